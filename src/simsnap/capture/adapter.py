@@ -1,0 +1,106 @@
+"""The protocol between the general walk and an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Component, Link, Node
+
+# Python objects that native state refers to. The walk captures them and keeps them alive.
+References = dict[str, Any] | tuple[Any, ...] | None
+
+
+class Writer(Protocol):
+    """What `Adapter.describe` may ask about the rest of the snapshot."""
+
+    def state_of(self, obj: object) -> Any:
+        """What the adapter of another captured object saved for it."""
+
+    def link(self, name: str, address: int) -> Link | None:
+        """A link to the part that an adapter's `addresses` lists, or None."""
+
+
+class Loader(Protocol):
+    """What `Adapter.load` may ask about the rest of the restore."""
+
+    def references(self, node: Node) -> Any:
+        """The node's references, as `save` gave them. Their contents may not be filled yet."""
+
+    def reference(self, node: Node, name: str) -> Any:
+        """One of the references, without touching the others."""
+
+    def follow(self, link: Link) -> tuple[Any, int]:
+        """The owner of a linked part, loaded first if need be, and the part's address now."""
+
+
+class Adapter:
+    """Saves and restores the objects of one class.
+
+    `save` and `restore` are the hot path, on one object in one process; either may be a native
+    function. `describe`, `check`, `load` and `attach` cross to files and to other instances,
+    through the tree. Errors need no path: the walk adds it.
+    """
+
+    #: Attributes that the walk skips because the adapter answers for them; None skips all.
+    hidden: frozenset[str] | None = frozenset()
+    #: Only the user's code can build one, so a snapshot and a simulation must both have it.
+    fixed = True
+    #: `restore` may fail after `ready` passed, so the walk takes a backup before each restore.
+    fallible = False
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        """An immutable copy of the state, and the references. Must not disturb the run."""
+        return None, None
+
+    def ready(self, obj: Any, state: Any) -> None:
+        """Raise if `restore` cannot be done. Runs before anything is written."""
+
+    def restore(self, obj: Any, state: Any) -> None:
+        """Put `state` back. Runs after all plain Python state is back."""
+
+    def engine(self, obj: Any, state: Any) -> Engine | None:
+        """The engine whose version a restore from the tree must match."""
+        return None
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        """`state` as a tree without pointers, at any later time; the walk names its top."""
+        return Component("", "")
+
+    def check(self, obj: Any, node: Node) -> None:
+        """Raise if `node`, which is untrusted, does not fit. Runs before anything is written.
+
+        `obj` is the object at the same place, or None if there is none and `fixed` is false.
+        """
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        """Give `obj` the state in `node` and return it, or return another `cls` in its place.
+
+        If any load fails, the walk undoes them all by `restore`.
+        """
+        return obj
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        """Take the references, once every object is loaded and has its attributes."""
+
+    def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
+        """The native parts by address, each with its path below `obj` (None: destroyed).
+
+        Integers and ctypes pointers in the simulation that hold one become links in the tree.
+        """
+        return {}
+
+    def locate(self, obj: Any, part: str) -> int:
+        """The address, after `load`, of a part that `addresses` named. `part` is untrusted."""
+        raise KeyError(part)
+
+    def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
+        """Live arrays over the native memory, so that users' views of it stay views."""
+        return {}
+
+
+class NotState(Adapter):
+    """Marks a class as no state at all, such as a window: it is listed and left alone."""

@@ -1,0 +1,1 @@
+"""The immutable snapshot and its tree. Knows no engine and no file."""

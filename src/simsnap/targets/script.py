@@ -1,0 +1,61 @@
+"""The target `file.py:build`."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from simsnap.model.errors import SnapshotError
+from simsnap.targets.target import Target
+
+_modules: dict[Path, ModuleType] = {}
+
+
+def script_target(path: Path, build: str) -> Target:
+    """The functions `build` and `step` of a Python file."""
+    for name in (build, "step"):
+        if not callable(getattr(_load(path), name, None)):
+            raise SnapshotError(f"defines no function {name!r}", str(path))
+    return Target(f"{path.name}:{build}", ScriptFunction(path, build), ScriptFunction(path, "step"))
+
+
+@dataclass(frozen=True)
+class ScriptFunction:
+    """A function named by its file, so that a new process runs the file afresh."""
+
+    path: Path
+    name: str
+
+    @property
+    def __wrapped__(self) -> Any:
+        return getattr(_load(self.path), self.name)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.__wrapped__(*arguments)
+
+
+def _load(path: Path) -> ModuleType:
+    if path in _modules:
+        return _modules[path]
+    # Under the name that `import` would give it, so that its classes have one name everywhere.
+    name = path.stem
+    known = sys.modules.get(name)
+    if known is not None and getattr(known, "__file__", None) == str(path):
+        return _modules.setdefault(path, known)
+    while name in sys.modules:
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise SnapshotError("is not a Python file", str(path))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.parent))
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        del sys.modules[name]
+        raise SnapshotError(f"failed to run: {type(error).__name__}: {error}", str(path)) from error
+    return _modules.setdefault(path, module)

@@ -1,0 +1,30 @@
+"""What the command runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The way that an engine's users save and restore without simsnap."""
+
+    name: str
+    save: Callable[[Any], Any]
+    restore: Callable[[Any, Any], object]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A simulation that can be built again and stepped.
+
+    `step(sim, t)` takes its inputs from `t` alone, so other values of `t` make a detour, and
+    returns what to compare. Both functions are sent to new processes with cloudpickle.
+    """
+
+    name: str
+    build: Callable[[], Any]
+    step: Callable[[Any, int], Any]
+    baseline: Recipe | None = None
