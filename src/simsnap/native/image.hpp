@@ -3,17 +3,53 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace simsnap {
 
+// The bytes from `begin` up to `end`. Lists of spans are sorted and do not overlap.
+struct Span {
+  size_t begin, end;
+};
+
+struct ImageNode;
+
+// A tree of tables over pages. Pages and whole tables are shared between images, and pages of
+// zeros are not stored. An image may be read and dropped on any thread.
 class Image {
+  struct Key {};
+
  public:
+  static constexpr size_t page_size = 4096;
+
   // Copies `size` bytes. Pages equal to those at the same offset in `previous` are shared.
   static std::shared_ptr<const Image> copy(const void* source, size_t size, const Image* previous);
 
-  size_t size() const;
-  // Copies out `size` bytes from `offset` on.
+  // Like `copy`, for memory known to equal `previous` outside `suspects`. Gives `previous` itself
+  // if nothing differs. Sets the flag in `changed` of each page that does.
+  static std::shared_ptr<const Image> update(const void* source, size_t size,
+                                             const std::shared_ptr<const Image>& previous,
+                                             std::span<const Span> suspects,
+                                             std::vector<bool>& changed);
+
+  size_t size() const { return size_; }
+  // Copies out `size` bytes from `offset` on. Throws std::out_of_range past the end.
   void read(size_t offset, size_t size, void* destination) const;
+
+  // Makes `destination` equal to this image, given that it equals `held` (which may be null)
+  // outside `suspects`. Writes only the pages that differ, and sets their flags in `changed`.
+  void write_over(void* destination, const Image* held, std::span<const Span> suspects,
+                  std::vector<bool>& changed) const;
+
+  Image(Key, ImageNode* root, size_t size) : root_(root), size_(size) {}
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+  ~Image();
+
+ private:
+  ImageNode* root_;
+  size_t size_;
 };
 
 }  // namespace simsnap
