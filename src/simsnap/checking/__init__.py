@@ -1,0 +1,1 @@
+"""Comparing snapshots and runs."""
