@@ -1,0 +1,110 @@
+"""Files that are whole or absent, and errors that name them."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from simsnap.model.errors import FormatError, SnapshotError
+
+#: Opens a file for reading, as often as it is called.
+Opener = Callable[[], AbstractContextManager[BinaryIO]]
+
+TEMPORARY_NAME = re.compile(r"\.simsnap-[0-9a-f]{16}\.tmp")
+
+_REMEDIES = {
+    errno.ENOSPC: "free some space, or keep fewer snapshots",
+    errno.EDQUOT: "free some space, or keep fewer snapshots",
+    errno.EROFS: "choose a place that is not read-only",
+    errno.EACCES: "change its permissions, or choose another place",
+}
+
+
+class StorageError(SnapshotError):
+    """A file or a directory cannot be read or written."""
+
+
+@contextmanager
+def naming(name: object, action: str) -> Iterator[None]:
+    """Turns the system's errors into ours, and puts the file's name into those of its content."""
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or f"{type(error).__name__}: {error}"
+        remedy = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
+        raise StorageError(f"cannot {action}: {reason}{remedy}", str(name)) from error
+    except MemoryError as error:
+        raise StorageError(f"cannot {action}: not enough memory", str(name)) from error
+    except FormatError as error:
+        if error.path != str(name):
+            error.cause, error.path = str(error), str(name)
+        raise
+
+
+def opener(name: object, open_file: Opener) -> Opener:
+    """`open_file`, with `name` in every error that is raised while the file is open."""
+
+    @contextmanager
+    def opened() -> Iterator[BinaryIO]:
+        with naming(name, "read"), open_file() as file:
+            yield file
+
+    return opened
+
+
+def file_opener(path: str | os.PathLike[str]) -> Opener:
+    """Opens a local file, whatever the working directory is by then."""
+    absolute = Path(path).absolute()
+    with naming(path, "read"):
+        if absolute.is_fifo():
+            content = absolute.read_bytes()
+            return opener(path, lambda: io.BytesIO(content))
+    return opener(path, lambda: absolute.open("rb"))
+
+
+def temporary_name() -> str:
+    """A name for a file that is not finished yet."""
+    return f".simsnap-{os.urandom(8).hex()}.tmp"
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that becomes `path` once it is complete and on the disk, or else vanishes."""
+    with naming(path, "write"):
+        target = Path(os.path.realpath(path))
+        mode = target.stat().st_mode if target.exists() else None
+        if mode is not None and not stat.S_ISREG(mode):
+            raise StorageError("cannot write: it exists and is not a regular file", str(path))
+        temporary = target.parent / temporary_name()
+        try:
+            with temporary.open("xb") as file:
+                if mode is not None:
+                    os.fchmod(file.fileno(), stat.S_IMODE(mode))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        except BaseException:
+            with suppress(OSError):
+                temporary.unlink()
+            raise
+        sync_directory(target.parent)
+
+
+def sync_directory(directory: Path) -> None:
+    """Put the directory's list of names on the disk."""
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,94 @@
+"""Which values a datum may have, and how they are shown to people."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from simsnap.formats import arrays, limits
+from simsnap.model import paths
+from simsnap.model.errors import FormatError, SnapshotError, UnsupportedError
+from simsnap.model.tree import Link, Node
+
+import numpy as np
+
+_NUMPY_SCALARS = {np.dtype(code).type for code in np.typecodes["All"]} - {np.object_}
+_IN_TUPLES = {type(None), bool, int, float, complex, str, bytes, tuple, np.record, *_NUMPY_SCALARS}
+_IN_DATA = {np.ndarray, *_IN_TUPLES}
+
+
+def check(values: Sequence[Any]) -> None:
+    """Raise unless a datum may have each of these values."""
+    allowed = _IN_DATA
+    for _ in range(limits.TUPLE_DEPTH + 1):
+        kinds = set(map(type, values))
+        if not kinds <= allowed:
+            name = min(kind.__name__ for kind in kinds - allowed)
+            raise FormatError(f"a file cannot hold a value of class {name} there")
+        if tuple not in kinds:
+            return
+        values = list(chain.from_iterable(each for each in values if type(each) is tuple))
+        allowed = _IN_TUPLES
+    raise FormatError(f"tuples are nested past the limit of {limits.TUPLE_DEPTH}")
+
+
+def check_names(names: Sequence[Any]) -> None:
+    """Raise unless all of these are plain strings."""
+    if not set(map(type, names)) <= {str}:
+        raise FormatError("a name, a type or a link's target is not a string")
+
+
+def blame(root: Node, error: SnapshotError) -> SnapshotError:
+    """`error` with the path of the value that no file can hold. Slow, so only after a failure."""
+    for path, node in paths.walk(root):
+        for name, entry in paths.leaves(node).items():
+            try:
+                check_names([entry.type, entry.value] if isinstance(entry, Link) else [entry.type])
+                check([entry.value])
+                if isinstance(entry.value, np.ndarray | np.generic):
+                    arrays.describe(entry.value.dtype)
+                    arrays.checked_shape(entry.value.shape, entry.value.dtype)
+            except SnapshotError as found:
+                return UnsupportedError(found.cause, f"{path}.{name}")
+    return error
+
+
+def to_text(value: Any, limit: int = 200) -> str:
+    """A value on one line for people, cut to `limit` characters. Not escaped for any medium.
+
+    It takes time in proportion to `limit`, however large the value is.
+    """
+    shown = _shown(value, limit)
+    return shown if len(shown) <= limit else shown[: max(limit - 3, 0)] + "..."
+
+
+def _shown(value: Any, room: int) -> str:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.void):
+        fields = value.dtype.names
+        value = value.tobytes() if fields is None else tuple(value[name] for name in fields)
+    if isinstance(value, np.ndarray):
+        return f"[{_shown_items(value if value.size else (), ' ', room)}]"
+    if isinstance(value, tuple):
+        return f"({_shown_items(value, ', ', room)})"
+    if isinstance(value, str):
+        return repr(str(value[:room]))
+    if isinstance(value, bytes):
+        return repr(bytes(value[:room]))
+    if isinstance(value, int) and value.bit_length() > 1024:
+        return f"<an integer of {value.bit_length():,} bits>"
+    if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] == "generic":
+        return "NaT" if np.isnat(value) else str(value.astype(np.int64))
+    return str(value)
+
+
+def _shown_items(items: Any, separator: str, room: int) -> str:
+    parts = []
+    for item in items:
+        parts.append(_shown(item, room))
+        room -= len(parts[-1]) + len(separator)
+        if room < 0:
+            break
+    return separator.join(parts)
