@@ -1,0 +1,77 @@
+// Finds what can be drawn in a frame, by the names of its data; docs/viewer.md lists them.
+
+const CORNERS = { triangles: 3, quads: 4, tetrahedra: 4, hexahedra: 8, edges: 2 };
+
+/**
+ * Each body has a `path`, a `shape`, and `points` (an array of coordinates) with their
+ * `dimensions`. A shape has one point; its `size`, `vertices` and rotation follow the tree's.
+ */
+export function bodiesIn(store, frame) {
+  const bodies = [];
+  let abridged = 0;
+
+  function rows(node, name, width) {
+    const value = store.value(node.data.get(name), frame);
+    if (!value?.numeric || !value.size) return null;
+    if (value.abridged) return (abridged++, null);
+    const flat = Array.from(value.elements(), Number);
+    width ??= value.shape.at(-1) ?? 1;
+    const length = Math.floor(flat.length / width);
+    return Array.from({ length }, (_, row) => flat.slice(row * width, (row + 1) * width));
+  }
+
+  function cellsOf(node, count) {
+    const found = Object.entries(CORNERS)
+      .map(([name, corners]) => [name, rows(node, name, corners)])
+      .filter(([, cells]) => cells?.every((cell) => cell.every((at) => at >= 0 && at < count)));
+    return found.length ? Object.fromEntries(found) : null;
+  }
+
+  function shaped(node, shape) {
+    const vertices = rows(node, "vertices");
+    const position = rows(node, "position")?.[0] ?? vertices?.[0].map(() => 0);
+    if (![2, 3].includes(position?.length)) return null;
+    return {
+      shape,
+      points: [position],
+      vertices: vertices ?? [],
+      cells: vertices && cellsOf(node, vertices.length),
+      size: rows(node, "size")?.[0] ?? [],
+      angle: rows(node, "angle")?.[0][0] ?? 0,
+      orientation: rows(node, "orientation", 4)?.[0],
+    };
+  }
+
+  function cloud(node) {
+    const points = rows(node, "position");
+    if (![2, 3, 7].includes(points?.[0].length)) return null;
+    let cells = cellsOf(node, points.length);
+    if (node.kind === "component" && points.length > 1) {
+      for (const sibling of node.parent?.below ?? []) {
+        if (sibling.isNode) cells ??= cellsOf(sibling, points.length);
+      }
+    }
+    return { shape: cells ? "mesh" : "points", points, cells, loose: true };
+  }
+
+  store.fields.forEach((node, id) => {
+    if (!node.isNode || !(node.data.has("position") || node.data.has("vertices"))) return;
+    const shape = store.value(node.data.get("shape"), frame);
+    const body = shape?.code === "text" ? shaped(node, shape.text) : cloud(node);
+    if (body) bodies.push({ ...body, node, id, flat: body.points[0].length === 2 });
+  });
+  return { bodies: withoutStandIns(bodies), abridged };
+}
+
+/** Leaves out points that only repeat a body that is drawn anyway. */
+function withoutStandIns(bodies) {
+  const hasShapeBelow = new Set(bodies.filter((body) => !body.loose).map(({ node }) => node.parent));
+  // Beside the component that moves, loaders and topologies hold the rest positions.
+  const moves = (body) => body.loose && body.node.data.has("velocity");
+  const hasMoving = new Set(bodies.filter(moves).map(({ node }) => node.parent));
+  return bodies.filter((body) => {
+    if (!body.loose) return true;
+    if (body.points.length === 1) return !hasShapeBelow.has(body.node);
+    return moves(body) || body.node.kind !== "component" || !hasMoving.has(body.node.parent);
+  });
+}

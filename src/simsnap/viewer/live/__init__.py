@@ -1,0 +1,1 @@
+"""The same page for a running simulation, served on this machine."""
