@@ -56,7 +56,7 @@ class Process:
 
     def __init__(self, env: Mapping[str, str] | None = None) -> None:
         self.connection, theirs = Pipe()
-        self._busy = False
+        self.busy = False
         setup = json.dumps([theirs.fileno(), list(map(str, sys.path)), sys.argv])
         with theirs:
             self._child = subprocess.Popen(
@@ -69,7 +69,7 @@ class Process:
 
     def send(self, call: bytes) -> None:
         """Start `pack((function, arguments))`. If the process is dead, `receive` says so."""
-        self._busy = True
+        self.busy = True
         with contextlib.suppress(ConnectionError):
             self.connection.send_bytes(call)
 
@@ -79,16 +79,13 @@ class Process:
             reply = self.connection.recv_bytes()
         except (EOFError, OSError):
             raise ProcessDied(f"the new process {_fate(self._wait())}") from None
-        self._busy = False
-        result = pickle.loads(reply)
-        if isinstance(result, Failure):
-            raise result.error()
-        return result
+        self.busy = False
+        return result_of(reply)
 
     def close(self) -> None:
         """End the process: at once if it is in a call, else after its own cleanup."""
         self.connection.close()
-        self._wait(0 if self._busy else _SECONDS_TO_EXIT)
+        self._wait(0 if self.busy else _SECONDS_TO_EXIT)
 
     def _wait(self, seconds: float = _SECONDS_TO_EXIT) -> int:
         try:
@@ -185,10 +182,11 @@ def serve(descriptor: int) -> None:
     os.register_at_fork(after_in_child=connection.close)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            connection.send_bytes(_answer(connection.recv_bytes()))
+            connection.send_bytes(answer(connection.recv_bytes()))
 
 
-def _answer(call: bytes) -> bytes:
+def answer(call: bytes) -> bytes:
+    """Make a packed call, and pack its result or its exception."""
     try:
         function, arguments = pickle.loads(call)
         return pack_reply(function(*arguments))
@@ -196,3 +194,11 @@ def _answer(call: bytes) -> bytes:
         return pack_reply(Failure.of(error))
     finally:
         sys.stdout.flush()
+
+
+def result_of(reply: bytes) -> Any:
+    """The result in what `answer` gave; raises the exception if there is one instead."""
+    result = pickle.loads(reply)
+    if isinstance(result, Failure):
+        raise result.error()
+    return result
