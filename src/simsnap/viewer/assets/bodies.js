@@ -21,14 +21,16 @@ export function bodiesIn(store, frame) {
   }
 
   function cellsOf(node, count) {
+    const isPoint = (at) => Number.isInteger(at) && at >= 0 && at < count;
     const found = Object.entries(CORNERS)
       .map(([name, corners]) => [name, rows(node, name, corners)])
-      .filter(([, cells]) => cells?.every((cell) => cell.every((at) => at >= 0 && at < count)));
+      .filter(([, cells]) => cells?.every((cell) => cell.every(isPoint)));
     return found.length ? Object.fromEntries(found) : null;
   }
 
   function shaped(node, shape) {
     const vertices = rows(node, "vertices");
+    if (vertices && ![2, 3].includes(vertices[0].length)) return null;
     const position = rows(node, "position")?.[0] ?? vertices?.[0].map(() => 0);
     if (![2, 3].includes(position?.length)) return null;
     return {
