@@ -18,26 +18,31 @@ FilePath = str | os.PathLike[str]
 
 def write(snapshot: Snapshot, path: FilePath, *, compress: bool = False) -> None:
     """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary."""
-    write_members([Member(lambda: snapshot)], path, group=False, compress=compress)
+    with storage.replacing(path) as file:
+        write_members(file, path, [Member(lambda: snapshot)], group=False, compress=compress)
 
 
 def write_group(members: Iterable[Member], path: FilePath, *, compress: bool = False) -> None:
     """Like `write`, for many snapshots. Only one of them is in memory at a time."""
-    write_members(members, path, group=True, compress=compress)
+    with storage.replacing(path) as file:
+        write_members(file, path, members, group=True, compress=compress)
 
 
 def write_members(
-    members: Iterable[Member], path: FilePath, *, group: bool, compress: bool
+    file: BinaryIO, name: FilePath, members: Iterable[Member], *, group: bool, compress: bool
 ) -> None:
-    """Write a group, or a single snapshot with its step, label and so on."""
-    as_json = os.fspath(path).lower().endswith(".json")
-    if as_json and compress:
-        raise SnapshotError("JSON is not compressed; write a .simsnap file instead", str(path))
-    with storage.replacing(path) as file:
-        if as_json:
-            json_tree.write(file, members, group=group)
-        else:
-            binary.write(file, members, group=group, compress=compress)
+    """Write a group, or one snapshot with its step and label, in the format that `name` asks for."""
+    if not names_json(name):
+        binary.write(file, members, group=group, compress=compress)
+    elif compress:
+        raise SnapshotError("JSON is not compressed; write a .simsnap file instead", str(name))
+    else:
+        json_tree.write(file, members, group=group)
+
+
+def names_json(name: FilePath) -> bool:
+    """Whether a file of this name is to be written as JSON."""
+    return os.fspath(name).lower().endswith(".json")
 
 
 def dumps(snapshot: Snapshot) -> bytes:
@@ -55,15 +60,15 @@ def read(path: FilePath) -> Snapshot:
 def loads(data: bytes) -> Snapshot:
     """Like `read`, from memory."""
     name = "<bytes>"
-    return only(read_members(storage.opener(name, lambda: io.BytesIO(data)), name), name).snapshot
+    return only(members_in(storage.opener(name, lambda: io.BytesIO(data)), name), name).snapshot
 
 
 def read_group(path: FilePath) -> Sequence[Member]:
     """The members of a file, each read when asked for. A single snapshot is a group of one."""
-    return read_members(storage.file_opener(path), path)
+    return members_in(storage.file_opener(path), path)
 
 
-def read_members(open_file: storage.Opener, name: object) -> Sequence[Member]:
+def members_in(open_file: storage.Opener, name: object) -> Sequence[Member]:
     """Like `read_group`, for a file anywhere."""
     with open_file() as file:
         members = binary.read(file, open_file) if is_binary(file) else json_tree.read(file, name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -53,7 +53,9 @@ def _node_text(node: Node, as_component: bool, depth: int, extra: dict[str, Any]
         head["component"] = not as_component
     indent = "\n" + "  " * (2 * depth - 1)
     yield _dumps(head)[:-1]
-    for key, entries in (("data", node.data), ("links", node.links), ("internal", node.internal)):
+    leaves: dict[str, Sequence[Datum | Link]]
+    leaves = {"data": node.data, "links": node.links, "internal": node.internal}
+    for key, entries in leaves.items():
         if entries or key != "internal":
             yield f',{indent}"{key}": ['
             for position, entry in enumerate(entries):

@@ -7,10 +7,11 @@ import io
 import os
 import re
 import stat
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from simsnap.model.errors import FormatError, SnapshotError
 
@@ -60,13 +61,43 @@ def opener(name: object, open_file: Opener) -> Opener:
 
 
 def file_opener(path: str | os.PathLike[str]) -> Opener:
-    """Opens a local file, whatever the working directory is by then."""
-    absolute = Path(path).absolute()
-    with naming(path, "read"):
-        if absolute.is_fifo():
-            content = absolute.read_bytes()
+    """Opens what is at `path` now, even after it has been replaced or deleted."""
+    with naming(path, "read"), open(path, "rb") as file:
+        if not file.seekable():
+            content = file.read()
             return opener(path, lambda: io.BytesIO(content))
-    return opener(path, lambda: absolute.open("rb"))
+        held = _Descriptor(os.dup(file.fileno()))
+    return opener(path, lambda: io.BufferedReader(_Cursor(held)))
+
+
+class _Descriptor:
+    def __init__(self, number: int) -> None:
+        self.number = number
+        weakref.finalize(self, os.close, number)
+
+
+class _Cursor(io.RawIOBase):
+    """A position of its own in a file that threads and forked processes share."""
+
+    def __init__(self, descriptor: _Descriptor) -> None:
+        self._descriptor = descriptor
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        size = os.fstat(self._descriptor.number).st_size if whence == io.SEEK_END else 0
+        self._position = offset + (self._position if whence == io.SEEK_CUR else size)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        count = os.preadv(self._descriptor.number, [buffer], self._position)
+        self._position += count
+        return count
 
 
 def temporary_name() -> str:

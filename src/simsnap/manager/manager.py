@@ -1,0 +1,278 @@
+"""The manager."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import simsnap
+from simsnap.formats import Member, StorageError, files
+from simsnap.formats.files import FilePath
+from simsnap.manager import lineage, places
+from simsnap.manager.background import Background
+from simsnap.manager.directory import DirectoryStore, report_damage
+from simsnap.manager.memory import MemoryStore
+from simsnap.manager.policies import Keep, KeepBytes, Retention, Schedule, When
+from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.model.snapshot import Snapshot
+
+#: A step, a label, or a member itself.
+Which = int | str | Member
+
+
+class SnapshotManager:
+    """Saves `sim` by step, in memory or in a directory, and goes back to what it saved.
+
+    The snapshot of step n holds the state after n steps. `every` says when `save` saves and
+    `keep` what stays: each is a number, a policy, or a list of these. `force` restores files
+    from another engine version or platform. One thread uses a manager at a time.
+    """
+
+    def __init__(
+        self,
+        sim: Any,
+        directory: FilePath | None = None,
+        keep: int | Keep | KeepBytes | Sequence[int | Keep | KeepBytes] | None = None,
+        every: int | When | Sequence[int | When] | None = None,
+        *,
+        exclude: Iterable[str] = (),
+        background: bool = False,
+        compress: bool = False,
+        force: bool = False,
+    ) -> None:
+        self._sim = sim
+        self._retention = Retention(keep)
+        self._schedule = Schedule(every)
+        self._exclude = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+        self._compress = compress
+        self._force = force
+        self._place = None if directory is None else str(directory)
+        self._store: MemoryStore | DirectoryStore = MemoryStore()
+        if directory is not None:
+            self._store = DirectoryStore(places.folder_at(directory), compress)
+        self._background = Background()
+        self._writes_in_background = background and directory is not None
+        self._saved_at = -math.inf
+        self._branch = lineage.Branch()
+
+    @classmethod
+    def read_group(cls, sim: Any, path: FilePath, **options: Any) -> Self:
+        """A manager in memory over a group file, which reads each member only to restore it."""
+        manager = cls(sim, None, **options)
+        manager._store = MemoryStore(places.read_members(path))
+        manager._place = str(path)
+        return manager
+
+    def write_group(self, path: FilePath) -> None:
+        """Write all the snapshots to one file: JSON if the name ends in `.json`, else binary."""
+        members = self.members()
+        folder, name = places.folder_and_name(path)
+        compress = self._compress and not files.names_json(name)
+        with folder.replacing(name) as file:
+            files.write_members(file, name, members, group=True, compress=compress)
+
+    def save(
+        self,
+        step: int,
+        *,
+        label: str = "",
+        tags: Iterable[str] = (),
+        metrics: Mapping[str, float] | None = None,
+        now: bool = False,
+    ) -> Member | None:
+        """Save if it is due by `every`, or `now`; then delete what `keep` does not want."""
+        step = _checked_step(step)
+        self._background.check()
+        if not now and not self._schedule.is_due(step, time.monotonic() - self._saved_at):
+            return None
+        notes = _checked_notes(label, tags, metrics)
+        self._claim()
+        snapshot = simsnap.save(self._sim, exclude=self._exclude)
+        if self._writes_in_background:
+            # Describing may call the engine, so it cannot run beside the simulation.
+            snapshot = Snapshot(snapshot.root, snapshot.origin)
+        member = Member(
+            lambda: snapshot,
+            id=self._store.next_id,
+            step=step,
+            parent=self._branch.current_id,
+            ancestry=self._branch.next_ancestry(self._store.members),
+            **notes,
+        )
+        self._branch.saved(member)
+        if self._writes_in_background:
+            self._background.start(partial(_add, self._store, self._retention, member))
+        else:
+            _add(self._store, self._retention, member)
+        self._saved_at = time.monotonic()
+        return member
+
+    def restore(self, step: Which | None = None) -> int:
+        """Restore a step, label or member, or else the latest that can be read. Returns its step."""
+        if step is None:
+            return self._restore_first(lambda members: sorted(members, key=lineage.by_step), "")
+        member = self._find(step)
+        return self._go_to(member, member.snapshot)
+
+    def rewind(self, step: int, advance: Callable[[Any, int], object]) -> int:
+        """Go to any step: restore the nearest at or before it, then call `advance(sim, t)`."""
+        step = _checked_step(step)
+
+        def candidates(members: list[Member]) -> list[Member]:
+            earlier = _up_to(step, self._branch.along(members)) or _up_to(step, members)
+            return sorted(earlier, key=lineage.by_step)
+
+        for t in range(self._restore_first(candidates, f" at or before step {step}"), step):
+            advance(self._sim, t)
+        return step
+
+    def undo(self) -> int:
+        """Restore the snapshot before the current one on its branch. Returns its step."""
+        return self._restore_first(self._branch.behind, " to undo to")
+
+    def redo(self) -> int:
+        """Restore the snapshot after the current one on its branch. Returns its step."""
+        return self._restore_first(self._branch.ahead, " to redo")
+
+    def _restore_first(self, candidates: Callable[[list[Member]], list[Member]], what: str) -> int:
+        """Restore the last of the candidates, passing over files that are damaged or gone."""
+        while (members := self._members()) and (chosen := candidates(members)):
+            member = chosen[-1]
+            try:
+                snapshot = member.snapshot
+            except FormatError as error:
+                self._store.set_aside(member, error)
+                report_damage(error)
+            except StorageError:
+                if any(each.id == member.id for each in self._members()):
+                    raise
+            else:
+                return self._go_to(member, snapshot)
+        raise self._missing(what)
+
+    def _go_to(self, member: Member, snapshot: Snapshot) -> int:
+        simsnap.restore(self._sim, snapshot, force=self._force)
+        self._branch.restored(member, self._members)
+        return member.step
+
+    def steps(self) -> list[int]:
+        """The steps that have a snapshot, in numeric order."""
+        return sorted({member.step for member in self._members()})
+
+    def members(self) -> list[Member]:
+        """All the snapshots, by step. Each branch has its own, so a step may have several."""
+        return lineage.listing(self._members())
+
+    @property
+    def current(self) -> Member | None:
+        """The member that was last saved or restored, if it is still kept."""
+        return next((each for each in self.members() if each.id == self._branch.current_id), None)
+
+    def pin(self, step: Which) -> None:
+        """Keep a snapshot whatever `keep` says."""
+        self._claim()
+        self._store.pin(self._find(step), True)
+
+    def unpin(self, step: Which) -> None:
+        """Leave a snapshot to `keep` again."""
+        self._claim()
+        self._store.pin(self._find(step), False)
+
+    def delete(self, step: Which) -> None:
+        """Delete a member, or all at a step or with a label."""
+        self._claim()
+        doomed = self._matching(step, self._members())
+        if any(member.pinned for member in doomed):
+            raise SnapshotError(f"the snapshot{_naming(step)} is pinned; unpin it first", self._place)
+        for member in doomed:
+            self._store.remove(member)
+
+    def wait(self) -> None:
+        """Return once all that was saved is safe, or raise the error that prevented it."""
+        self._background.wait()
+
+    def close(self) -> None:
+        """Wait, then let another writer have the directory."""
+        try:
+            self.wait()
+        finally:
+            self._store.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _claim(self) -> None:
+        self.wait()
+        self._store.claim()
+
+    def _members(self) -> list[Member]:
+        self.wait()
+        return self._store.members()
+
+    def _find(self, which: Which) -> Member:
+        """Of several that match, the one on the current branch, or else the newest."""
+        members = self._members()
+        matching = self._matching(which, members)
+        along = {each.id for each in self._branch.along(members)}
+        return max(matching, key=lambda each: (each.id in along, each.id))
+
+    def _matching(self, which: Which, members: list[Member]) -> list[Member]:
+        if isinstance(which, Member):
+            matching = [each for each in members if lineage.by_step(each) == lineage.by_step(which)]
+        elif isinstance(which, str):
+            matching = [each for each in members if which and each.label == which]
+        else:
+            step = _checked_step(which)
+            matching = [each for each in members if each.step == step]
+        if not matching:
+            raise self._missing(_naming(which))
+        return matching
+
+    def _missing(self, what: str) -> SnapshotError:
+        steps = [str(step) for step in self.steps()]
+        shown = steps if len(steps) <= 10 else [*steps[:4], "...", *steps[-5:]]
+        known = f"; the steps are {', '.join(shown)}" if steps else ""
+        damage = "".join(f"; {error}" for error in list(self._store.damaged.values())[-1:])
+        return SnapshotError(f"there is no snapshot{what}{known}{damage}", self._place)
+
+
+def _add(store: MemoryStore | DirectoryStore, retention: Retention, member: Member) -> None:
+    store.add(member)
+    if not retention.keeps_all:
+        for old in retention.surplus(store.members(), store.size):
+            store.remove(old)
+
+
+def _up_to(step: int, members: list[Member]) -> list[Member]:
+    return [member for member in members if member.step <= step]
+
+
+def _naming(which: Which) -> str:
+    if isinstance(which, str):
+        return f" labelled {which!r}"
+    return f" with id {which.id}" if isinstance(which, Member) else f" of step {which}"
+
+
+def _checked_step(step: Any) -> int:
+    if not isinstance(step, Integral) or not 0 <= int(step) < 1 << 63:
+        raise SnapshotError(f"a step is a whole number from 0 up, not {step!r}")
+    return int(step)
+
+
+def _checked_notes(label: str, tags: Iterable[str], metrics: Any) -> dict[str, Any]:
+    try:
+        tags = (tags,) if isinstance(tags, str) else tuple(tags)
+        metrics = {name: float(value) for name, value in (metrics or {}).items()}
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise SnapshotError(f"tags are strings, and metrics map names to numbers: {error}") from None
+    for text in (label, *tags, *metrics):
+        if not isinstance(text, str):
+            raise SnapshotError(f"labels, tags and names of metrics are strings, not {text!r}")
+    return {"label": label, "tags": tags, "metrics": metrics}

@@ -1,0 +1,51 @@
+"""Snapshots kept in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from simsnap.formats import Member, dumps
+from simsnap.model.errors import FormatError
+
+
+class MemoryStore:
+    """Keeps members as they are given. `DirectoryStore` has the same methods."""
+
+    def __init__(self, members: Iterable[Member] = ()) -> None:
+        self._members = {each.id: each for each in sorted(members, key=lambda each: each.id)}
+        self._sizes: dict[int, int] = {}
+        self.next_id = max(self._members, default=-1) + 1
+        self.damaged: dict[str, FormatError] = {}
+
+    def members(self) -> list[Member]:
+        """In the order of saving."""
+        return list(self._members.values())
+
+    def claim(self) -> None:
+        """Become the writer."""
+
+    def release(self) -> None:
+        """Stop being the writer."""
+
+    def add(self, member: Member) -> None:
+        self._members[member.id] = member
+        self.next_id = member.id + 1
+
+    def remove(self, member: Member) -> None:
+        del self._members[member.id]
+        self._sizes.pop(member.id, None)
+
+    def pin(self, member: Member, pinned: bool) -> None:
+        self._members[member.id] = replace(member, pinned=pinned)
+
+    def size(self, member: Member) -> int:
+        """The size of its binary file."""
+        if member.id not in self._sizes:
+            self._sizes[member.id] = len(dumps(member.snapshot))
+        return self._sizes[member.id]
+
+    def set_aside(self, member: Member, error: FormatError) -> None:
+        """Stop listing a member whose file is damaged."""
+        self.remove(member)
+        self.damaged[str(member.id)] = error

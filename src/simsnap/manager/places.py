@@ -1,0 +1,44 @@
+"""Paths and URLs, of directories and of files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from simsnap.formats import Member, read_group
+from simsnap.formats.files import FilePath
+from simsnap.manager import lineage
+from simsnap.manager.directory import DirectoryStore
+from simsnap.manager.folder import Folder, LocalFolder
+from simsnap.manager.remote import RemoteFolder
+
+_URL = re.compile(r"([\w+.-]+::)*[\w+.-]+://")
+
+
+def _local_path(place: FilePath) -> str | None:
+    path = os.fspath(place).removeprefix("file://")
+    return None if _URL.match(path) else path
+
+
+def folder_at(place: FilePath) -> Folder:
+    """The directory at a path or URL."""
+    path = _local_path(place)
+    return RemoteFolder(os.fspath(place)) if path is None else LocalFolder(path)
+
+
+def folder_and_name(place: FilePath) -> tuple[Folder, str]:
+    """The directory of a file, and its name there."""
+    directory, slash, name = os.fspath(place).rpartition("/")
+    return folder_at(directory + slash), name
+
+
+def read_members(place: FilePath) -> Sequence[Member]:
+    """The snapshots in a file, a group or a manager's directory. A writer is not disturbed."""
+    path = _local_path(place)
+    if path is not None and not os.path.isdir(path):
+        return read_group(path)
+    if path is None and RemoteFolder(os.fspath(place)).is_file():
+        folder, name = folder_and_name(place)
+        return folder.read_group(name)
+    return lineage.listing(DirectoryStore(folder_at(place)).members())

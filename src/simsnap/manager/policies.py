@@ -1,0 +1,147 @@
+"""When to save, and what to keep. Any function with the same signature is a policy too."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from simsnap.formats import Member
+from simsnap.model.errors import SnapshotError
+
+#: Given the step and the seconds since the last save, says whether to save.
+When = Callable[[int, float], bool]
+#: Given the members in the order of saving, returns those to keep.
+Keep = Callable[[Sequence[Member]], Iterable[Member]]
+
+
+def _require_positive(number: Any, kind: type, policy: object) -> None:
+    if not isinstance(number, kind) or not number > 0:  # type: ignore[operator]
+        wanted = "whole number" if kind is Integral else "number"
+        raise SnapshotError(f"{type(policy).__name__} takes a {wanted} above 0, not {number!r}")
+
+
+@dataclass(frozen=True)
+class EverySteps:
+    """Save at each multiple of `steps`."""
+
+    steps: int
+
+    def __post_init__(self) -> None:
+        _require_positive(self.steps, Integral, self)
+
+    def __call__(self, step: int, seconds: float) -> bool:
+        return step % self.steps == 0
+
+
+@dataclass(frozen=True)
+class EverySeconds:
+    """Save at the first chance, and then whenever `seconds` have passed."""
+
+    seconds: float
+
+    def __post_init__(self) -> None:
+        _require_positive(self.seconds, Real, self)
+
+    def __call__(self, step: int, seconds: float) -> bool:
+        return seconds >= self.seconds
+
+
+@dataclass(frozen=True)
+class KeepLast:
+    """Keep the `count` that were saved last."""
+
+    count: int
+
+    def __post_init__(self) -> None:
+        _require_positive(self.count, Integral, self)
+
+    def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
+        return members[-self.count :]
+
+
+@dataclass(frozen=True)
+class KeepEvery:
+    """Keep those whose step is a multiple of `steps`."""
+
+    steps: int
+
+    def __post_init__(self) -> None:
+        _require_positive(self.steps, Integral, self)
+
+    def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
+        return [member for member in members if member.step % self.steps == 0]
+
+
+@dataclass(frozen=True)
+class KeepBest:
+    """Keep the `count` with the highest `metric`, or the lowest. NaN is never best."""
+
+    metric: str
+    count: int = 1
+    lowest: bool = False
+
+    def __post_init__(self) -> None:
+        _require_positive(self.count, Integral, self)
+
+    def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
+        rated = [each for each in members if not math.isnan(self._score(each))]
+        return sorted(rated, key=self._score, reverse=not self.lowest)[: self.count]
+
+    def _score(self, member: Member) -> float:
+        return member.metrics.get(self.metric, math.nan)
+
+
+@dataclass(frozen=True)
+class KeepBytes:
+    """Of what the other policies keep, drop the oldest until the files fit in `budget` bytes."""
+
+    budget: float
+
+    def __post_init__(self) -> None:
+        _require_positive(self.budget, Real, self)
+
+
+def _listed(given: Any, from_number: Callable[[Any], Any], argument: str) -> list[Any]:
+    several = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    policies = [from_number(each) if isinstance(each, Real) else each for each in several]
+    for policy in policies:
+        if not callable(policy) and not (argument == "keep" and isinstance(policy, KeepBytes)):
+            raise SnapshotError(f"{argument}= takes a number, a policy or a list, not {policy!r}")
+    return policies
+
+
+class Schedule:
+    """The argument `every`: a save is due when any of its policies says so."""
+
+    def __init__(self, every: int | When | Sequence[int | When] | None) -> None:
+        self._policies = _listed(every, EverySteps, "every")
+
+    def is_due(self, step: int, seconds: float) -> bool:
+        return not self._policies or any(policy(step, seconds) for policy in self._policies)
+
+
+class Retention:
+    """The argument `keep`: a member stays if any of its policies wants it, within the budget."""
+
+    def __init__(self, keep: int | Keep | KeepBytes | Sequence[int | Keep | KeepBytes] | None):
+        policies = _listed(keep, KeepLast, "keep")
+        self.keeps_all = not policies
+        self._policies = [each for each in policies if not isinstance(each, KeepBytes)]
+        self._budgets = [each.budget for each in policies if isinstance(each, KeepBytes)]
+
+    def surplus(self, members: Sequence[Member], size: Callable[[Member], int]) -> list[Member]:
+        """Those to delete. Never a pinned one, nor the one saved last."""
+        choices = [policy(members) for policy in self._policies] or [members]
+        protected = {member.id for member in members if member.pinned} | {members[-1].id}
+        kept = {member.id for choice in choices for member in choice} | protected
+        if self._budgets:
+            sizes = {member.id: size(member) for member in members if member.id in kept}
+            excess = sum(sizes.values()) - min(self._budgets)
+            for oldest in sorted(sizes.keys() - protected):
+                if excess > 0:
+                    kept.remove(oldest)
+                    excess -= sizes[oldest]
+        return [member for member in members if member.id not in kept]
