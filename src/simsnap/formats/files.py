@@ -31,7 +31,7 @@ def write_group(members: Iterable[Member], path: FilePath, *, compress: bool = F
 def write_members(
     file: BinaryIO, name: FilePath, members: Iterable[Member], *, group: bool, compress: bool
 ) -> None:
-    """Write a group, or one snapshot with its step and label, in the format that `name` asks for."""
+    """Write a group, or one snapshot with its step and label, in the format that `name` says."""
     if not names_json(name):
         binary.write(file, members, group=group, compress=compress)
     elif compress:

@@ -59,7 +59,7 @@ def _node_text(node: Node, as_component: bool, depth: int, extra: dict[str, Any]
         if entries or key != "internal":
             yield f',{indent}"{key}": ['
             for position, entry in enumerate(entries):
-                yield f"{',' if position else ''}{indent}  {_dumps(_entry(entry))}"
+                yield f"{',' if position else ''}{indent}  {_dumps(entry_data(entry))}"
             yield "]"
     below = {"slaves" if as_component else "components": node.components, "children": node.children}
     for key, nodes in below.items():
@@ -72,7 +72,8 @@ def _node_text(node: Node, as_component: bool, depth: int, extra: dict[str, Any]
     yield "}"
 
 
-def _entry(entry: Datum | Link) -> dict[str, Any]:
+def entry_data(entry: Datum | Link) -> dict[str, Any]:
+    """A datum or a link as a JSON object."""
     string, form = entry.value, "str"
     if isinstance(entry, Datum):
         string, form = json_values.encode(entry.value)

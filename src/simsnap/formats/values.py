@@ -1,4 +1,4 @@
-"""Which values a datum may have, and how they are shown to people."""
+"""Which values a datum may have."""
 
 from __future__ import annotations
 
@@ -52,43 +52,3 @@ def blame(root: Node, error: SnapshotError) -> SnapshotError:
             except SnapshotError as found:
                 return UnsupportedError(found.cause, f"{path}.{name}")
     return error
-
-
-def to_text(value: Any, limit: int = 200) -> str:
-    """A value on one line for people, cut to `limit` characters. Not escaped for any medium.
-
-    It takes time in proportion to `limit`, however large the value is.
-    """
-    shown = _shown(value, limit)
-    return shown if len(shown) <= limit else shown[: max(limit - 3, 0)] + "..."
-
-
-def _shown(value: Any, room: int) -> str:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if isinstance(value, np.void):
-        fields = value.dtype.names
-        value = value.tobytes() if fields is None else tuple(value[name] for name in fields)
-    if isinstance(value, np.ndarray):
-        return f"[{_shown_items(value if value.size else (), ' ', room)}]"
-    if isinstance(value, tuple):
-        return f"({_shown_items(value, ', ', room)})"
-    if isinstance(value, str):
-        return repr(str(value[:room]))
-    if isinstance(value, bytes):
-        return repr(bytes(value[:room]))
-    if isinstance(value, int) and value.bit_length() > 1024:
-        return f"<an integer of {value.bit_length():,} bits>"
-    if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] == "generic":
-        return "NaT" if np.isnat(value) else str(value.astype(np.int64))
-    return str(value)
-
-
-def _shown_items(items: Any, separator: str, room: int) -> str:
-    parts = []
-    for item in items:
-        parts.append(_shown(item, room))
-        room -= len(parts[-1]) + len(separator)
-        if room < 0:
-            break
-    return separator.join(parts)

@@ -25,6 +25,11 @@ def report_damage(error: FormatError) -> None:
     warnings.warn(f"passing over {error}", DamagedFileWarning, stacklevel=4)
 
 
+def holds_snapshots(folder: Folder) -> bool:
+    """Whether a manager has saved there, even if only damaged files are left."""
+    return any(map(_NAME.fullmatch, folder.names()))
+
+
 def _name(member: Member) -> str:
     return f"step-{member.step:010}.{member.id}.simsnap"
 
@@ -75,7 +80,9 @@ class DirectoryStore:
                 report_damage(error)
                 continue
             pinned = name + _PIN in names
-            members[member.id] = member if pinned == member.pinned else replace(member, pinned=pinned)
+            members[member.id] = (
+                member if pinned == member.pinned else replace(member, pinned=pinned)
+            )
         self._members = {_name(member): member for member in members.values()}
 
     def _read(self, name: str) -> Member:

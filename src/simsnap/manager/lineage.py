@@ -75,7 +75,10 @@ class Branch:
         if ancestry[-1][1] == parent - 1:
             return (*ancestry[:-1], (ancestry[-1][0], parent))
         ids = [member.id for member in members()]
-        return (*(each for each in ancestry if _last_within(each, ids) is not None), (parent, parent))
+        return (
+            *(each for each in ancestry if _last_within(each, ids) is not None),
+            (parent, parent),
+        )
 
     def saved(self, member: Member) -> None:
         self._current = self._tip = _Position(member.id, member.ancestry)

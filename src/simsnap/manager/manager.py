@@ -90,7 +90,7 @@ class SnapshotManager:
         if not now and not self._schedule.is_due(step, time.monotonic() - self._saved_at):
             return None
         notes = _checked_notes(label, tags, metrics)
-        self._claim()
+        self.lock()
         snapshot = simsnap.save(self._sim, exclude=self._exclude)
         if self._writes_in_background:
             # Describing may call the engine, so it cannot run beside the simulation.
@@ -112,7 +112,7 @@ class SnapshotManager:
         return member
 
     def restore(self, step: Which | None = None) -> int:
-        """Restore a step, label or member, or else the latest that can be read. Returns its step."""
+        """Restore a step, label or member, or else the latest that is whole. Returns its step."""
         if step is None:
             return self._restore_first(lambda members: sorted(members, key=lineage.by_step), "")
         member = self._find(step)
@@ -174,22 +174,29 @@ class SnapshotManager:
 
     def pin(self, step: Which) -> None:
         """Keep a snapshot whatever `keep` says."""
-        self._claim()
+        self.lock()
         self._store.pin(self._find(step), True)
 
     def unpin(self, step: Which) -> None:
         """Leave a snapshot to `keep` again."""
-        self._claim()
+        self.lock()
         self._store.pin(self._find(step), False)
 
     def delete(self, step: Which) -> None:
         """Delete a member, or all at a step or with a label."""
-        self._claim()
+        self.lock()
         doomed = self._matching(step, self._members())
         if any(member.pinned for member in doomed):
-            raise SnapshotError(f"the snapshot{_naming(step)} is pinned; unpin it first", self._place)
+            raise SnapshotError(
+                f"the snapshot{_naming(step)} is pinned; unpin it first", self._place
+            )
         for member in doomed:
             self._store.remove(member)
+
+    def lock(self) -> None:
+        """Become the directory's one writer now, instead of at the first change."""
+        self.wait()
+        self._store.claim()
 
     def wait(self) -> None:
         """Return once all that was saved is safe, or raise the error that prevented it."""
@@ -207,10 +214,6 @@ class SnapshotManager:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _claim(self) -> None:
-        self.wait()
-        self._store.claim()
 
     def _members(self) -> list[Member]:
         self.wait()
@@ -271,7 +274,9 @@ def _checked_notes(label: str, tags: Iterable[str], metrics: Any) -> dict[str, A
         tags = (tags,) if isinstance(tags, str) else tuple(tags)
         metrics = {name: float(value) for name, value in (metrics or {}).items()}
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise SnapshotError(f"tags are strings, and metrics map names to numbers: {error}") from None
+        raise SnapshotError(
+            f"tags are strings, and metrics map names to numbers: {error}"
+        ) from None
     for text in (label, *tags, *metrics):
         if not isinstance(text, str):
             raise SnapshotError(f"labels, tags and names of metrics are strings, not {text!r}")

@@ -33,12 +33,17 @@ def folder_and_name(place: FilePath) -> tuple[Folder, str]:
     return folder_at(directory + slash), name
 
 
+def is_directory(place: FilePath) -> bool:
+    """Whether a path or URL is to be read as a manager's directory."""
+    path = _local_path(place)
+    return not RemoteFolder(os.fspath(place)).is_file() if path is None else os.path.isdir(path)
+
+
 def read_members(place: FilePath) -> Sequence[Member]:
     """The snapshots in a file, a group or a manager's directory. A writer is not disturbed."""
-    path = _local_path(place)
-    if path is not None and not os.path.isdir(path):
+    if is_directory(place):
+        return lineage.listing(DirectoryStore(folder_at(place)).members())
+    if (path := _local_path(place)) is not None:
         return read_group(path)
-    if path is None and RemoteFolder(os.fspath(place)).is_file():
-        folder, name = folder_and_name(place)
-        return folder.read_group(name)
-    return lineage.listing(DirectoryStore(folder_at(place)).members())
+    folder, name = folder_and_name(place)
+    return folder.read_group(name)

@@ -38,7 +38,9 @@ class RemoteFolder:
         try:
             import fsspec
         except ImportError as error:
-            raise StorageError("a URL needs fsspec; install simsnap's `remote` extra", url) from error
+            raise StorageError(
+                "a URL needs fsspec; install simsnap's `remote` extra", url
+            ) from error
         self._url = url
         with _naming(url, "open"):
             self._system, self._root = fsspec.core.url_to_fs(url)

@@ -1,0 +1,145 @@
+"""`simsnap show SOURCE [PATH]`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from simsnap.cli.members import add_source, chosen
+from simsnap.formats import Member, json_tree
+from simsnap.model import paths
+from simsnap.model.errors import SnapshotError
+from simsnap.model.printable import printable
+from simsnap.model.snapshot import Snapshot
+from simsnap.model.summary import brief
+from simsnap.model.tree import Datum, Link, Node
+
+_METHODS = {
+    "fields": "restored directly, from its fields",
+    "replay": "restoring costs a replay of the recorded run",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("path", nargs="?", default="/", help="a node, or a value to print in full")
+    parser.add_argument("--depth", type=int, help="print only this many levels below the node")
+    parser.add_argument("--internal", action="store_true", help="print internal state too")
+    parser.add_argument("--check", action="store_true", help="read every member of a group in full")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    members = chosen(arguments)
+    if len(members) == 1:
+        report, lines = _one(members[0], arguments)
+    elif arguments.path != "/":
+        cause = f"holds {len(members)} snapshots; choose one with --step or --id"
+        raise SnapshotError(cause, arguments.source)
+    else:
+        for member in members if arguments.check else ():
+            member.load()
+        report, lines = {"members": list(map(_facts, members))}, _table(members)
+    if arguments.json:
+        print(json.dumps(report, indent=1))
+    else:
+        for line in lines:
+            print(printable(line))
+    return 0
+
+
+def _one(member: Member, arguments: argparse.Namespace) -> tuple[dict[str, Any], Iterator[str]]:
+    snapshot = member.snapshot
+    found = paths.find(snapshot.root, arguments.path)
+    if not isinstance(found, Node):
+        entry = json_tree.entry_data(found)
+        return entry, iter([entry["value"]])
+    if not arguments.json:
+        return {}, _page(member, snapshot, found, arguments)
+    tree = _node_data(found, math.inf if arguments.depth is None else arguments.depth)
+    report = _facts(member) | asdict(snapshot.origin)
+    return report | {"left_alone": snapshot.left_alone, "tree": tree}, iter(())
+
+
+def _facts(member: Member) -> dict[str, Any]:
+    facts = {
+        key: getattr(member, key) for key in ("id", "step", "parent", "label", "tags", "pinned")
+    }
+    # JSON has no NaN and no infinity.
+    metrics = {
+        name: each if math.isfinite(each) else str(each) for name, each in member.metrics.items()
+    }
+    return facts | {"metrics": metrics}
+
+
+def _notes(member: Member) -> str:
+    notes = [repr(member.label)] if member.label else []
+    notes += [f"#{tag}" for tag in member.tags]
+    notes += [f"{name}={value:g}" for name, value in member.metrics.items()]
+    return " ".join(notes + ["(pinned)"] * member.pinned)
+
+
+def _table(members: Sequence[Member]) -> Iterator[str]:
+    yield f"{'step':>10} {'id':>6} {'parent':>6}"
+    for member in members:
+        parent = "-" if member.parent is None else member.parent
+        yield f"{member.step:>10} {member.id:>6} {parent:>6}  {_notes(member)}".rstrip()
+    yield f"{len(members):,} snapshots; see one with --step or --id"
+
+
+def _page(
+    member: Member, snapshot: Snapshot, top: Node, arguments: argparse.Namespace
+) -> Iterator[str]:
+    depth = math.inf if arguments.depth is None else arguments.depth
+    yield from _node_lines(top, "", depth, arguments.internal)
+    # Below the tree, where it stays in sight however long that is.
+    yield ""
+    if member.step or _notes(member):
+        yield f"step {member.step} {_notes(member)}".rstrip()
+    origin = snapshot.origin
+    if origin.platform:
+        yield f"taken on {origin.platform}, floating-point mode {origin.float_mode}"
+    else:
+        yield "written by another program: its platform and engines are not known"
+    for engine in origin.engines:
+        method = _METHODS.get(engine.method, engine.method)
+        yield f"{engine.name} {engine.version}, {engine.precision} precision: {method}"
+    for path, classname in snapshot.left_alone.items():
+        yield f"left alone: {path} ({classname})"
+
+
+def _node_lines(node: Node, indent: str, depth: float, internal: bool) -> Iterator[str]:
+    yield f"{indent}{node.name or '/'} ({node.classname})"
+    indent += "  "
+    for datum in node.data:
+        yield f"{indent}.{datum.name}: {datum.type} = {brief(datum.value)}"
+    for link in node.links:
+        yield f"{indent}.{link.name} -> {link.value}"
+    if internal:
+        for datum in node.internal:
+            yield f"{indent}.{datum.name} (internal): {datum.type} = {brief(datum.value)}"
+    elif node.internal:
+        yield f"{indent}[{len(node.internal):,} internal; see --internal]"
+    below = node.components + node.children
+    if depth > 0:
+        for each in below:
+            yield from _node_lines(each, indent, depth - 1, internal)
+    elif below:
+        yield f"{indent}[{len(below):,} below; see --depth]"
+
+
+def _node_data(node: Node, depth: float) -> dict[str, Any]:
+    data: dict[str, Any] = {"name": node.name, "classname": node.classname}
+    for key in ("data", "links", "internal"):
+        data[key] = list(map(_entry_data, getattr(node, key)))
+    for key in ("components", "children") if depth > 0 else ():
+        data[key] = [_node_data(each, depth - 1) for each in getattr(node, key)]
+    return data
+
+
+def _entry_data(entry: Datum | Link) -> dict[str, str]:
+    shown = entry.value if isinstance(entry, Link) else brief(entry.value)
+    return {"name": entry.name, "type": entry.type, "summary": shown}
