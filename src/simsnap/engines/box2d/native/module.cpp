@@ -1,0 +1,192 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unordered_set.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "world.hpp"
+
+namespace nb = nanobind;
+using namespace simsnap::box2d;
+
+namespace {
+
+// The binding keeps a world's callbacks alive in a dict, beside the engine's own pointers.
+struct Callback {
+  const char* property;
+  const char* key;
+  void* Header::*pointer;
+  nb::handle property_name, key_name;
+};
+
+Callback callbacks[] = {
+    {"contactListener", "contact", &Header::contact_listener, {}, {}},
+    {"contactFilter", "contactfilter", &Header::contact_filter, {}, {}},
+    {"destructionListener", "destruction", &Header::destruction_listener, {}, {}},
+};
+nb::handle callbacks_name;
+
+nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
+
+bool points_to(PyObject* proxy, void* address) {
+  for (SwigPointer* base = proxy ? find_pointer(proxy) : nullptr; base; base = base->next) {
+    if (base->address == address) return true;
+  }
+  return false;
+}
+
+nb::tuple save_world(nb::handle owner) {
+  if (!pointer_of(owner).owns) return nb::make_tuple(nb::none(), nb::none());
+  NoCollection paused;
+  State state = World::of(owner).save();
+  nb::dict references, held = nb::cast<nb::dict>(owner.attr(callbacks_name));
+  for (const Callback& callback : callbacks) {
+    void* address = state.memory->header.*callback.pointer;
+    if (!address || address == engine.default_filter || address == engine.default_listener) continue;
+    PyObject* object = PyDict_GetItem(held.ptr(), callback.key_name.ptr());
+    if (!points_to(object, address)) {
+      refuse(std::string("this b2World's ") + callback.property + " was not set through the " +
+             "world itself; assign it to world." + callback.property);
+    }
+    references[callback.property_name] = nb::handle(object);
+  }
+  for (const Label& label : state.memory->census->labels) {
+    references[label.name] = nb::handle(label.user_data);
+  }
+  return nb::make_tuple(nb::make_tuple(std::move(state), references), references);
+}
+
+void ready_world(nb::handle owner, nb::handle saved) {
+  if (!saved.is_none()) World::of(owner).refuse_if_stepping();
+}
+
+void restore_world(nb::handle owner, nb::handle saved) {
+  if (saved.is_none()) return;
+  auto [state, references] = nb::cast<std::pair<const State*, nb::dict>>(saved);
+  nb::dict held = nb::cast<nb::dict>(owner.attr(callbacks_name));
+  // The callbacks that are replaced must outlive the engine's pointers to them.
+  nb::object replaced[std::size(callbacks)];
+  NoCollection paused;
+  for (size_t i = 0; i < std::size(callbacks); ++i) {
+    PyObject* wanted = PyDict_GetItem(references.ptr(), callbacks[i].property_name.ptr());
+    replaced[i] = nb::borrow(PyDict_GetItem(held.ptr(), callbacks[i].key_name.ptr()));
+    if (replaced[i].ptr() != wanted) held[callbacks[i].key_name] = nb::handle(wanted ? wanted : Py_None);
+  }
+  World::of(owner).restore(*state);
+}
+
+nb::object owner_of(nb::handle proxy) {
+  SwigPointer& pointer = pointer_of(proxy);
+  World* world = pointer.owns ? nullptr : World::containing(pointer.address);
+  return world ? world->owner() : nb::none();
+}
+
+// The hot path for a class of plain data. A view has no state of its own.
+struct Plain {
+  size_t size;
+
+  nb::tuple save(nb::handle proxy) const {
+    SwigPointer& pointer = pointer_of(proxy);
+    if (pointer.owns) return nb::make_tuple(nb::bytes(pointer.address, size), nb::none());
+    if (!is_retired(pointer) && !World::containing(pointer.address)) {
+      refuse(std::string("this ") + Py_TYPE(proxy.ptr())->tp_name + " is a view into another " +
+             "Box2D value, which may be gone; keep that value, or a copy of this one, instead");
+    }
+    return nb::make_tuple(nb::none(), nb::none());
+  }
+
+  void restore(nb::handle proxy, nb::handle saved) const {
+    if (saved.is_none()) return;
+    nb::bytes bytes = nb::cast<nb::bytes>(saved);
+    std::memcpy(pointer_of(proxy).address, bytes.data(), std::min(size, bytes.size()));
+  }
+};
+
+const ProxyClass& watched_class(nb::handle cls) {
+  const ProxyClass* found = find_class(cls);
+  if (!found) throw nb::type_error("not one of Box2D's own classes");
+  return *found;
+}
+
+uintptr_t number(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+void* pointer_to(uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+void bind_setup(nb::module_& m) {
+  m.def("open", [](const std::string& path, nb::type_object pointer_type) {
+    swig_pointer_type = reinterpret_cast<PyTypeObject*>(pointer_type.release().ptr());
+    engine.open(path);
+  });
+  m.def("symbol", [](const std::string& name) { return number(engine.symbol(name)); });
+  m.def("watch_class", watch_class);
+  m.def("watch_destruction", [](nb::handle cls) { World::watch_destruction(watched_class(cls)); });
+  m.def("adopt", [](nb::handle owner) { World::of(owner); });
+  m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
+}
+
+void bind_proxies(nb::module_& m) {
+  m.def("address", [](nb::handle proxy) { return number(pointer_of(proxy).address); });
+  m.def("is_retired", [](nb::handle proxy) { return is_retired(pointer_of(proxy)); });
+  m.def("owner", owner_of);
+  m.def("proxy", [](nb::handle cls, uintptr_t address) {
+    return make_proxy(watched_class(cls), pointer_to(address));
+  });
+  nb::class_<Plain>(m, "Plain")
+      .def(nb::init<size_t>())
+      .def("save", &Plain::save)
+      .def("restore", &Plain::restore, nb::arg(), nb::arg().none());
+}
+
+void bind_worlds(nb::module_& m) {
+  nb::class_<State>(m, "State", nb::is_weak_referenceable())
+      .def_prop_ro("header",
+                   [](const State& state) { return nb::bytes(&state.memory->header, sizeof(Header)); })
+      .def("read", [](const State& state, uintptr_t address, size_t size) {
+        std::string bytes(size, '\0');
+        state.memory->read(address, size, bytes.data());
+        return nb::bytes(bytes.data(), size);
+      });
+  m.def("save_world", save_world);
+  m.def("ready_world", ready_world, nb::arg(), nb::arg().none());
+  m.def("restore_world", restore_world, nb::arg(), nb::arg().none());
+  m.def("retired_in",
+        [](nb::handle owner, const State& state) { return World::of(owner).retired_in(state); });
+  m.def("rebuild", [](nb::handle owner, const State& basis, const std::unordered_set<uintptr_t>& kept,
+                      const std::vector<Write>& writes) {
+    World::of(owner).rebuild(basis, kept, writes);
+  });
+}
+
+void bind_raw_memory(nb::module_& m) {
+  auto allocated = [](void* memory) {
+    if (!memory) throw std::bad_alloc();
+    return number(memory);
+  };
+  m.def("allocate_block", [=](nb::handle owner, int32_t size) {
+    return allocated(engine.block_allocate(&World::of(owner).live().allocator, size));
+  });
+  m.def("allocate", [=](int32_t size) { return allocated(engine.heap_allocate(size)); });
+  m.def("free", [](uintptr_t address) { engine.heap_free(pointer_to(address)); });
+  m.def("read", [](uintptr_t address, size_t size) { return nb::bytes(pointer_to(address), size); });
+  m.def("write", [](uintptr_t address, nb::bytes bytes) {
+    std::memcpy(pointer_to(address), bytes.data(), bytes.size());
+  });
+}
+
+}  // namespace
+
+NB_MODULE(_native, m) {
+  // The binding never releases user data, so a snapshot among it outlives the interpreter.
+  nb::set_leak_warnings(false);
+  this_name = intern("this").ptr();
+  callbacks_name = intern("_b2World__data");
+  for (Callback& callback : callbacks) {
+    callback.property_name = intern(callback.property);
+    callback.key_name = intern(callback.key);
+  }
+  bind_setup(m);
+  bind_proxies(m);
+  bind_worlds(m);
+  bind_raw_memory(m);
+}

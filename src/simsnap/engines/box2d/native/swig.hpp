@@ -1,0 +1,68 @@
+// The structures of SWIG's runtime, version 4, through which Python proxies point into Box2D.
+#pragma once
+
+#include <Python.h>
+
+namespace simsnap::box2d {
+
+struct SwigClass {
+  PyObject* python_class;
+  // Called with `new_arguments` for each proxy that the engine hands out.
+  PyObject *new_proxy, *new_arguments;
+  // Called when a proxy that owns its object goes.
+  PyObject* destroy;
+  int destroy_takes_tuple;
+};
+
+struct SwigType {
+  const char *name, *readable_name;
+  void *dynamic_cast_function, *casts;
+  SwigClass* proxies;
+  int owns_proxies;
+};
+
+struct SwigModule {
+  SwigType** types;
+  size_t type_count;
+  SwigModule* next;
+};
+
+// A proxy's attribute `this`.
+struct SwigPointer {
+  PyObject_HEAD
+  void* address;
+  SwigType* type;
+  int owns;
+  // The same object as another base, in a class that has several.
+  SwigPointer* next;
+};
+
+inline PyTypeObject* swig_pointer_type;
+inline PyObject* this_name;
+
+// Borrowed from the proxy. Null if it has none, as before its `__init__` has run.
+inline SwigPointer* find_pointer(PyObject* proxy) {
+  PyObject* found = PyObject_GenericGetAttr(proxy, this_name);
+  if (!found) {
+    PyErr_Clear();
+    return nullptr;
+  }
+  bool usable = Py_TYPE(found) == swig_pointer_type && Py_REFCNT(found) > 1;
+  Py_DECREF(found);
+  return usable ? reinterpret_cast<SwigPointer*>(found) : nullptr;
+}
+
+// A collection could destroy a world, and so change the tables that are being walked.
+class NoCollection {
+ public:
+  NoCollection() : was_enabled_(PyGC_Disable()) {}
+  NoCollection(const NoCollection&) = delete;
+  ~NoCollection() {
+    if (was_enabled_) PyGC_Enable();
+  }
+
+ private:
+  bool was_enabled_;
+};
+
+}  // namespace simsnap::box2d

@@ -1,0 +1,240 @@
+#include "world.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <unordered_map>
+
+namespace nb = nanobind;
+
+namespace simsnap::box2d {
+namespace {
+
+// A chunk, or with a block size of zero the world's own object.
+struct Territory {
+  size_t size;
+  int32_t block_size;
+  World* world;
+};
+
+struct Tables {
+  std::unordered_map<void*, World> worlds;
+  std::map<const char*, Territory> territories;
+};
+
+Tables& tables() {
+  static auto* all = new Tables;
+  return *all;
+}
+
+const std::pair<const char* const, Territory>* territory_at(const void* pointer) {
+  auto* address = static_cast<const char*>(pointer);
+  auto found = tables().territories.upper_bound(address);
+  if (found == tables().territories.begin()) return nullptr;
+  --found;
+  return address < found->first + found->second.size ? &*found : nullptr;
+}
+
+PyObject* engine_destroy;
+
+}  // namespace
+
+World::World(nb::handle owner, EngineWorld& live) : owner_(owner), live_(live) {
+  tables().territories[reinterpret_cast<char*>(&live)] = {sizeof live, 0, this};
+}
+
+void World::watch_destruction(const ProxyClass& cls) {
+  static PyMethodDef method = {"delete_b2World", destroy, METH_O, nullptr};
+  if (engine_destroy) return;
+  SwigClass& proxies = *cls.type->proxies;
+  if (proxies.destroy_takes_tuple || !PyCFunction_Check(proxies.destroy)) {
+    refuse("this build of Box2D destroys worlds in an unknown way; install box2d 2.3.10 from PyPI");
+  }
+  PyObject* hook = PyCFunction_New(&method, nullptr);
+  if (!hook) throw nb::python_error();
+  engine_destroy = std::exchange(proxies.destroy, hook);
+}
+
+PyObject* World::destroy(PyObject*, PyObject* pointer) {
+  NoCollection paused;
+  auto found = tables().worlds.find(reinterpret_cast<SwigPointer*>(pointer)->address);
+  if (found != tables().worlds.end()) {
+    World& world = found->second;
+    hand_out_new_proxies();
+    for (const Watchlist* list : {&world.arrivals_, &world.proxies_}) {
+      list->each([](const Watched& watched, PyObject* proxy) { cut_loose(proxy, *watched.cls); });
+    }
+    for (const Chunk& chunk : std::span(world.live_.allocator.chunks, world.listed_chunks_)) {
+      tables().territories.erase(chunk.blocks);
+    }
+    tables().territories.erase(reinterpret_cast<char*>(&world.live_));
+    tables().worlds.erase(found);
+  }
+  // Called as SWIG calls it: `pointer` is being deallocated, and must not be counted again.
+  return PyCFunction_GET_FUNCTION(engine_destroy)(PyCFunction_GET_SELF(engine_destroy), pointer);
+}
+
+World& World::of(nb::handle owner) {
+  NoCollection paused;
+  void* address = pointer_of(owner).address;
+  return tables().worlds.try_emplace(address, owner, *static_cast<EngineWorld*>(address))
+      .first->second;
+}
+
+void World::list_chunks() {
+  for (; listed_chunks_ < live_.allocator.chunk_count; ++listed_chunks_) {
+    const Chunk& chunk = live_.allocator.chunks[listed_chunks_];
+    tables().territories[chunk.blocks] = {chunk_size, chunk.block_size, this};
+  }
+}
+
+World* World::containing(const void* address) {
+  auto* territory = territory_at(address);
+  if (!territory) {
+    for (auto& [_, world] : tables().worlds) world.list_chunks();
+    territory = territory_at(address);
+  }
+  return territory ? territory->second.world : nullptr;
+}
+
+void* World::block_at(const void* address) const {
+  auto* territory = territory_at(address);
+  if (!territory || !territory->second.block_size) return nullptr;
+  size_t offset = static_cast<const char*>(address) - territory->first;
+  return const_cast<char*>(territory->first) + offset - offset % territory->second.block_size;
+}
+
+void World::hand_out_new_proxies() {
+  if (new_proxies().empty()) return;
+  for (Watched& watched : new_proxies().take()) {
+    PyObject* proxy = watched.proxy();
+    if (!proxy) continue;
+    SwigPointer* pointer = find_pointer(proxy);
+    if (!pointer) {
+      new_proxies().add(std::move(watched));  // SWIG is still making it.
+    } else if (World* world = pointer->owns ? nullptr : containing(pointer->address)) {
+      world->arrivals_.add(std::move(watched));
+    }
+  }
+}
+
+bool World::is_in_use(const Watched& watched, PyObject* proxy, const Census& census,
+                      const Strays& strays) const {
+  if (!watched.serial || std::ranges::binary_search(strays, watched.serial)) return true;
+  SwigPointer* pointer = find_pointer(proxy);
+  return pointer && census.serial_at(block_at(pointer->address)) == watched.serial;
+}
+
+// Takes in what the user did since the last save or restore.
+void World::catch_up() {
+  auto before = std::exchange(census_, Census::take(live_, census_));
+  bool strays_changed = before != census_;
+  hand_out_new_proxies();
+  for (Watched& watched : arrivals_.take()) {
+    SwigPointer* pointer = watched.proxy() ? find_pointer(watched.proxy()) : nullptr;
+    if (!pointer) continue;
+    if (void* block = block_at(pointer->address)) {
+      watched.serial = census_->serial_at(block);
+      strays_changed |= !watched.serial;
+      if (!watched.serial) watched.serial = new_serial();
+    }
+    proxies_.add(std::move(watched));
+  }
+  if (!strays_changed) return;
+  Strays strays;
+  proxies_.each([&](const Watched& watched, PyObject* proxy) {
+    if (Py_TYPE(proxy) != watched.cls->retired && !is_in_use(watched, proxy, *census_, {})) {
+      strays.push_back(watched.serial);
+    }
+  });
+  std::ranges::sort(strays);
+  if (strays != *strays_) strays_ = std::make_shared<Strays>(std::move(strays));
+}
+
+// Makes proxies and reference counts agree with the memory, which has just been replaced.
+void World::become(std::shared_ptr<const Census> census, std::shared_ptr<const Strays> strays) {
+  if (census == census_ && strays == strays_) return;
+  auto before = std::exchange(census_, std::move(census));
+  strays_ = std::move(strays);
+  proxies_.each([&](const Watched& watched, PyObject* proxy) {
+    set_retired(proxy, *watched.cls, !is_in_use(watched, proxy, *census_, *strays_));
+  });
+  if (before == census_) return;
+  for (const Part& part : census_->parts) Py_XINCREF(part.user_data);
+  // Last, since it may run any finalizer.
+  for (const Part& part : before->parts) Py_XDECREF(part.user_data);
+}
+
+void World::refuse_if_stepping() const {
+  if (live_.header.is_stepping()) {
+    refuse("this b2World is inside Step, or was left locked by an exception in a callback; "
+           "save and restore between steps");
+  }
+}
+
+State World::save() {
+  refuse_if_stepping();
+  NoCollection paused;
+  catch_up();
+  latest_ = std::make_shared<Memory>(live_, census_, latest_.get());
+  return {serial_, latest_, strays_};
+}
+
+void World::restore(const State& state) {
+  if (state.world != serial_) refuse("this b2World was constructed again since the save");
+  refuse_if_stepping();
+  NoCollection paused;
+  catch_up();
+  state.memory->restore(live_, *census_);
+  latest_ = state.memory;
+  become(state.memory->census, state.strays);
+}
+
+void World::rebuild(const State& basis, const std::unordered_set<uintptr_t>& kept,
+                    const std::vector<Write>& writes) {
+  refuse_if_stepping();
+  NoCollection paused;
+  catch_up();
+  if (latest_ != basis.memory || census_ != basis.memory->census) {
+    refuse("another thread changed this b2World during the restore");
+  }
+  list_chunks();
+  std::vector<void*> blocks;
+  for (Contact* contact = live_.header.contacts; contact; contact = contact->next) {
+    blocks.push_back(contact);
+  }
+  for (Body* body = live_.header.bodies; body; body = body->next) {
+    for (Fixture* fixture = body->fixtures; fixture; fixture = fixture->next) {
+      blocks.push_back(fixture->shape);
+      if (!fixture->heap_proxies_size()) blocks.push_back(fixture->proxies);
+    }
+  }
+  for (const Part& part : census_->parts) blocks.push_back(part.address);
+
+  for (const Fixture* chain : census_->chains) free_heap_arrays(*chain);
+  engine.heap_free(live_.header.nodes);
+  engine.heap_free(live_.header.moves.items);
+  for (void* block : blocks) {
+    if (kept.contains(reinterpret_cast<uintptr_t>(block))) continue;
+    engine.block_free(&live_.allocator, block, territory_at(block)->second.block_size);
+  }
+  Buffer pairs = live_.header.pairs;
+  for (const auto& [address, bytes] : writes) {
+    std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
+  }
+  live_.header.pairs = pairs;
+  become(Census::take(live_, census_), std::make_shared<Strays>());
+}
+
+nb::list World::retired_in(const State& state) {
+  NoCollection paused;
+  nb::list retired;
+  proxies_.each([&](const Watched& watched, PyObject* proxy) {
+    if (!is_in_use(watched, proxy, *state.memory->census, *state.strays)) {
+      retired.append(nb::handle(proxy));
+    }
+  });
+  return retired;
+}
+
+}  // namespace simsnap::box2d

@@ -1,0 +1,75 @@
+// What is kept beside each of the engine's worlds: its census and the proxies into it.
+#pragma once
+
+#include <memory>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "memory.hpp"
+#include "proxies.hpp"
+
+namespace simsnap::box2d {
+
+// The serials, sorted, of the proxies that are in use though no part of the census is theirs:
+// those of contacts, and of parts that the user destroyed.
+using Strays = std::vector<Serial>;
+
+struct State {
+  Serial world;
+  std::shared_ptr<const Memory> memory;
+  std::shared_ptr<const Strays> strays;
+};
+
+// Bytes, and the address that they go to.
+using Write = std::pair<uintptr_t, nanobind::bytes>;
+
+class World {
+ public:
+  // Starts to notice the end of each world of this class.
+  static void watch_destruction(const ProxyClass& cls);
+  // `owner` is the proxy that owns the world.
+  static World& of(nanobind::handle owner);
+  // The world that has `address` in itself or in one of its chunks, or null.
+  static World* containing(const void* address);
+
+  nanobind::object owner() const { return owner_(); }
+  EngineWorld& live() const { return live_; }
+  void refuse_if_stepping() const;
+
+  State save();
+  void restore(const State& state);
+  // Frees every part but the `kept` ones, then makes `writes`, which must leave a whole world.
+  // `basis` is the latest save, from which they were worked out.
+  void rebuild(const State& basis, const std::unordered_set<uintptr_t>& kept,
+               const std::vector<Write>& writes);
+
+  // The proxies that restoring `state` would retire.
+  nanobind::list retired_in(const State& state);
+
+  World(nanobind::handle owner, EngineWorld& live);
+
+ private:
+  static PyObject* destroy(PyObject*, PyObject* pointer);
+  static void hand_out_new_proxies();
+
+  void list_chunks();
+  void* block_at(const void* address) const;
+  void catch_up();
+  void become(std::shared_ptr<const Census> census, std::shared_ptr<const Strays> strays);
+  bool is_in_use(const Watched& watched, PyObject* proxy, const Census& census,
+                 const Strays& strays) const;
+
+  const Serial serial_ = new_serial();
+  nanobind::weakref owner_;
+  EngineWorld& live_;
+  int32_t listed_chunks_ = 0;
+  std::shared_ptr<const Census> census_;
+  std::shared_ptr<const Strays> strays_ = std::make_shared<Strays>();
+  // The latest saved or restored, for the next save to share pages with.
+  std::shared_ptr<const Memory> latest_;
+  // Proxies before and after they are given the serial of their part.
+  Watchlist arrivals_, proxies_;
+};
+
+}  // namespace simsnap::box2d
