@@ -6,7 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_SOURCE_DIR}/src/simsnap)
@@ -32,3 +32,4 @@ foreach(folder ${folders})
   target_link_libraries(${target} PRIVATE simsnap_shared)
   install(TARGETS ${target} LIBRARY DESTINATION ${destination})
 endforeach()
+target_link_libraries(simsnap_capture PRIVATE Python::NumPy)

@@ -6,8 +6,32 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from simsnap import engines as _engines  # noqa: F401  (must see engines being imported)
+from simsnap.capture.adapter import Adapter
+from simsnap.capture.registry import register
+from simsnap.capture.restore import restore
+from simsnap.capture.save import save
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from simsnap.branching import branch
+    from simsnap.checking.diff import diff
+    from simsnap.formats import read
+    from simsnap.manager import SnapshotManager
+
+__all__ = [
+    "Adapter",
+    "InexactWarning",
+    "Snapshot",
+    "SnapshotError",
+    "SnapshotManager",
+    "branch",
+    "diff",
+    "read",
+    "register",
+    "restore",
+    "save",
+]
 
 # Loaded on first use, to keep `import simsnap` short.
 _LAZY = {

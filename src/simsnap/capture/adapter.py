@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-import numpy as np
-
+from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Link, Node
+
+import numpy as np
 
 # Python objects that native state refers to. The walk captures them and keeps them alive.
 References = dict[str, Any] | tuple[Any, ...] | None
@@ -18,10 +19,13 @@ class Writer(Protocol):
     """What `Adapter.describe` may ask about the rest of the snapshot."""
 
     def state_of(self, obj: object) -> Any:
-        """What the adapter of another captured object saved for it."""
+        """What the adapter of another captured object saved for it; else KeyError."""
 
     def link(self, name: str, address: int) -> Link | None:
-        """A link to the part that an adapter's `addresses` lists, or None."""
+        """A link to the part that an adapter's `addresses` lists, or into a captured buffer."""
+
+    def is_destroyed(self, address: int) -> bool:
+        """Whether an adapter's `addresses` lists it as destroyed."""
 
 
 class Loader(Protocol):
@@ -51,19 +55,33 @@ class Adapter:
     fixed = True
     #: `restore` may fail after `ready` passed, so the walk takes a backup before each restore.
     fallible = False
+    #: Saved after all others, by `save(obj, objects)`, with the adapted objects met so far.
+    last = False
 
     def save(self, obj: Any) -> tuple[Any, References]:
         """An immutable copy of the state, and the references. Must not disturb the run."""
         return None, None
 
+    def owner(self, obj: Any) -> Any:
+        """For a handle: the object without which it means nothing. Asked on every save."""
+
+    def held_by(self, obj: Any, state: Any, capture: Any) -> None:
+        """Told what holds the snapshot's references, for objects that act on being freed."""
+
     def ready(self, obj: Any, state: Any) -> None:
-        """Raise if `restore` cannot be done. Runs before anything is written."""
+        """Raise if `restore` cannot be done. Runs before anything is written.
+
+        After `Replaced`, the restore goes through the tree into whatever now stands in its place.
+        """
 
     def restore(self, obj: Any, state: Any) -> None:
         """Put `state` back. Runs after all plain Python state is back."""
 
     def engine(self, obj: Any, state: Any) -> Engine | None:
-        """The engine whose version a restore from the tree must match."""
+        """The engine whose version a restore from the tree must match.
+
+        `state` is None when the question is about the live object's version.
+        """
         return None
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
@@ -93,6 +111,10 @@ class Adapter:
         """
         return {}
 
+    def adopt(self, obj: Any, pointer: Any) -> bool:
+        """Offered a ctypes pointer that `addresses` lacks: true if the next `save` covers it."""
+        return False
+
     def locate(self, obj: Any, part: str) -> int:
         """The address, after `load`, of a part that `addresses` named. `part` is untrusted."""
         raise KeyError(part)
@@ -100,6 +122,10 @@ class Adapter:
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
         """Live arrays over the native memory, so that users' views of it stay views."""
         return {}
+
+
+class Replaced(MismatchError):
+    """The engine object was closed since the save."""
 
 
 class NotState(Adapter):

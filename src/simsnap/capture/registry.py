@@ -1,7 +1,100 @@
-"""Which adapter answers for which class."""
+"""Which adapter answers for which class: users' registrations and engines' packages."""
 
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+from simsnap.capture import _native
+from simsnap.capture.adapter import Adapter
+from simsnap.capture.naming import is_standard_module, module_of
+from simsnap.model.errors import SnapshotError
+
+Hooks = tuple[Callable[[Any], Any], Callable[[Any, Any], object]]
+
+_SAVE, _LOAD = "save_internal_state", "load_internal_state"
 _engines: dict[str, str] = {}
+_registered: dict[type, Any] = {}
+
+
+def register(cls: type, adapter: Any) -> None:
+    """Say how to capture `cls` and its subclasses.
+
+    `adapter` has `save_internal_state(obj)` and `load_internal_state(obj, state)`, or is an
+    `Adapter`. A class is instantiated without arguments.
+    """
+    if not isinstance(cls, type):
+        raise SnapshotError(f"register needs a class, not a {type(cls).__name__}")
+    if isinstance(adapter, type):
+        adapter = adapter()
+    if not (isinstance(adapter, Adapter) or (hasattr(adapter, _SAVE) and hasattr(adapter, _LOAD))):
+        raise SnapshotError(
+            f"an adapter for {cls.__qualname__} needs {_SAVE}(obj) and {_LOAD}(obj, state), "
+            "or must derive from simsnap.Adapter"
+        )
+    _registered[cls] = adapter
+    _native.forget_rules()
 
 
 def add_engine(module: str, package: str) -> None:
+    """Have `package.adapter_for` asked about `module`, the modules below it, and their classes."""
     _engines[module] = package
+
+
+def adapter_for(subject: type | ModuleType) -> Adapter | None:
+    """The adapter that a user or an engine gives for a class or a module."""
+    if isinstance(subject, type):
+        for base in subject.__mro__:
+            if isinstance(_registered.get(base), Adapter):
+                return _registered[base]  # type: ignore[no-any-return]
+    for package in engine_packages(subject):
+        adapter: Adapter | None = package.adapter_for(subject)
+        if adapter is not None:
+            return adapter
+    return None
+
+
+def engine_packages(subject: type | ModuleType) -> Iterator[Any]:
+    """The packages of the engines that a class derives from, or that a module belongs to."""
+    names = map(module_of, subject.__mro__) if isinstance(subject, type) else [subject.__name__]
+    for name in dict.fromkeys(names):
+        if is_standard_module(name):
+            continue
+        parts = name.split(".")
+        for prefix in (".".join(parts[:end]) for end in range(len(parts), 0, -1)):
+            if prefix in _engines:
+                yield importlib.import_module(_engines[prefix])
+            elif prefix in _entry_points():
+                yield _entry_points()[prefix].load()
+
+
+def hooks_for(cls: type) -> Hooks | None:
+    """The functions that save and load the internal state of a class, if it has them."""
+    for base in cls.__mro__:
+        given = _registered.get(base)
+        if given is not None and not isinstance(given, Adapter):
+            return getattr(given, _SAVE), getattr(given, _LOAD)
+    has_save, has_load = (
+        any(vars(base).get(name) is not None for base in cls.__mro__) for name in (_SAVE, _LOAD)
+    )
+    if has_save != has_load:
+        raise SnapshotError(f"{cls.__qualname__} defines only one of {_SAVE} and {_LOAD}")
+    return (_call_save, _call_load) if has_save else None
+
+
+def _call_save(obj: Any) -> Any:
+    return obj.save_internal_state()
+
+
+def _call_load(obj: Any, state: Any) -> None:
+    obj.load_internal_state(state)
+
+
+@functools.cache
+def _entry_points() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group="simsnap.engines")}

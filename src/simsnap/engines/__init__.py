@@ -14,7 +14,7 @@ _TOP_LEVEL_MODULES = {
     "gymnasium": ("gymnasium",),
     "mujoco": ("mujoco",),
     "ode": ("ode", "odepy", "simsnap.engines.ode"),
-    "pybullet": ("pybullet", "pybullet_utils"),
+    "pybullet": ("pybullet", "pybullet_utils", "simsnap.engines.pybullet"),
     "pymunk": ("pymunk",),
     "sofa": ("simsnap.engines.sofa",),
 }
@@ -23,4 +23,6 @@ for _engine, _modules in _TOP_LEVEL_MODULES.items():
     for _module in _modules:
         add_engine(_module, f"{__name__}.{_engine}")
 
+watch("ode", f"{__name__}.ode")
+watch("odepy", f"{__name__}.ode")
 watch("pybullet", f"{__name__}.pybullet")

@@ -13,10 +13,15 @@ _packages: dict[str, str] = {}
 
 
 def watch(module: str, package: str) -> None:
-    """Call `package.on_import(module)` right after `module` is first imported, if ever."""
+    """Call `package.on_import(module)` right after `module` is imported, or now if it was.
+
+    If the package has a `before_import(name)`, that is called just before the module runs.
+    """
     if not _packages:
         sys.meta_path.insert(0, _Finder())
     _packages[module] = package
+    if module in sys.modules:
+        importlib.import_module(package).on_import(sys.modules[module])
 
 
 class _Finder:
@@ -42,5 +47,8 @@ class _Loader:
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
+        package = importlib.import_module(self._package)
+        if hasattr(package, "before_import"):
+            package.before_import(module.__name__)
         self._loader.exec_module(module)
-        importlib.import_module(self._package).on_import(module)
+        package.on_import(module)

@@ -37,7 +37,7 @@ def branches(node: Node) -> dict[str, Node]:
 
 def leaves(node: Node) -> dict[str, Datum | Link]:
     """A node's data, links and internal state, by path segment."""
-    entries = (*node.data, *node.links, *node.internal)
+    entries: tuple[Datum | Link, ...] = (*node.data, *node.links, *node.internal)
     return dict(zip(segments(each.name for each in entries), entries, strict=True))
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from simsnap.model.errors import FormatError
+
+import numpy as np
 
 # Types of the data that stand in for what a snapshot does not hold; the value is a class name.
 LEFT_ALONE = "left alone"

@@ -1,0 +1,68 @@
+"""The names of classes and functions in a tree, and whose code they are."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import ModuleType
+from typing import Any
+
+# A script has these names when it runs, and its own name when it is imported.
+_SCRIPT = ("__main__", "__mp_main__")
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+
+
+def module_of(code: Any) -> str:
+    """The module that a class or function says it is from."""
+    module = getattr(code, "__module__", None)
+    return module if isinstance(module, str) else "builtins"
+
+
+def name_of(code: Any) -> str:
+    """`module:qualified.name` for a class or function; a module's name ends in the colon."""
+    if issubclass(type(code), ModuleType):
+        return f"{code.__name__}:"
+    module = module_of(code)
+    name = getattr(code, "__qualname__", None) or getattr(code, "__name__", None)
+    if not isinstance(name, str):
+        name = type(code).__qualname__
+    return name if module == "builtins" else f"{module}:{name}"
+
+
+def split(name: str) -> tuple[str, str]:
+    """The module and the qualified name."""
+    module, _, qualified = name.rpartition(":")
+    return module or "builtins", qualified
+
+
+def same_name(first: str, second: str) -> bool:
+    """Whether two names can mean one thing, given that a script's module has no fixed name."""
+    if first == second:
+        return True
+    (first_module, first_name), (second_module, second_name) = split(first), split(second)
+    modules = (first_module, second_module)
+    return (
+        first_name == second_name
+        and any(module in _SCRIPT for module in modules)
+        and not any(map(is_library_module, modules))
+    )
+
+
+def is_standard_module(name: str) -> bool:
+    """Whether a module is part of Python."""
+    return name not in _SCRIPT and name.partition(".")[0] in sys.stdlib_module_names
+
+
+def is_library_module(name: str) -> bool:
+    """Whether a module is part of Python or of an installed package, not the user's own."""
+    if name in _SCRIPT:
+        return False
+    top = name.partition(".")[0]
+    if top == "simsnap" or is_standard_module(top):
+        return True
+    for module in (sys.modules.get(name), sys.modules.get(top)):
+        # Read from the dict, since a lazy module would import something on getattr.
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str):
+            return not _LIBRARY_FOLDERS.isdisjoint(file.split(os.sep))
+    return False

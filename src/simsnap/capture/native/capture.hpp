@@ -1,0 +1,88 @@
+// The shallow state of every object that a simulation reaches, with a reference to each.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "arrays.hpp"
+#include "rule.hpp"
+
+namespace simsnap {
+
+// A run of `Capture::references` or `Capture::bytes`.
+struct Run {
+  size_t begin = 0, end = 0;
+};
+
+struct Entry {
+  PyObject* object;  // kept alive by the references of whoever holds it
+  RulePtr rule;
+  Run items;       // key and value in turn if `keyed`
+  Run attributes;  // name and value in turn
+  Run bytes;
+  bool keyed = false;
+  PyObject* state = nullptr;       // an adapter's; kept alive by `references`
+  PyObject* hook_state = nullptr;  // likewise
+  size_t array = 0;                // index into `Capture::arrays`
+};
+
+struct Capture {
+  Capture() = default;
+  Capture(const Capture&) = delete;
+  ~Capture() { clear(); }
+
+  // Walks breadth first from `root`, not entering the objects in `skipped`.
+  void save(nb::handle root, nb::tuple skipped);
+  // Changes nothing; raises if an adapter knows that `restore` would fail.
+  void ready();
+  void restore();
+  void clear();
+  // Has a restore keep whatever then stands at this attribute, key or index of `parent`.
+  void exclude(nb::handle parent, bool is_attribute, nb::handle key);
+  // Forgets an entry that has no members.
+  void drop(nb::handle object);
+
+  std::span<PyObject* const> slice(Run run) const {
+    return {references.data() + run.begin, run.end - run.begin};
+  }
+  std::span<const char> bytes_of(const Entry& entry) const {
+    return {bytes.data() + entry.bytes.begin, entry.bytes.end - entry.bytes.begin};
+  }
+
+  std::vector<Entry> entries;
+  std::vector<PyObject*> references;
+  std::vector<SavedArray> arrays;
+  std::vector<char> bytes;
+  std::set<size_t> excluded;  // indices into `references`
+  uint64_t float_mode = 0;
+  bool fallible = false;
+  // There are unknown objects, or pointers that no engine has vouched for yet.
+  bool doubtful = false;
+  // The entry being worked on, for the path in an error.
+  size_t current = 0;
+};
+
+// Write to one object as a restore would. Slots come first, in the order of its rule.
+void assign_attributes(nb::handle object, nb::tuple names_and_values);
+void assign_items(nb::handle object, nb::tuple items, nb::bytes set_layout);
+
+// Spares later saves the question whether an engine owns this address.
+void vouch_for(uintptr_t address);
+
+// The bytes of an object with the buffer protocol, for as long as this lives.
+class BufferView {
+ public:
+  explicit BufferView(PyObject* object) { check(PyObject_GetBuffer(object, &view_, PyBUF_SIMPLE)); }
+  ~BufferView() { PyBuffer_Release(&view_); }
+  char* data() const { return static_cast<char*>(view_.buf); }
+  size_t size() const { return view_.len; }
+
+ private:
+  Py_buffer view_;
+};
+
+inline PyObject*& slot_of(PyObject* object, const Slot& slot) {
+  return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + slot.offset);
+}
+
+}  // namespace simsnap

@@ -1,0 +1,297 @@
+// The visitor that saves.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <unordered_set>
+
+#include "capture.hpp"
+#include "float_mode.hpp"
+#include "sets.hpp"
+
+namespace simsnap {
+namespace {
+
+constexpr size_t kMostVouched = 1 << 20;
+auto& vouched = *new std::unordered_set<uintptr_t>;
+
+// A loop saves the same shape again and again, so each walk reserves what the last one needed.
+struct {
+  size_t entries, references, arrays, bytes;
+} last_size;
+
+class Seen {
+ public:
+  explicit Seen(size_t expected) : table_(std::bit_ceil(4 * expected + 64)) {}
+
+  bool insert(PyObject* object) {
+    size_t mask = table_.size() - 1;
+    size_t at = reinterpret_cast<uintptr_t>(object) * 0x9E3779B97F4A7C15ull >> 32 & mask;
+    for (; table_[at]; at = (at + 1) & mask) {
+      if (table_[at] == object) return false;
+    }
+    table_[at] = object;
+    if (++count_ * 2 > mask) grow();
+    return true;
+  }
+
+ private:
+  void grow() {
+    auto old = std::exchange(table_, std::vector<PyObject*>(4 * table_.size()));
+    count_ = 0;
+    for (PyObject* object : old) {
+      if (object) insert(object);
+    }
+  }
+
+  std::vector<PyObject*> table_;
+  size_t count_ = 0;
+};
+
+class Saver {
+ public:
+  explicit Saver(Capture& capture) : capture_(capture), seen_(last_size.entries) {}
+
+  void walk(nb::handle root, nb::tuple skipped) {
+    for (nb::handle object : skipped) seen_.insert(keep(object.ptr()));
+    discover(keep(root.ptr()));
+    std::vector<size_t> postponed;
+    for (size_t next = 0; next < capture_.entries.size() || !postponed.empty();) {
+      if (next == capture_.entries.size()) {
+        visit(postponed.back());
+        postponed.pop_back();
+      } else if (capture_.entries[next].rule->last) {
+        postponed.push_back(next++);
+      } else {
+        visit(next++);
+      }
+    }
+    if (has_handles_) check_owners();
+    capture_.doubtful |= has_pointers_ && !has_owner_;
+  }
+
+ private:
+  void visit(size_t index) {
+    // Copying comes first: `discover` may run Python code, which may change the object.
+    Entry& entry = capture_.entries[capture_.current = index];
+    copy_state(entry);
+    copy_attributes(entry);
+    Run items = entry.items, attributes = entry.attributes;
+    PyObject* hook_state = entry.hook_state;
+    for (size_t i = items.begin; i < items.end; ++i) discover(capture_.references[i]);
+    for (size_t i = attributes.begin + 1; i < attributes.end; i += 2) {
+      discover(capture_.references[i]);
+    }
+    if (hook_state) discover(hook_state);
+  }
+
+  void check_owners() {
+    for (size_t at = 0; at < capture_.entries.size(); ++at) {
+      const Entry& entry = capture_.entries[capture_.current = at];
+      if (!entry.rule->owner) continue;
+      nb::object owner = checked(PyObject_CallOneArg(entry.rule->owner.ptr(), entry.object));
+      if (!owner.is_none() && seen_.insert(owner.ptr())) {
+        nb::module_::import_("simsnap.capture.unknown").attr("refuse_orphan")(owner);
+      }
+    }
+  }
+
+  nb::list adapted_objects() const {
+    nb::list objects;
+    for (const Entry& entry : capture_.entries) {
+      if (entry.rule->kind == Kind::Adapted) objects.append(nb::handle(entry.object));
+    }
+    return objects;
+  }
+
+  PyObject* keep(PyObject* object) {
+    capture_.references.push_back(object);
+    return Py_NewRef(object);
+  }
+
+  void discover(PyObject* object) {
+    if (is_scalar(object)) return;
+    const RulePtr& rule = rule_for(object);
+    if (rule->kind == Kind::Atom || rule->kind == Kind::Alone || !seen_.insert(object)) return;
+    capture_.entries.push_back({object, rule});
+    capture_.fallible |= rule->fallible;
+  }
+
+  void copy_state(Entry& entry) {
+    PyObject* object = entry.object;
+    entry.items.begin = capture_.references.size();
+    entry.bytes.begin = capture_.bytes.size();
+    switch (entry.rule->kind) {
+      case Kind::Tuple:
+      case Kind::List:
+      case Kind::Dict:
+        copy_items(entry, object);
+        break;
+      case Kind::Set:
+      case Kind::FrozenSet:
+        for (PyObject* key : read_set(object, capture_.bytes)) keep(key);
+        break;
+      case Kind::Array:
+        if (holds_objects(object)) {
+          ask_adapter(entry);
+          break;
+        }
+        entry.array = capture_.arrays.size();
+        capture_.arrays.emplace_back(object, capture_.bytes);
+        break;
+      case Kind::Buffer:
+      case Kind::Pointer:
+        copy_buffer(entry);
+        break;
+      case Kind::Adapted:
+        has_owner_ |= entry.rule->owns_addresses;
+        has_handles_ |= entry.rule->owner.is_valid();
+        ask_adapter(entry);
+        break;
+      case Kind::Unknown:
+        capture_.doubtful = true;
+        break;
+      default:
+        break;
+    }
+    entry.items.end = capture_.references.size();
+    entry.bytes.end = capture_.bytes.size();
+  }
+
+  void copy_items(Entry& entry, PyObject* container) {
+    if (PyDict_Check(container)) {
+      entry.keyed = true;
+      PyObject *key, *value;
+      for (Py_ssize_t at = 0; PyDict_Next(container, &at, &key, &value);) {
+        keep(key);
+        keep(value);
+      }
+    } else {
+      PyObject** items = PySequence_Fast_ITEMS(container);
+      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(container); ++i) keep(items[i]);
+    }
+  }
+
+  void copy_buffer(const Entry& entry) {
+    BufferView view(entry.object);
+    capture_.bytes.insert(capture_.bytes.end(), view.data(), view.data() + view.size());
+    if (entry.rule->kind != Kind::Pointer) return;
+    uintptr_t address;
+    std::memcpy(&address, view.data(), sizeof address);
+    has_pointers_ |= address != 0;
+    capture_.doubtful |= address && !vouched.contains(address);
+  }
+
+  void ask_adapter(Entry& entry) {
+    entry.state = Py_None;
+    if (!entry.rule->save) return;
+    nb::object saved = entry.rule->last
+                           ? entry.rule->save(nb::handle(entry.object), adapted_objects())
+                           : checked(PyObject_CallOneArg(entry.rule->save.ptr(), entry.object));
+    if (!PyTuple_Check(saved.ptr()) || PyTuple_GET_SIZE(saved.ptr()) != 2) {
+      throw nb::type_error("an adapter's save must return (state, references)");
+    }
+    entry.state = keep(PyTuple_GET_ITEM(saved.ptr(), 0));
+    entry.items.begin = capture_.references.size();
+    PyObject* references = PyTuple_GET_ITEM(saved.ptr(), 1);
+    if (PyTuple_Check(references) || PyList_Check(references) || PyDict_Check(references)) {
+      copy_items(entry, references);
+    } else if (references != Py_None) {
+      throw nb::type_error("an adapter's references must be a dict, a tuple or None");
+    }
+  }
+
+  void copy_attributes(Entry& entry) {
+    const Rule& rule = *entry.rule;
+    // The hook goes first, as it may settle attributes such as a cache.
+    if (rule.save_hook) {
+      entry.hook_state = keep(checked(PyObject_CallOneArg(rule.save_hook.ptr(), entry.object)).ptr());
+    }
+    entry.attributes.begin = capture_.references.size();
+    for (const Slot& slot : rule.slots) {
+      if (PyObject* value = slot_of(entry.object, slot)) {
+        keep(slot.name.ptr());
+        keep(value);
+      }
+    }
+    if (rule.has_dict) {
+      nb::object dict = checked(PyObject_GenericGetDict(entry.object, nullptr));
+      PyObject *name, *value;
+      // An object that is its own __dict__ has been copied as a dict already.
+      for (Py_ssize_t at = 0; !dict.is(entry.object) && PyDict_Next(dict.ptr(), &at, &name, &value);) {
+        if (rule.hides(name)) continue;
+        keep(name);
+        keep(value);
+      }
+    }
+    entry.attributes.end = capture_.references.size();
+  }
+
+  Capture& capture_;
+  Seen seen_;
+  bool has_pointers_ = false, has_owner_ = false, has_handles_ = false;
+};
+
+template <class T>
+void trim(std::vector<T>& values) {
+  if (values.capacity() > values.size() + values.size() / 4 + 16) values.shrink_to_fit();
+}
+
+}  // namespace
+
+void vouch_for(uintptr_t address) {
+  if (vouched.size() >= kMostVouched) vouched.clear();
+  vouched.insert(address);
+}
+
+void Capture::save(nb::handle root, nb::tuple skipped) {
+  clear();
+  float_mode = simsnap::float_mode();
+  entries.reserve(last_size.entries);
+  references.reserve(last_size.references);
+  arrays.reserve(last_size.arrays);
+  bytes.reserve(last_size.bytes);
+  Saver(*this).walk(root, skipped);
+  last_size = {entries.size(), references.size(), arrays.size(), bytes.size()};
+  trim(entries);
+  trim(references);
+  trim(arrays);
+  trim(bytes);
+  for (size_t at = 0; at < entries.size(); ++at) {
+    const Entry& entry = entries[current = at];
+    if (!entry.state || !entry.rule->held_by) continue;
+    entry.rule->held_by(nb::handle(entry.object), nb::handle(entry.state), nb::find(this));
+  }
+}
+
+void Capture::exclude(nb::handle parent, bool is_attribute, nb::handle key) {
+  auto entry = std::ranges::find(entries, parent.ptr(), &Entry::object);
+  if (entry == entries.end()) return;
+  Run run = is_attribute ? entry->attributes : entry->items;
+  if (!is_attribute && !entry->keyed) {
+    size_t at = run.begin + nb::cast<size_t>(key);
+    if (at < run.end) excluded.insert(at);
+    return;
+  }
+  for (size_t at = run.begin; at < run.end; at += 2) {
+    if (key.is(references[at]) || (is_scalar(references[at]) && key.equal(nb::handle(references[at])))) {
+      excluded.insert(at + 1);
+    }
+  }
+}
+
+void Capture::drop(nb::handle object) {
+  std::erase_if(entries, [&](const Entry& entry) { return object.is(entry.object); });
+}
+
+void Capture::clear() {
+  current = 0;
+  // Emptied first: releasing an object may start the collector, which reads these.
+  auto released = std::exchange(references, {});
+  entries.clear();
+  arrays.clear();
+  bytes.clear();
+  excluded.clear();
+  for (PyObject* object : released) Py_DECREF(object);
+}
+
+}  // namespace simsnap

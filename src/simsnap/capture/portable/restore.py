@@ -1,0 +1,77 @@
+"""Restores a snapshot into a simulation other than the very objects that were saved."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from simsnap.capture import exclusion
+from simsnap.capture.failure import located
+from simsnap.capture.outline import Outline
+from simsnap.capture.portable.loader import TreeLoader
+from simsnap.capture.portable.members import SavedTree
+from simsnap.capture.portable.plan import Plan
+from simsnap.capture.portable.writer import origin_of
+from simsnap.capture.restore import check_float_mode, refuse_unless, roll_back
+from simsnap.capture.save import take
+from simsnap.model.errors import MismatchError
+from simsnap.model.snapshot import Origin, Snapshot
+from simsnap.model.tree import EXCLUDED, Datum, Node
+
+
+def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
+    """Check everything, then write; undo it all if the writing fails."""
+    tree = SavedTree(snap.root)
+    excluded = [
+        member.path
+        for saved in tree.objects.values()
+        for member in saved.members.values()
+        if isinstance(member.item, Datum) and member.item.type == EXCLUDED
+    ]
+    backup = take(sim, exclusion.places(sim, excluded, must_exist=False))
+    try:
+        live = Outline(backup)
+        if snap.origin.platform:
+            _check_origin(snap.origin, origin_of(live, live=True), force)
+        else:
+            tree = _foreign(snap.root, live)
+        plan = Plan(tree, live)
+        loader = TreeLoader(plan)
+        borrowed = take(list(plan.borrowed.values()), ())
+    except Exception as error:
+        raise located(error, "/", "checking")  # noqa: B904
+    try:
+        loader.run()
+    except BaseException as error:
+        roll_back(borrowed, error)
+        roll_back(backup, error)
+        raise
+
+
+def _check_origin(saved: Origin, now: Origin, force: bool) -> None:
+    if saved.platform != now.platform:
+        refuse_unless(force, f"the snapshot is from {saved.platform} and this is {now.platform}")
+    else:
+        check_float_mode(saved.float_mode, force)
+    for engine in saved.engines:
+        builds = [
+            (each.version, each.precision) for each in now.engines if each.name == engine.name
+        ]
+        if builds and (engine.version, engine.precision) not in builds:
+            version, precision = builds[0]
+            refuse_unless(
+                force,
+                f"the snapshot is from {engine.name} {engine.version} ({engine.precision} "
+                f"precision) and this is {engine.name} {version} ({precision} precision)",
+            )
+
+
+def _foreign(root: Node, live: Outline) -> SavedTree:
+    """Another program's tree has no Python objects; only an engine can make sense of it."""
+    if not live.root.rule.fixed:
+        raise MismatchError(
+            "the snapshot was not written by simsnap, so it fits only an engine's own scene, "
+            f"not a {live.root.classname}"
+        )
+    tree = SavedTree(root)
+    tree.root.classname = live.root.classname
+    return tree

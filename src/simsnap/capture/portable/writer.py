@@ -1,0 +1,140 @@
+"""Builds the tree of a capture."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from dataclasses import replace
+from typing import Any
+
+from simsnap.capture import _native, constants
+from simsnap.capture._native import Kind
+from simsnap.capture.buffers import Buffers
+from simsnap.capture.failure import located
+from simsnap.capture.naming import name_of
+from simsnap.capture.outline import DEEP, MAPPING, Entry, Excluded, Member, Outline
+from simsnap.capture.portable import members, sharing
+from simsnap.capture.portable.homes import Homes
+from simsnap.capture.portable.members import Item
+from simsnap.model import paths
+from simsnap.model.errors import UnsupportedError
+from simsnap.model.snapshot import Origin
+from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
+
+
+def write_tree(outline: Outline) -> tuple[Node, Origin]:
+    """The tree, and where it was taken."""
+    return _TreeWriter(outline).root(), origin_of(outline)
+
+
+def origin_of(outline: Outline, *, live: bool = False) -> Origin:
+    """The platform, floating-point mode and engines of a capture."""
+    engines = dict.fromkeys(
+        ask(entry.obj, None if live else entry.state)
+        for entry in outline.placed()
+        if entry.adapted and (ask := entry.rule.overridden("engine"))
+    )
+    platform = f"{sys.platform}-{os.uname().machine}"
+    return Origin(
+        platform,
+        _native.describe_float_mode(outline.capture.float_mode),
+        tuple(filter(None, engines)),
+    )
+
+
+class _TreeWriter:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+
+    def root(self) -> Node:
+        outline = self._outline
+        homes = Homes(outline)
+        notes = {
+            members.ARRAYS: tuple(map(tuple, sharing.placements(outline, homes).values())),
+            members.HOMES: tuple(
+                (entry.path, home) for entry in outline.placed() if (home := homes.of(entry.obj))
+            ),
+        }
+        deep: list[Item] = [self._node(entry, name) for name, entry in outline.deep.items()]
+        root = self._node(outline.root, None)
+        return members.with_members(
+            root, {DEEP: deep} if deep else {}, {name: rows for name, rows in notes.items() if rows}
+        )
+
+    def state_of(self, obj: object) -> Any:
+        return self._outline.by_id[id(obj)].state
+
+    def link(self, name: str, address: int) -> Link | None:
+        if address in self._outline.parts:
+            owner, part = self._outline.parts[address]
+            return None if part is None else Link(name, members.PART, paths.join(owner.path, part))
+        if address and (found := self._buffers.around(address)):
+            return Link(name, members.BUFFER, f"{found[0].path}+{found[1]}")
+        return None
+
+    def is_destroyed(self, address: int) -> bool:
+        return address in self._outline.parts and self._outline.parts[address][1] is None
+
+    @functools.cached_property
+    def _buffers(self) -> Buffers:
+        return Buffers(self._outline)
+
+    def _node(self, entry: Entry, name: str | None) -> Node:
+        try:
+            own = self._described(entry)
+            groups: dict[str, list[Item]] = {entry.form: []} if entry.form else {}
+            for member in entry.members.values():
+                groups.setdefault(member.group, []).append(self._member(entry, member))
+        except Exception as error:
+            raise located(error, entry.path, "describing")  # noqa: B904
+        notes: dict[str, Any] = {}
+        if own.classname not in ("", entry.classname):
+            notes[members.CLASS] = entry.classname
+        if entry.form == MAPPING and any(type(key) is not str for key in entry.items[::2]):
+            notes[members.KEYS] = entry.items[::2]
+        if entry.rule.kind in (Kind.SET, Kind.FROZENSET):
+            notes[members.SET_LAYOUT] = entry.state
+        name = own.name or "root" if name is None else name
+        own = replace(own, name=name, classname=own.classname or entry.classname)
+        return members.with_members(own, groups, notes)
+
+    def _described(self, entry: Entry) -> Node:
+        if entry.is_array:
+            return Node("", "", (Datum.of("array", entry.state[0]),))
+        if entry.rule.adapter is None:
+            return Node("", "")
+        return entry.rule.adapter.describe(entry.obj, entry.state, self)
+
+    def _member(self, parent: Entry, member: Member) -> Item:
+        name, value = member.name, member.value
+        if self._outline.is_value(value):
+            return Datum.of(name, value)
+        entry = self._outline.by_id.get(id(value))
+        if entry is None:
+            return self._uncaptured(name, value)
+        if entry.met_as is not member or entry.depth != parent.depth + 1:
+            return Link(name, members.OBJECT, entry.path)
+        if not entry.is_datum:
+            return self._node(entry, name)
+        return (
+            Datum.of(name, entry.state[0]) if entry.is_array else Datum(name, "list", entry.items)
+        )
+
+    def _uncaptured(self, name: str, value: Any) -> Item:
+        if type(value) is Excluded:
+            return Datum(name, EXCLUDED, name_of(type(value.value)))
+        if type(value) is int:
+            if value not in self._outline.parts:
+                return self._id_link(name, value)
+            return self.link(name, value) or Datum(name, members.DESTROYED, 0)
+        kind = _native.rule_for(value).kind
+        if kind == Kind.ATOM:
+            return constants.describe(name, value)
+        return Datum(name, LEFT_ALONE if kind == Kind.ALONE else EXCLUDED, name_of(type(value)))
+
+    def _id_link(self, name: str, value: int) -> Link:
+        path = self._outline.by_id[value].path
+        if not path:
+            raise UnsupportedError(f"{name!r} is the id() of a tuple, which a tree cannot keep")
+        return Link(name, members.ID, path)

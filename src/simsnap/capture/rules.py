@@ -1,0 +1,108 @@
+"""Decides how the walk treats a class. The native walk remembers each answer."""
+
+from __future__ import annotations
+
+import collections
+import types
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from simsnap.capture import _native, catalog, constants, layout, registry, standard
+from simsnap.capture._native import Kind
+from simsnap.capture.adapter import Adapter, NotState
+
+_CONTAINERS: dict[type, Kind] = {
+    object: Kind.OBJECT,
+    types.CellType: Kind.OBJECT,
+    tuple: Kind.TUPLE,
+    list: Kind.LIST,
+    dict: Kind.DICT,
+    collections.defaultdict: Kind.DICT,
+    set: Kind.SET,
+    frozenset: Kind.FROZENSET,
+}
+# Native fields that behave as slots do.
+_FIELDS = {types.CellType: "cell_contents", collections.defaultdict: "default_factory"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What there is to copy from an object, and who copies it."""
+
+    cls: type
+    kind: Kind
+    adapter: Adapter | None = None
+    has_dict: bool = False
+    slots: dict[str, Any] = field(default_factory=dict)
+    hidden: frozenset[str] = frozenset()
+    save_hook: Callable[[Any], Any] | None = None
+    load_hook: Callable[[Any, Any], object] | None = None
+
+    @property
+    def fallible(self) -> bool:
+        return self.load_hook is not None or (self.adapter is not None and self.adapter.fallible)
+
+    @property
+    def last(self) -> bool:
+        return self.adapter is not None and self.adapter.last
+
+    @property
+    def fixed(self) -> bool:
+        return self.adapter is not None and self.adapter.fixed
+
+    def overridden(self, method: str) -> Any:
+        """The adapter's method, or None where it keeps the default, which does nothing."""
+        found = getattr(self.adapter, method, None)
+        return None if getattr(found, "__func__", None) is getattr(Adapter, method) else found
+
+
+def classify(subject: type | types.ModuleType) -> Rule:
+    """The rule for the instances of a class, or for one module."""
+    if not isinstance(subject, type):
+        adapter = registry.adapter_for(subject) or standard.module_adapter(subject)
+        return Rule(type(subject), Kind.ADAPTED if adapter else Kind.ATOM, adapter)
+    if issubclass(subject, types.ModuleType):
+        return Rule(subject, Kind.MODULE)
+    hooks = registry.hooks_for(subject)
+    kind, adapter = _treatment(subject)
+    if hooks and kind in (Kind.UNKNOWN, Kind.ALONE):
+        kind, adapter = Kind.OBJECT, None
+    if kind in (Kind.ATOM, Kind.ALONE, Kind.UNKNOWN):
+        return Rule(subject, kind)
+    rule = Rule(subject, kind, adapter)
+    if hooks:
+        rule = replace(rule, save_hook=hooks[0], load_hook=hooks[1])
+    hidden = adapter.hidden if adapter else frozenset()
+    if hidden is None:
+        return rule
+    slots = layout.slots_of(subject) | {
+        name: vars(base)[name] for base, name in _FIELDS.items() if issubclass(subject, base)
+    }
+    return replace(
+        rule,
+        has_dict=subject.__dictoffset__ != 0,
+        slots={name: slot for name, slot in slots.items() if name not in hidden},
+        hidden=frozenset(hidden),
+    )
+
+
+def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
+    adapter = registry.adapter_for(cls)
+    if isinstance(adapter, NotState):
+        return Kind.ALONE, None
+    if adapter is not None:
+        return Kind.ADAPTED, adapter
+    if constants.is_constant_class(cls):
+        return Kind.ATOM, None
+    if catalog.listed(cls, catalog.OUT_OF_REACH):
+        return Kind.UNKNOWN, None
+    base = layout.native_base(cls)
+    if treatment := standard.treatment(cls, base):
+        return treatment
+    if catalog.listed(cls, catalog.NOT_STATE):
+        return Kind.ALONE, None
+    return _CONTAINERS.get(base, Kind.UNKNOWN), None
+
+
+_native.set_classifier(classify)

@@ -1,0 +1,156 @@
+"""Functions and methods. Their code is never saved, only what they close over or are bound to."""
+
+from __future__ import annotations
+
+import functools
+import types
+from typing import TYPE_CHECKING, Any, cast
+
+from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.naming import is_library_module, module_of, name_of
+from simsnap.capture.standard.base import Standard
+from simsnap.model.errors import FormatError
+from simsnap.model.tree import Node
+
+if TYPE_CHECKING:
+    from simsnap.capture.portable.known import KnownCode
+
+_EXTRAS = ("__defaults__", "__kwdefaults__", "__dict__")
+
+
+def _known(loader: Loader) -> KnownCode:
+    return cast("KnownCode", cast(Any, loader).known)
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_library_function(module: str, qualified_name: str) -> bool:
+    """A library's own top-level function closes over the library's state, not a simulation's."""
+    return "<locals>" not in qualified_name and is_library_module(module)
+
+
+def _same(first: tuple[Any, ...] | None, second: tuple[Any, ...]) -> bool:
+    return list(map(id, first or ())) == list(map(id, second))
+
+
+class Function(Standard):
+    hidden = None
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        if _is_library_function(module_of(obj), obj.__qualname__):
+            return None, None
+        extras = (obj.__defaults__, obj.__kwdefaults__, obj.__dict__)
+        references = dict(zip(obj.__code__.co_freevars, obj.__closure__ or (), strict=True))
+        references.update(zip(_EXTRAS, extras, strict=True))
+        return extras, references
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if state is not None:
+            obj.__defaults__, obj.__kwdefaults__, obj.__dict__ = state
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        from simsnap.capture.portable.known import code_digest
+
+        digest = None if state is None else code_digest(obj.__code__)
+        return {"function": name_of(obj), "code": digest}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        name, digest = node.value("function", str), node.value("code", (str, type(None)))
+        if digest is None:
+            return _known(loader).named(name)
+        code, example = _known(loader).code(name, digest, obj)
+        cells = tuple(loader.reference(node, variable) for variable in code.co_freevars)
+        # A top-level function exists once, so the one that is there is the one meant.
+        for candidate in (obj, None if "<locals>" in code.co_qualname else example):
+            if candidate and candidate.__code__ is code and _same(candidate.__closure__, cells):
+                return candidate
+        function = types.FunctionType(code, example.__globals__, closure=cells)
+        if example.__code__ is code:
+            function.__qualname__, function.__module__ = example.__qualname__, example.__module__
+        return function
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        if references:
+            self.restore(obj, tuple(references[name] for name in _EXTRAS))
+
+
+class Method(Standard):
+    hidden = None
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, {"self": obj.__self__, "function": obj.__func__}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        owner = loader.reference(node, "self")
+        _known(loader).add_methods(owner)
+        function = loader.reference(node, "function")
+        if obj is not None and obj.__self__ is owner and obj.__func__ is function:
+            return obj
+        return types.MethodType(function, owner)
+
+
+class NativeMethod(Standard):
+    """A compiled function, which may be bound to an object with state."""
+
+    hidden = None
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, {"self": obj.__self__} if is_bound(obj) else None
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"method": obj.__name__} if is_bound(obj) else {"function": name_of(obj)}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if node.get("method") is None:
+            return _known(loader).named(node.value("function", str))
+        owner, name = loader.reference(node, "self"), node.value("method", str)
+        if obj is not None and obj.__self__ is owner and obj.__name__ == name:
+            return obj
+        return _known(loader).native_method(owner, name)
+
+
+def is_bound(function: Any) -> bool:
+    """Whether a compiled function is a method of an instance."""
+    owner = type(function.__self__)
+    # pybind11 keeps each function's own record where a method has its instance.
+    is_record = owner.__name__ == "PyCapsule" or "function_record" in owner.__name__
+    return not (is_record or issubclass(owner, types.ModuleType | type | types.NoneType))
+
+
+class Partial(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, {"func": obj.func, "args": obj.args, "keywords": obj.keywords}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        func, args, keywords = (loader.reference(node, n) for n in ("func", "args", "keywords"))
+        same = obj is not None and obj.func is func and obj.keywords is keywords
+        if same and _same(obj.args, args):
+            return obj
+        made: Any = functools.partial.__new__(cls, func)
+        made.__setstate__((func, args, keywords, None))
+        return made
+
+
+class Getter(Standard):
+    """operator.itemgetter and operator.attrgetter."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, obj.__reduce__()[1]
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        keys = loader.references(node)
+        if any(isinstance(key, str) and "__" in key for key in keys):
+            raise FormatError("a getter may not reach for special attributes")
+        return cls(*keys)
+
+
+ADAPTERS: dict[str, Adapter] = {
+    "function": Function(),
+    "method": Method(),
+    "builtin_function_or_method": NativeMethod(),
+    "builtin_method": NativeMethod(),
+    "method-wrapper": NativeMethod(),
+    "nanobind:nb_bound_method": NativeMethod(),
+    "functools:partial": Partial(),
+    "operator:itemgetter": Getter(),
+    "operator:attrgetter": Getter(),
+}

@@ -1,0 +1,211 @@
+"""Containers whose contents only their own methods reach."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+import io
+import itertools
+import math
+import types
+from collections import OrderedDict, deque
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.standard.base import Standard
+from simsnap.model.errors import FormatError, UnsupportedError
+from simsnap.model.tree import Node
+
+import numpy as np
+
+
+class Deque(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        items = tuple(deque.__iter__(obj))
+        return (items, obj.maxlen), items
+
+    def restore(self, obj: Any, state: Any) -> None:
+        deque.__init__(obj, *state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"maxlen": state[1]}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return deque.__new__(cls) if obj is None else obj
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        self.restore(obj, (references, node.value("maxlen", (int, type(None)))))
+
+
+class Ordered(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        items = {key: dict.__getitem__(obj, key) for key in OrderedDict.__iter__(obj)}
+        return items, items
+
+    def restore(self, obj: Any, state: Any) -> None:
+        OrderedDict.clear(obj)
+        for key, value in state.items():
+            OrderedDict.__setitem__(obj, key, value)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return OrderedDict.__new__(cls) if obj is None else obj
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        self.restore(obj, references)
+
+
+class MappingView(Standard):
+    """A mapping proxy, or the keys, values or items of a dict: all follow their mapping."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        import gc
+
+        return None, {"mapping": gc.get_referents(obj)[0]}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        mapping = loader.reference(node, "mapping")
+        if cls is types.MappingProxyType:
+            return types.MappingProxyType(mapping)
+        return getattr(mapping, cls.__name__.rpartition("_")[2])()
+
+
+class Bytes(Standard):
+    """A bytearray or an array.array."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return bytes(memoryview(obj)), None
+
+    # Resizing fails while a view of the buffer exists.
+    fallible = True
+
+    def restore(self, obj: Any, state: Any) -> None:
+        obj[:] = array.array(obj.typecode, state) if isinstance(obj, array.array) else state
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"typecode": getattr(obj, "typecode", ""), "bytes": state}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        typecode = node.value("typecode", str)
+        if obj is None or getattr(obj, "typecode", "") != typecode:
+            is_array = issubclass(cls, array.array)
+            obj = array.array.__new__(cls, typecode) if is_array else bytearray.__new__(cls)
+        self.restore(obj, node.value("bytes", bytes))
+        return obj
+
+
+class Stream(Standard):
+    """A file in memory. Unlike an open file, it can be rewound whole."""
+
+    fallible = True
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return (None, 0) if obj.closed else (obj.getvalue(), obj.tell()), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        contents, position = state
+        if contents is None:
+            obj.close()
+            return
+        obj.seek(0)
+        obj.truncate()
+        obj.write(contents)
+        obj.seek(position)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"contents": state[0], "position": state[1]}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if obj is None or obj.closed:
+            obj = cls.__new__(cls)  # type: ignore[call-overload]
+            (io.StringIO if isinstance(obj, io.StringIO) else io.BytesIO).__init__(obj)
+        self.restore(obj, (node.get("contents"), node.value("position", int)))
+        return obj
+
+
+class ObjectArray(Standard):
+    """A NumPy array of Python objects or of variable-length strings."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        plain = np.ndarray.view(obj, np.ndarray)
+        if plain.dtype.names:
+            raise UnsupportedError("a structured array that holds Python objects")
+        return plain.copy(), tuple(plain.flat)
+
+    def ready(self, obj: Any, state: Any) -> None:
+        if obj.shape != state.shape:
+            raise UnsupportedError(f"the array's shape was {state.shape} and is {obj.shape}")
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj.flags.writeable:
+            np.copyto(np.ndarray.view(obj, np.ndarray), state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"shape": state.shape, "strings": state.dtype.kind == "T"}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        shape = node.value("shape", tuple)
+        dtype = np.dtype("T" if node.value("strings", bool) else object)
+        if math.prod(shape) > len(node.data + node.links + node.components + node.children):
+            raise FormatError(f"too few elements for the shape {shape}")
+        if obj is not None and (obj.shape, obj.dtype, obj.flags.writeable) == (shape, dtype, True):
+            return obj
+        return np.empty(shape, dtype).view(cls)
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        plain = np.ndarray.view(obj, np.ndarray)
+        for index, item in zip(np.ndindex(plain.shape), references, strict=True):
+            plain[index] = item
+
+
+class Boxed(Standard):
+    """An instance of a subclass of int, float or the like, which may have attributes."""
+
+    def __init__(self, base: Any) -> None:
+        self._base = base
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"value": self._base(*self._base.__getnewargs__(obj))}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return self._base.__new__(cls, node.value("value", self._base))
+
+
+class Count(Standard):
+    """An itertools.count in steps of one. It has no setter, so its counter is written to."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        value = self._counter(obj).value
+        if not repr(obj).endswith(f"({value})"):
+            raise UnsupportedError("only an itertools.count of integers in steps of 1 is captured")
+        return value, None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        self._counter(obj).value = state
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"next": state}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        value = node.value("next", int)
+        if abs(value) >= 1 << 62:
+            raise FormatError(f"a count cannot stand at {value}")
+        obj = itertools.count() if obj is None else obj
+        self.restore(obj, value)
+        return obj
+
+    @staticmethod
+    def _counter(obj: Any) -> ctypes.c_ssize_t:
+        return ctypes.c_ssize_t.from_address(id(obj) + object.__basicsize__)
+
+
+ADAPTERS: dict[str, Adapter] = {
+    "collections:deque": Deque(),
+    "collections:OrderedDict": Ordered(),
+    "bytearray": Bytes(),
+    "array:array": Bytes(),
+    "_io:StringIO": Stream(),
+    "_io:BytesIO": Stream(),
+    "itertools:count": Count(),
+    **dict.fromkeys(("mappingproxy", "dict_keys", "dict_values", "dict_items"), MappingView()),
+    **{base.__name__: Boxed(base) for base in (int, float, complex, str, bytes)},
+}

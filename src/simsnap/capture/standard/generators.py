@@ -1,0 +1,212 @@
+"""The random generators of `random` and NumPy."""
+
+from __future__ import annotations
+
+import _random
+import sys
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.standard.base import Standard
+from simsnap.model.errors import FormatError, MismatchError
+from simsnap.model.tree import Node
+
+import numpy as np
+
+BIT_GENERATOR = "numpy.random.bit_generator:BitGenerator"
+_TWISTER_WORDS = 624
+# NumPy's setters take these indices unchecked.
+_LARGEST_INDEX = {"pos": _TWISTER_WORDS, "buffer_pos": 4}
+_LARGEST_POOL = 1 << 12
+
+
+def _flatten(state: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in state.items():
+        if isinstance(value, dict):
+            flat.update(_flatten(value, f"{prefix}{key}_"))
+        else:
+            flat[prefix + key] = value.copy() if isinstance(value, np.ndarray) else value
+    return flat
+
+
+def _shaped_like(template: dict[str, Any], node: Node, prefix: str = "") -> dict[str, Any]:
+    """The state in `node`, which must have the fields and types that `template` has."""
+    state: dict[str, Any] = {}
+    for key, example in template.items():
+        if isinstance(example, dict):
+            state[key] = _shaped_like(example, node, f"{prefix}{key}_")
+        elif isinstance(example, np.ndarray):
+            state[key] = node.array(prefix + key, example.dtype, example.shape).copy()
+        else:
+            state[key] = node.value(prefix + key, type(example))
+        if key in _LARGEST_INDEX and not 0 <= state[key] <= _LARGEST_INDEX[key]:
+            raise FormatError(f"a generator's {key} cannot be {state[key]}")
+    return state
+
+
+class Twister(Standard):
+    """random.Random. The spare normal deviate is an attribute."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return _random.Random.getstate(obj), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        _random.Random.setstate(obj, state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"state": np.array(state, np.uint32)}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        obj = _random.Random.__new__(cls) if obj is None else obj
+        self.restore(obj, tuple(node.array("state", np.uint32, (_TWISTER_WORDS + 1,)).tolist()))
+        return obj
+
+
+class RandomModule(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return obj.getstate(), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        obj.setstate(state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        version, words, spare = state
+        return {"version": version, "state": np.array(words, np.uint32), "gauss_next": spare}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        words = tuple(node.array("state", np.uint32, (_TWISTER_WORDS + 1,)).tolist())
+        spare = node.value("gauss_next", (float, type(None)))
+        sys.modules["random"].setstate((node.value("version", int), words, spare))
+        return sys.modules["random"]
+
+
+class NumpyModule(Standard):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return np.random.get_state(legacy=False), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        np.random.set_state(state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return _flatten(state)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        self.restore(obj, _shaped_like(self.save(obj)[0], node))
+        return sys.modules[self._name]
+
+
+class Seeds(Standard):
+    """A SeedSequence counts the generators spawned from it."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return obj.n_children_spawned, None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj.n_children_spawned != state:
+            np.random.SeedSequence.__init__(obj, **{**obj.state, "n_children_spawned": state})
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        entropy = obj.entropy
+        return {
+            "entropy": int(entropy) if np.ndim(entropy) == 0 else tuple(map(int, entropy)),
+            "spawn_key": tuple(map(int, obj.spawn_key)),
+            "pool_size": obj.pool_size,
+            "n_children_spawned": state,
+        }
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        values = {
+            "entropy": node.value("entropy", (int, tuple)),
+            "spawn_key": node.value("spawn_key", tuple),
+            "pool_size": node.value("pool_size", int),
+            "n_children_spawned": node.value("n_children_spawned", int),
+        }
+        if values["pool_size"] > _LARGEST_POOL:
+            raise FormatError(f"a seed pool of {values['pool_size']} words is past the limit")
+        if obj is None or self.values(obj, values["n_children_spawned"]) != values:
+            return np.random.SeedSequence(**values)
+        self.restore(obj, values["n_children_spawned"])
+        return obj
+
+
+class Bits(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        state = obj.__getstate__()
+        return state, {"seed_seq": state[1]}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        obj.__setstate__(state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return _flatten(state[0])
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        obj = cls(0) if obj is None else obj
+        self.restore(obj, (_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
+        return obj
+
+
+class Generator(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        bits = obj.bit_generator
+        return bits, {"bit_generator": bits}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj.bit_generator is not state:
+            np.random.Generator.__init__(obj, state)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        bits = _bit_generator(node, loader)
+        if obj is None:
+            obj = np.random.Generator.__new__(cls)
+        self.restore(obj, bits)
+        return obj
+
+
+class Legacy(Standard):
+    """A RandomState keeps a spare normal deviate beside its bit generator."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        bits = obj._bit_generator
+        return (bits, obj.get_state(legacy=False)), {"bit_generator": bits}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj._bit_generator is not state[0]:
+            np.random.RandomState.__init__(obj, state[0])
+        obj.set_state(state[1])
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {name: state[1][name] for name in ("has_gauss", "gauss")}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        bits = _bit_generator(node, loader)
+        if obj is None:
+            obj = np.random.RandomState.__new__(cls)
+        spare = {"has_gauss": node.value("has_gauss", int), "gauss": node.value("gauss", float)}
+        self.restore(obj, (bits, bits.state | spare))
+        return obj
+
+
+def _bit_generator(node: Node, loader: Loader) -> Any:
+    bits = loader.reference(node, "bit_generator")
+    if not isinstance(bits, np.random.BitGenerator):
+        raise MismatchError(f"a {type(bits).__name__} is not a bit generator")
+    return bits
+
+
+ADAPTERS: dict[str, Adapter] = {
+    "_random:Random": Twister(),
+    BIT_GENERATOR: Bits(),
+    "numpy.random.bit_generator:SeedSequence": Seeds(),
+    "numpy.random._generator:Generator": Generator(),
+    "numpy.random.mtrand:RandomState": Legacy(),
+}
+MODULES: dict[str, Adapter] = {
+    "random": RandomModule(),
+    "numpy": NumpyModule("numpy"),
+    "numpy.random": NumpyModule("numpy.random"),
+}
