@@ -18,6 +18,7 @@ def two_nodes():
             HOME=home,
             RAY_TMPDIR=home,
             RAY_USAGE_STATS_ENABLED="0",
+            RAY_USAGE_STATS_REPORT_URL="",  # Or it reports that it will not report.
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # On any system, this means loopback only.
             RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
         )

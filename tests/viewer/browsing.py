@@ -65,10 +65,10 @@ class Tab:
         """Plotly's traces, or its layout."""
         return self.page.eval_on_selector(f"#{name}", "(chart, part) => chart[part]", part)
 
-    def points(self, name="scene"):
+    def points(self):
         """The points of the scene by the path that hovering shows, overlay included."""
         found = {}
-        for trace in self.chart(name):
+        for trace in self.chart("drawing"):
             for path, *point in zip(*(trace[key] for key in ("text", *"xyz")), strict=True):
                 if point[0] is not None:
                     found.setdefault(path, []).append(point)
@@ -76,7 +76,7 @@ class Tab:
 
     def coloured_share(self):
         """Of the scene's pixels on the screen: the share that is orange, and any other colour."""
-        pixels = imread(io.BytesIO(self.page.locator("#scene").screenshot()))[..., :3]
+        pixels = imread(io.BytesIO(self.page.locator("#drawing").screenshot()))[..., :3]
         red, green, blue = np.moveaxis(pixels, -1, 0)
         coloured = np.ptp(pixels, axis=-1) > 0.12
         orange = coloured & (red > green) & (green > blue)

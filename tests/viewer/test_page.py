@@ -85,11 +85,13 @@ def test_names_stay_text(tab, tmp_path):
     name = '</script><img src=x onerror=alert(1)><a href="x">$title %{x} &amp;<!--'
     data = (Datum(name, name, name), Datum.of("position", (1.0, 2.0)))
     body = Component(name, name, data, (Link("link", name, name),))
-    snap = simsnap.Snapshot(Node("", name, components=(body,)), Origin("", "", (Engine(name, name),)))
+    snap = simsnap.Snapshot(
+        Node("", name, components=(body,)), Origin("", "", (Engine(name, name),))
+    )
     tab.open(page_of(tmp_path, member(snap, label=name, tags=(name,), metrics={name: math.nan})))
     assert tab.text("#caption").count(name) == 5
     assert name in tab.texts("#tree .value")
-    for chart in ("timeline", "scene"):
+    for chart in ("timeline", "drawing"):
         tab.page.hover(f"#{chart} .point", force=True)
         label = tab.page.text_content(f"#{chart} .hovertext")
         assert '<img src=x onerror=alert(1)><a href="x">' in label

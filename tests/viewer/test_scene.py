@@ -54,7 +54,7 @@ def test_flat_shapes_and_a_huge_ground(tab, tmp_path):
     points = tab.points()
     assert_allclose(extent(points["/wheel"])[1], [1.5, 1.5, 0], atol=1e-9)
     assert_allclose(points["/wedge"][:3, :2], [[5, 0], [5, 2], [4, 0]], atol=1e-9)
-    low, high = tab.chart("scene", "layout")["xaxis"]["range"]
+    low, high = tab.chart("drawing", "layout")["xaxis"]["range"]
     assert -3 < low < 0.5 < 5 < high < 9
     assert tab.coloured_share()[1] > 0.01
 
@@ -67,7 +67,7 @@ def test_points_take_the_surface_of_a_siblings_cells(tab, tmp_path):
         part("dofs", position=rest + 5, velocity=rest),
     )
     tab.open(page_of(tmp_path, scene))
-    (mesh,) = tab.chart("scene")
+    (mesh,) = tab.chart("drawing")
     assert len(mesh["i"]) == 6
     assert_allclose(tab.points()["/dofs"], rest + 5)
 

@@ -49,8 +49,8 @@ def _write(arguments: argparse.Namespace) -> None:
     collection = Collection(arguments.places, arguments.every or 1)
     places = [Path(place).resolve() for place in arguments.places]
     output = arguments.output or Path(f"{places[0].stem}.html")
-    if output.resolve() in places:
-        raise SnapshotError("the page would replace the snapshot; give another -o", str(output))
+    if output.resolve() in places or (output.is_file() and output.suffix.lower() != ".html"):
+        raise SnapshotError("the page would replace this file; give another -o", str(output))
     skipped: list[str] = []
     frames = collection.frames(lambda error: skipped.append(str(error)))
     with tqdm(frames, total=len(collection), unit="snapshot", disable=None, delay=2) as progress:

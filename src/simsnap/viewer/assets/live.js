@@ -53,8 +53,15 @@ export async function connect(store, view, change) {
   };
   byId("live").hidden = false;
 
+  // Drawing replaces the rows, which would swallow a click or a drag that is under way.
+  let pressed = false;
+  addEventListener("pointerdown", () => (pressed = true), true);
+  for (const event of ["pointerup", "pointermove"]) {
+    addEventListener(event, ({ buttons }) => (pressed = buttons > 0), true);
+  }
+
   for (;;) {
-    await ask("news");
+    if (!pressed) await ask("news");
     await new Promise((resolve) => setTimeout(resolve, status.playing ? 0 : PAUSED_POLL_MS));
   }
 }

@@ -31,6 +31,7 @@ async function redraw() {
     while (stale) {
       await new Promise(requestAnimationFrame);
       stale = false;
+      view.plotted ??= firstMoving();
       const current = { ...view };
       await Promise.all(panels.map((show) => show(current)));
     }
@@ -59,7 +60,7 @@ async function start() {
   if (settings.report) await showReport(settings.report);
   if (store.frames.length) {
     const compared = store.frames.length === 2 ? 1 : null;
-    return change({ history: historyOf(store.frames), plotted: firstMoving(), compared });
+    return change({ history: historyOf(store.frames), compared });
   }
   document.querySelector("main").hidden = byId("timeline-panel").hidden = true;
   document.body.ariaBusy = false;

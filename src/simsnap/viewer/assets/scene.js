@@ -10,7 +10,7 @@ import { flatTraces, solidTraces } from "traces.js";
 const MANY_BODIES = 300;
 
 export function scene(store, change) {
-  const [chart, note, up] = ["scene", "scene-note", "up"].map(byId);
+  const [chart, note, up] = ["drawing", "scene-note", "up"].map(byId);
   const hasWebGL = Boolean(document.createElement("canvas").getContext("webgl"));
   up.onchange = () => change({});
   let [drawn, bounds] = [{}, null];

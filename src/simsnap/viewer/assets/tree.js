@@ -9,16 +9,22 @@ export function tree(store, change) {
   // For each open node, how many rows it shows.
   const open = new Map();
   let resultsShown = ROWS_AT_ONCE;
+  let plotted = null;
   search.oninput = () => {
     resultsShown = ROWS_AT_ONCE;
     change({ search: search.value });
   };
 
-  function reveal(field) {
-    for (let node = field; node; node = node.parent) {
-      const needed = node.below.findIndex((each) => open.has(each)) + 1;
-      open.set(node, Math.max(needed, open.get(node) ?? ROWS_AT_ONCE));
+  function openDownTo(field) {
+    for (let each = field; each.parent; each = each.parent) {
+      const needed = each.parent.below.indexOf(each) + 1;
+      open.set(each.parent, Math.max(needed, open.get(each.parent) ?? ROWS_AT_ONCE));
     }
+  }
+
+  function reveal(field) {
+    openDownTo(field);
+    open.set(field, ROWS_AT_ONCE);
     search.value = "";
     change({ search: "" });
   }
@@ -68,14 +74,15 @@ export function tree(store, change) {
 
   return function show(view) {
     const root = store.fields.find((field) => !field.parent && store.has(field, view.selected));
-    // At first, open down to where there is something to choose from.
-    for (let node = root; node?.isNode && !open.has(node); ) {
-      open.set(node, ROWS_AT_ONCE);
-      node = node.below.length === 1 ? node.below[0] : null;
-    }
+    if (!open.has(root)) open.set(root, ROWS_AT_ONCE);
+    const isNew = view.plotted !== plotted;
+    plotted = view.plotted;
+    if (isNew) openDownTo(plotted);
     const focused = list.contains(document.activeElement) && document.activeElement.title;
     list.replaceChildren(...(view.search.trim() ? results(view) : below(view, root)));
-    if (focused) list.querySelector(`[title="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+    const rows = [...list.querySelectorAll(".row")];
+    rows.find(({ title }) => title === focused)?.focus({ preventScroll: true });
+    if (isNew) list.querySelector(".plotted")?.scrollIntoView({ block: "nearest" });
   };
 }
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import simsnap
 from simsnap.formats import Member, files, storage
@@ -26,7 +27,10 @@ class Session:
 
     def __init__(self, target: Target, directory: Path, every: int | None = None) -> None:
         self._target, self._directory, self._every = target, directory, every
-        self._sim = target.build()
+        try:
+            self._sim = target.build()
+        except Exception as error:
+            raise SnapshotError(f"cannot be built: {_explained(error)}", target.name) from error
         self._step = 0
         self._manager = SnapshotManager(self._sim)
         self._saved: list[tuple[SnapshotManager, Member]] = []
@@ -46,7 +50,7 @@ class Session:
         actions: dict[str, Callable[[], str | None]] = {
             "play": lambda: self._play(number),
             "pause": self._pause,
-            "step": lambda: self._pause() or self._advance(),
+            "step": self._single_step,
             "save": self._save,
             "write": self._write,
             "restore": lambda: self._restore(number),
@@ -92,8 +96,7 @@ class Session:
             message = action()
         except Exception as error:
             self._pause()
-            kind = "" if isinstance(error, SnapshotError) else f"{type(error).__name__}: "
-            self._message, self._failed = f"{kind}{error}", True
+            self._message, self._failed = _explained(error), True
         else:
             if message or self._failed:
                 self._message, self._failed = message or "", False
@@ -103,13 +106,20 @@ class Session:
             raise SnapshotError("play needs at least 1 step per second")
         self._seconds_per_step, self._due = 1 / steps_per_second, time.monotonic()
 
-    def _pause(self) -> str | None:
+    def _pause(self) -> None:
         self._due = None
-        return None
+
+    def _single_step(self) -> None:
+        self._pause()
+        self._advance()
+
+    def _step_from(self, sim: Any, step: int) -> None:
+        self._step = step  # Where the run is, should the step fail.
+        self._target.step(sim, step)
+        self._step += 1
 
     def _advance(self) -> None:
-        self._target.step(self._sim, self._step)
-        self._step += 1
+        self._step_from(self._sim, self._step)
         if self._every and self._step % self._every == 0:
             self._keep()
 
@@ -139,7 +149,8 @@ class Session:
         path = next(name for name in names if not name.exists())
         alone = replace(self._keep(), id=0, parent=None, ancestry=())
         self._directory.mkdir(parents=True, exist_ok=True)
-        files.write_members([alone], path, group=False, compress=False)
+        with storage.replacing(path) as file:
+            files.write_members(file, path.name, [alone], group=False, compress=False)
         return f"Wrote {path}."
 
     def _restore(self, position: int) -> str:
@@ -153,7 +164,7 @@ class Session:
     def _load(self, content: bytes) -> str:
         name = "the file"
         member = files.only(
-            files.read_members(storage.opener(name, lambda: io.BytesIO(content)), name), name
+            files.members_in(storage.opener(name, lambda: io.BytesIO(content)), name), name
         )
         simsnap.restore(self._sim, member.snapshot)
         # A history of its own: nothing saved so far is known to lead to the file.
@@ -165,6 +176,10 @@ class Session:
     def _rewind(self, step: int) -> str:
         if step > self._step:
             raise SnapshotError(f"cannot rewind to step {step}: the run is at step {self._step}")
-        self._step = self._manager.rewind(step, self._target.step)
+        self._step = self._manager.rewind(step, self._step_from)
         self._pause()
         return f"Rewound to step {self._step}."
+
+
+def _explained(error: Exception) -> str:
+    return str(error) if isinstance(error, SnapshotError) else f"{type(error).__name__}: {error}"
