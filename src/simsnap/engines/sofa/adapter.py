@@ -1,0 +1,120 @@
+"""Saves and restores a scene: by its worker's memory, or across processes by fields or replay."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.engines.sofa import proposal, records, wire
+from simsnap.engines.sofa.build import bridge
+from simsnap.engines.sofa.history import History
+from simsnap.engines.sofa.moment import Moment, check_replay
+from simsnap.engines.sofa.run import Identity, Run, check_identity
+from simsnap.engines.sofa.scene import Scene
+from simsnap.engines.sofa.worker import RefusedError
+from simsnap.model.errors import FormatError, MismatchError
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Datum, Node
+
+import numpy as np
+
+_LAYOUT = 1
+
+
+class SceneAdapter(Adapter):
+    """The adapter for `Scene`."""
+
+    hidden = frozenset({"_run"})
+
+    def save(self, obj: Scene) -> tuple[Moment, None]:
+        return Moment(obj._running()), None
+
+    def restore(self, obj: Scene, state: Moment) -> None:
+        obj._run = state.resume()
+
+    def engine(self, obj: Scene, state: Moment | None) -> Engine:
+        method = "replay" if state and state.verdict.replay_because else "fields"
+        return Engine("SOFA", bridge().install.version, method=method)
+
+    def describe(self, obj: Scene, state: Moment, writer: Writer) -> Node:
+        fields, reason = state.verdict
+        identity = state.loaded.identity
+        own = (
+            Datum.of("layout", _LAYOUT),
+            Datum.of("replay because", reason or ""),
+            Datum.of("loaded objects", tuple((path, each[0]) for path, each in identity.items())),
+            Datum.of("loaded digests", np.array([each[1] for each in identity.values()], np.int64)),
+            *state.history.describe(),
+            Datum.of("digest", _digest(fields, state.history, bool(reason))),
+        )
+        root = records.to_tree(fields)
+        return dataclasses.replace(root, internal=own + root.internal)
+
+    def check(self, obj: Scene, node: Node) -> None:
+        if proposal.is_foreign(node):
+            return
+        if (layout := node.value("layout", int)) != _LAYOUT:
+            raise FormatError(f"the scene has layout {layout}; upgrade simsnap to read it")
+        check_identity(_identity(node), obj._run.loaded.identity)
+        by_replay = bool(node.value("replay because", str))
+        digest = _digest(records.from_tree(node), History.read(node), by_replay)
+        if digest != node.value("digest", str):
+            raise FormatError(
+                "the scene's values were changed after they were saved, so they may not fit each "
+                "other; restore the snapshot as it was written, then use `scene.set`"
+            )
+
+    def load(self, obj: Scene, cls: type, node: Node, loader: Loader) -> Any:
+        if proposal.is_foreign(node):
+            proposal.apply(node, obj)
+            return obj
+        fields, history = records.from_tree(node), History.read(node)
+        direct = history.steps > 0 and not node.get("replay because")
+        obj._run = (_write_fields if direct else _replay)(obj._run, fields, history)
+        return obj
+
+
+def _replay(old: Run, fields: list[records.Record], history: History) -> Run:
+    run = Run.replay(old.loaded, history)
+    check_replay(fields, run)
+    return run
+
+
+def _write_fields(old: Run, fields: list[records.Record], history: History) -> Run:
+    opening = history.opening()
+    reusable = old.history.complete and old.history.opening() == opening
+    if reusable and old.primed and old.primed.restore():
+        run = Run(old.loaded)
+        run.primed = old.primed
+    else:
+        run = Run.replay(old.loaded, History.of(1, opening))
+    try:
+        records.send(run.worker, fields)
+    except RefusedError as refusal:
+        raise MismatchError(f"the snapshot does not fit the scene: {refusal.cause}") from None
+    if path := records.first_difference(fields, records.fetch(run.worker, shown=False)):
+        raise MismatchError("this value cannot be written into the scene", path)
+    run.history = history
+    return run
+
+
+def _identity(node: Node) -> Identity:
+    objects = node.value("loaded objects", tuple)
+    digests = node.array("loaded digests", np.int64, (len(objects),)).tolist()
+    if not all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in objects):
+        raise FormatError("the list of the scene's objects is damaged")
+    return {path: (kind, digest) for (path, kind), digest in zip(objects, digests, strict=True)}
+
+
+def _digest(fields: list[records.Record], history: History, by_replay: bool) -> str:
+    """SOFA checks no index or count, so a tree is only used as a whole, as it was saved."""
+    digest = hashlib.sha256(wire.pack([history.steps, by_replay]))
+    for step, path, value in history.edits():
+        digest.update(wire.pack([step, path, value.dtype, value.content]))
+    for record in fields:
+        digest.update(wire.pack([record.parent, record.classname]))
+        for field in record.data + record.internal:
+            digest.update(wire.pack([field.name, field.value.content]))
+    return digest.hexdigest()

@@ -1,0 +1,122 @@
+// The requests that concern the scene. Whatever changes it runs inside the arena.
+#include <sofa/simulation/Simulation.h>
+#include <sofa/simulation/UpdateContextVisitor.h>
+
+#include "arena.hpp"
+#include "fields.hpp"
+#include "loading.hpp"
+#include "text_method.hpp"
+
+namespace simsnap {
+namespace {
+
+Node::SPtr root;
+
+std::vector<std::string> take_texts(Request list) {
+  std::vector<std::string> texts;
+  while (!list.done()) texts.push_back(list.text());
+  return texts;
+}
+
+void parse(Request& request) {
+  std::string path = request.text();
+  auto search_paths = take_texts(Request(request.bytes()));
+  auto plugin_folders = take_texts(Request(request.bytes()));
+  arena::Inside inside;
+  root = parse_scene(path, search_paths, plugin_folders);
+}
+
+void step() {
+  arena::Inside inside;
+  sofa::simulation::node::animate(root.get(), root->getDt());
+}
+
+// Replies with nothing if the Data would have to be updated, and that was not allowed.
+void put_values(const std::vector<BaseData*>& all, bool may_update, Reply& reply) {
+  for (BaseData* data : all) {
+    if (data->isDirty() && !may_update) return;
+    arena::Inside inside;
+    data->updateIfDirty();
+  }
+  for (BaseData* data : all) DataView(*data).value().put(reply);
+}
+
+void put_motion(bool may_update, Reply& reply) {
+  std::vector<BaseData*> all{root->findData("time")};
+  for (auto* state : Graph(*root).all<sofa::core::behavior::BaseMechanicalState>()) {
+    for (const char* name : {"position", "velocity"}) {
+      if (BaseData* data = state->findData(name)) all.push_back(data);
+    }
+  }
+  put_values(all, may_update, reply);
+}
+
+// Tries `text` on a spare Data, so that bad text changes nothing.
+void check_text(BaseData& data, const std::string& text) {
+  std::unique_ptr<BaseData> spare(data.getNewInstance());
+  if (!spare->read(text) && !text.empty()) {
+    throw Refusal("SOFA cannot read that text as " + data.getValueTypeString());
+  }
+}
+
+void set(BaseData& data, const Value& value) {
+  DataView view(data);
+  if (view.is_file_name()) throw Refusal("a file name cannot be set; name the file in the scene");
+  if (data.getValueTypeString().find('*') != std::string::npos) throw Refusal("it holds a pointer");
+  Value now = view.exact_value();
+  if (value.dtype != (now.is_numeric() ? now.dtype : "text")) throw Refusal("it has another type");
+  if (!value.is_numeric()) check_text(data, value.bytes);
+  Base* owner = data.getOwner();
+  bool has_fixed_count = owner->toBaseMechanicalState() && !now.bytes.empty();
+  if (now.is_numeric() && (!now.width || has_fixed_count) && value.bytes.size() != now.bytes.size()) {
+    size_t unit = data.getValueTypeInfo()->byteSize();
+    throw Refusal("it holds " + std::to_string(now.bytes.size() / unit) + " numbers, not " +
+                  std::to_string(value.bytes.size() / unit));
+  }
+  size_t row = now.width * data.getValueTypeInfo()->byteSize();
+  if (row && value.bytes.size() % row) throw Refusal("it needs rows of " + std::to_string(now.width));
+
+  arena::Inside inside;
+  if (value.is_numeric()) {
+    data.beginEditVoidPtr();
+    view.write(value);
+    data.endEditVoidPtr();
+  } else {
+    data.read(value.bytes);
+  }
+  if (auto* node = dynamic_cast<Node*>(owner)) {
+    node->execute<sofa::simulation::UpdateSimulationContextVisitor>(
+        sofa::core::execparams::defaultInstance());
+  }
+}
+
+}  // namespace
+}  // namespace simsnap
+
+extern "C" void simsnap_serve(std::string_view command, simsnap::Request& request,
+                              simsnap::Reply& reply) {
+  using namespace simsnap;
+  if (command == "step") return step();
+  if (command == "motion") return put_motion(request.number(), reply);
+  if (command == "get") {
+    bool may_update = request.number();
+    return put_values({&find_data(*root, request)}, may_update, reply);
+  }
+  if (command == "peek") return DataView(find_data(*root, request)).exact_value().put(reply);
+  if (command == "set") {
+    BaseData& data = find_data(*root, request);
+    return set(data, Value::take(request));
+  }
+  if (command == "save fields") return save_fields(*root, request.number(), reply);
+  if (command == "load fields") return load_fields(*root, request);
+  if (command == "digest private memory") return digest_private_memory(*root, reply);
+  if (command == "save text") return save_as_text(*root, reply);
+  if (command == "restore text") return restore_from_text(*root, request);
+  if (command == "parse") return parse(request);
+  if (command != "init") throw Refusal("unknown request");
+  {
+    arena::Inside inside;
+    init_scene(*root);
+  }
+  digest_values(*root, reply);
+}

@@ -1,0 +1,206 @@
+#include "data_view.hpp"
+
+#include <cxxabi.h>
+
+#include <fstream>
+#include <iomanip>
+
+#include "arena.hpp"
+
+namespace simsnap {
+namespace {
+
+// Every std::vector but vector<bool> is laid out alike, whatever its elements.
+using Row = std::vector<char>;
+using Rows = std::vector<Row>;
+
+// Hides a Data's dirty flag, so that reaching for the value does not recompute it.
+class AsClean {
+ public:
+  explicit AsClean(BaseData& data) : flag_(data.dirtyFlags.dirtyValue), was_(flag_) { flag_ = false; }
+  ~AsClean() { flag_ = was_; }
+
+ private:
+  bool& flag_;
+  bool was_;
+};
+
+std::string demangled(const std::type_info& type) {
+  std::unique_ptr<char, decltype(&free)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), free);
+  return name ? name.get() : type.name();
+}
+
+bool strip_vector(std::string_view& type) {
+  for (std::string_view prefix : {"sofa::type::vector<", "sofa::type::SVector<", "std::vector<"}) {
+    if (!type.starts_with(prefix)) continue;
+    type.remove_prefix(prefix.size());
+    return true;
+  }
+  return false;
+}
+
+bool mentions(std::string_view type, std::string_view word) { return type.find(word) != type.npos; }
+
+// An empty vector does not show whether its elements hold pointers. These are known not to.
+bool has_plain_elements(std::string_view type) {
+  while (strip_vector(type)) {}
+  return type.starts_with("sofa::component::collision::response::contact::PenalityContact<");
+}
+
+}  // namespace
+
+AddressSpace::AddressSpace() {
+  auto reserved = arena::reserved(), used = arena::used();
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    uintptr_t begin, end;
+    std::sscanf(line.c_str(), "%lx-%lx", &begin, &end);
+    // Most of the arena is only reserved, and so large that pairs of indices would fall in it.
+    uintptr_t unused = uintptr_t(used.data() + used.size());
+    if (begin <= unused && unused < end) {
+      ranges_.emplace_back(begin, unused);
+      begin = uintptr_t(reserved.data() + reserved.size());
+    }
+    if (begin < end) ranges_.emplace_back(begin, end);
+  }
+}
+
+bool AddressSpace::is_pointed_into_by(std::string_view bytes) const {
+  for (size_t at = 0; at + sizeof(uintptr_t) <= bytes.size(); at += sizeof(uintptr_t)) {
+    uintptr_t word;
+    std::memcpy(&word, bytes.data() + at, sizeof word);
+    if (word < ranges_.front().first || word >> 56) continue;
+    auto after = std::upper_bound(ranges_.begin(), ranges_.end(), std::pair(word, UINTPTR_MAX));
+    if (word < std::prev(after)->second) return true;
+  }
+  return false;
+}
+
+DataView::DataView(BaseData& data) : data_(data) {
+  const auto& info = *data.getValueTypeInfo();
+  type_ = demangled(*info.type_info());
+  std::string_view element = type_;
+  shape_ = !strip_vector(element) ? Shape::fixed : strip_vector(element) ? Shape::rows : Shape::vector;
+  bool numbers = info.ValidInfo() && (info.Scalar() || info.Integer());
+  if (shape_ == Shape::fixed) {
+    // A value of class type has an allocation of its own; any other lies within the Data.
+    is_enum_ = dynamic_cast<const abi::__enum_type_info*>(info.type_info());
+    bool is_class = dynamic_cast<const abi::__class_type_info*>(info.type_info());
+    fixed_size_ = is_class ? arena::size_of(address()) : numbers ? info.byteSize() : 0;
+    if (!fixed_size_ || (numbers && !info.FixedSize())) shape_ = Shape::unknown;
+  } else if (element.starts_with("bool") || strip_vector(element)) {
+    shape_ = Shape::unknown;
+  }
+  if (mentions(type_, "basic_string") || mentions(type_, "*")) shape_ = Shape::unknown;
+
+  bool flat = shape_ == Shape::fixed || shape_ == Shape::vector;
+  if (!numbers || !flat || flat_bytes().size() != size_t(info.size(address())) * info.byteSize()) return;
+  bool is_unsigned = mentions(type_, "unsigned") || mentions(type_, "topology::Element");
+  dtype_ = info.Scalar() ? "f" : type_ == "bool" ? "b" : is_unsigned ? "u" : "i";
+  dtype_ += std::to_string(info.byteSize());
+}
+
+const void* DataView::address() const {
+  AsClean clean(data_);
+  return data_.getValueVoidPtr();
+}
+
+void* DataView::edit() {
+  AsClean clean(data_);
+  return data_.beginEditVoidPtr();
+}
+
+std::string_view DataView::flat_bytes() const {
+  if (shape_ == Shape::fixed) return {static_cast<const char*>(address()), fixed_size_};
+  const Row& row = *static_cast<const Row*>(address());
+  return {row.data(), row.size()};
+}
+
+bool DataView::is_file_name() const {
+  return mentions(demangled(typeid(data_)), "DataFileName");
+}
+
+bool DataView::reads_text() const {
+  std::string_view element = type_;
+  strip_vector(element);
+  if (is_file_name() || mentions(type_, "*")) return false;
+  return element.starts_with("std::__cxx11::basic_string") || element.starts_with("bool") ||
+         is_enum_;
+}
+
+std::string DataView::text() const {
+  if (mentions(type_, "*")) return "";
+  AsClean clean(data_);
+  std::ostringstream out;
+  data_.printValue(out << std::setprecision(17));
+  std::string text = out.str();
+  if (text.ends_with(' ')) text.pop_back();  // printValue's own
+  return text;
+}
+
+Value DataView::exact_value() const {
+  if (!is_numeric()) return reads_text() ? Value{"text", 0, text()} : Value{"shown", 0, ""};
+  int64_t width = shape_ == Shape::vector ? data_.getValueTypeInfo()->size() : 0;
+  return {dtype_, width, std::string(flat_bytes())};
+}
+
+Value DataView::value() const {
+  Value value = exact_value();
+  if (value.dtype == "shown") value.bytes = text();
+  return value;
+}
+
+std::optional<Plain> DataView::plain(const AddressSpace& addresses) const {
+  if (shape_ == Shape::unknown) return {};
+  Plain plain;
+  if (shape_ == Shape::rows) {
+    for (const Row& row : *static_cast<const Rows*>(address())) {
+      plain.bytes.append(row.data(), row.size());
+      plain.rows.push_back(row.size());
+    }
+  } else {
+    plain.bytes = flat_bytes();
+  }
+  if (addresses.is_pointed_into_by(plain.bytes)) return {};
+  return plain;
+}
+
+void DataView::write_flat(std::string_view bytes) {
+  if (shape_ == Shape::vector) return static_cast<Row*>(edit())->assign(bytes.begin(), bytes.end());
+  if (bytes.size() != fixed_size_) throw Refusal("'" + data_.getName() + "' has another size");
+  std::memcpy(edit(), bytes.data(), bytes.size());
+}
+
+void DataView::write(const Value& value) {
+  if (value.dtype == "shown") return;
+  Value now = exact_value();
+  if (value.dtype != now.dtype) throw Refusal("'" + data_.getName() + "' has another type");
+  if (value.bytes == now.bytes) return;
+  if (!is_numeric()) {
+    AsClean clean(data_);
+    data_.read(value.bytes);
+  } else if (now.width && value.bytes.size() % (now.width * data_.getValueTypeInfo()->byteSize())) {
+    throw Refusal("'" + data_.getName() + "' needs rows of " + std::to_string(now.width) + " numbers");
+  } else {
+    write_flat(value.bytes);
+  }
+}
+
+void DataView::write(const Plain& wanted, const AddressSpace& addresses) {
+  // Bytes from a file go only where the scene itself shows that there are no pointers.
+  std::optional<Plain> now = plain(addresses);
+  if (!now || *now == wanted || addresses.is_pointed_into_by(wanted.bytes)) return;
+  if (now->bytes.empty() && !has_plain_elements(type_)) return;
+  if (shape_ != Shape::rows) return write_flat(wanted.bytes);
+  Rows rows;
+  std::string_view rest = wanted.bytes;
+  for (size_t size : wanted.rows) {
+    if (size > rest.size()) throw Refusal("the rows of '" + data_.getName() + "' are too long");
+    rows.emplace_back(rest.begin(), rest.begin() + size);
+    rest.remove_prefix(size);
+  }
+  static_cast<Rows*>(edit())->swap(rows);
+}
+
+}  // namespace simsnap

@@ -1,0 +1,64 @@
+// The value of a Data of any type, reached without bringing it up to date.
+#pragma once
+
+#include "sofa.hpp"
+#include "value.hpp"
+
+namespace simsnap {
+
+// Tells words that are addresses in this process from words that are numbers.
+class AddressSpace {
+ public:
+  AddressSpace();
+  bool is_pointed_into_by(std::string_view bytes) const;
+
+ private:
+  std::vector<std::pair<uintptr_t, uintptr_t>> ranges_;
+};
+
+// The bytes of a value that holds no pointer. A vector of vectors also has its rows' sizes.
+struct Plain {
+  std::string bytes;
+  std::vector<int64_t> rows;
+
+  bool operator==(const Plain&) const = default;
+};
+
+class DataView {
+ public:
+  explicit DataView(BaseData& data);
+
+  // Numbers if SOFA knows the type to be made of them, else text, with every digit.
+  Value value() const;
+  // Like `value`, but leaves out text that is only for show.
+  Value exact_value() const;
+  // Nothing, if the bytes hold a pointer or their extent is unknown.
+  std::optional<Plain> plain(const AddressSpace& addresses) const;
+
+  // These mark the outputs dirty, but call no callback, and leave an equal value alone.
+  void write(const Value& value);
+  void write(const Plain& plain, const AddressSpace& addresses);
+
+  bool is_numeric() const { return !dtype_.empty(); }
+  bool is_file_name() const;
+  // Whether SOFA's text for this type reads back to the same value, and reading it is harmless.
+  bool reads_text() const;
+  const void* address() const;
+
+ private:
+  enum class Shape { fixed, vector, rows, unknown };
+
+  std::string_view flat_bytes() const;
+  std::string text() const;
+  void write_flat(std::string_view bytes);
+  void* edit();
+
+  BaseData& data_;
+  std::string type_;
+  Shape shape_;
+  std::string dtype_;
+  size_t fixed_size_ = 0;
+  bool is_enum_ = false;
+};
+
+}  // namespace simsnap

@@ -1,0 +1,132 @@
+// Finds state that neither Data nor a hook holds, by watching the memory that components reach.
+#include "arena.hpp"
+#include "fields.hpp"
+
+namespace simsnap {
+namespace {
+
+// FNV-1a, since files keep these digests.
+class Digest {
+ public:
+  void add(std::string_view bytes) {
+    for (const unsigned char *at = reinterpret_cast<const unsigned char*>(bytes.data()),
+                             *end = at + bytes.size(); at != end; ++at) {
+      value_ = (value_ ^ *at) * 0x100000001b3;
+    }
+  }
+  int64_t value() const { return value_; }
+
+ private:
+  uint64_t value_ = 0xcbf29ce484222325;
+};
+
+// sizeof(Data<T>), for a T that is not known here.
+size_t size_of(BaseData& data) {
+  arena::Inside inside;
+  return arena::size_of(std::unique_ptr<BaseData>(data.getNewInstance()).get());
+}
+
+class PrivateMemory {
+ public:
+  explicit PrivateMemory(const Graph& graph) {
+    for (const auto& entry : graph.entries()) cover(*entry.object, graph);
+    std::ranges::sort(covered_, {}, [](std::string_view range) { return range.data(); });
+    blocks_ = arena::blocks();
+    for (const void* address : accounted_) boundary_.insert(block_at(address));
+  }
+
+  int64_t digest(Base& object) {
+    std::vector<const arena::Bytes*> pending{block_at(&object)};
+    for (BaseData* data : object.getDataFields()) {
+      const arena::Bytes* value = block_at(DataView(*data).address());
+      if (!boundary_.contains(value)) pending.push_back(value);
+    }
+    std::unordered_set<const arena::Bytes*> seen(pending.begin(), pending.end());
+    uint64_t digest = 0;
+    while (!pending.empty()) {
+      const arena::Bytes* block = pending.back();
+      pending.pop_back();
+      if (!block) continue;
+      std::string bytes = uncovered(*block);
+      digest = digest * 31 + std::hash<std::string>()(bytes);
+      const char* const* words = reinterpret_cast<const char* const*>(bytes.data());
+      const char *begin = arena::used().data(), *end = begin + arena::used().size();
+      for (size_t i = 0, count = bytes.size() / sizeof *words; i < count; ++i) {
+        if (words[i] < begin || words[i] >= end) continue;
+        const arena::Bytes* next = block_at(words[i]);
+        if (!boundary_.contains(next) && seen.insert(next).second) pending.push_back(next);
+      }
+    }
+    return digest;
+  }
+
+ private:
+  void cover(Base& object, const Graph& graph) {
+    Fields unused;
+    Archive archive(Archive::Mode::cover, unused, graph, addresses_);
+    archive_internal_state(object, archive);
+    archive.cover(object);  // Only the Base part: names, messages and the reference count.
+    accounted_.push_back(&object);
+    for (BaseData* data : object.getDataFields()) {
+      archive.cover_bytes(data, size_of(*data));
+      DataView view(*data);
+      if (view.is_numeric() || view.reads_text() || view.plain(addresses_)) {
+        accounted_.push_back(view.address());
+      }
+    }
+    covered_.insert(covered_.end(), archive.covered.begin(), archive.covered.end());
+  }
+
+  const arena::Bytes* block_at(const void* address) const {
+    auto after = std::ranges::upper_bound(blocks_, address, {},
+                                          [](arena::Bytes block) -> const void* { return block.data(); });
+    if (after == blocks_.begin()) return nullptr;
+    const arena::Bytes& block = *std::prev(after);
+    return address < block.data() + block.size() ? &block : nullptr;
+  }
+
+  std::string uncovered(arena::Bytes block) const {
+    std::string bytes(block.data(), block.size());
+    auto range = std::ranges::lower_bound(covered_, block.data(), {},
+                                          [](std::string_view range) { return range.data(); });
+    for (; range != covered_.end() && range->data() < block.data() + block.size(); ++range) {
+      size_t offset = range->data() - block.data();
+      std::memset(bytes.data() + offset, 0, std::min(range->size(), bytes.size() - offset));
+    }
+    return bytes;
+  }
+
+  AddressSpace addresses_;
+  std::vector<std::string_view> covered_;
+  // Objects and values that are saved in their own right, where a walk from another one stops.
+  std::vector<const void*> accounted_;
+  std::unordered_set<const arena::Bytes*> boundary_{nullptr};
+  std::vector<arena::Bytes> blocks_;
+};
+
+}  // namespace
+
+void digest_private_memory(Node& root, Reply& reply) {
+  Graph graph(root);
+  PrivateMemory memory(graph);
+  for (const auto& entry : graph.entries()) {
+    reply.add(reinterpret_cast<intptr_t>(entry.object)).add(entry.object->getTemplateName());
+    reply.add(memory.digest(*entry.object));
+  }
+}
+
+void digest_values(Node& root, Reply& reply) {
+  Graph graph(root);
+  for (auto [object, parent] : graph.entries()) {
+    Digest digest;
+    digest.add(object->getClassName() + object->getTemplateName());
+    for (BaseData* data : object->getDataFields()) {
+      Value value = DataView(*data).exact_value();
+      bool may_be_path = !value.is_numeric() && value.bytes.find('/') != std::string::npos;
+      if (!may_be_path) digest.add(value.bytes);
+    }
+    reply.add(parent).add(name_of(*object)).add(object->getClassName()).add(digest.value());
+  }
+}
+
+}  // namespace simsnap

@@ -1,0 +1,152 @@
+#include "fields.hpp"
+
+#include <sofa/simulation/mechanicalvisitor/MechanicalPropagateOnlyPositionAndVelocityVisitor.h>
+
+#include "arena.hpp"
+#include "hooks.hpp"
+
+namespace simsnap {
+namespace {
+
+struct Record {
+  std::string classname;
+  Fields data, internal;
+};
+
+void put_links(Base& object, bool shown, Reply& reply) {
+  Reply links;
+  for (BaseData* data : object.getDataFields()) {
+    BaseData* parent = data->getParent();
+    if (parent) links.add("parent of " + data->getName()).add("Data").add(parent->getLinkPath());
+  }
+  for (auto* link : object.getLinks()) {
+    if (shown) links.add(link->getName()).add(link->getValueTypeString()).add(link->getValueString());
+  }
+  reply.add(links.bytes());
+}
+
+Fields take_fields(Request request) {
+  Fields fields;
+  while (!request.done()) {
+    std::string name = request.text();
+    fields.emplace_back(name, Value::take(request));
+  }
+  return fields;
+}
+
+void archive_members(Base& object, Archive& archive) {
+  archive_collision(object, archive);
+  archive_topology(object, archive);
+  archive_mechanics(object, archive);
+  archive_opaque_data(object, archive);
+}
+
+void archive_scene(Node& root, Archive& archive) {
+  archive_contacts(root, archive);
+  arena::Random& random = arena::random_state();
+  archive.value<int32_t>("rand", random);
+  auto in_table = [](int32_t index) { return 0 <= index && index < 31; };
+  Archive::require(in_table(random.front) && in_table(random.rear), "rand");
+}
+
+void load_data(Base& object, const Fields& saved) {
+  const auto& fields = object.getDataFields();
+  if (fields.size() != saved.size()) throw Refusal("it has other Data");
+  for (size_t i = 0; i < saved.size(); ++i) {
+    if (fields[i]->getName() != saved[i].first) throw Refusal("it has no Data '" + saved[i].first + "'");
+    DataView(*fields[i]).write(saved[i].second);
+  }
+}
+
+class Loader {
+ public:
+  Loader(Node& root, std::vector<Record>& records) : graph_(root), records_(records) {
+    if (graph_.entries().size() != records.size()) throw Refusal("components came or went");
+    each([](Base& object, Record& record, Archive& archive) {
+      if (object.getClassName() != record.classname) throw Refusal("it was a " + record.classname);
+      archive_state_vectors(object, archive);
+    });
+  }
+
+  void load_values() {
+    each([](Base& object, Record& record, Archive& archive) {
+      load_data(object, record.data);
+      archive_members(object, archive);
+    });
+    each([](Base& object, Record&, Archive& archive) { archive_data_flags(object, archive); });
+  }
+
+ private:
+  void each(void (*visit)(Base&, Record&, Archive&)) {
+    for (size_t i = 0; i < records_.size(); ++i) {
+      Base& object = *graph_.entries()[i].object;
+      Archive archive(Archive::Mode::load, records_[i].internal, graph_, addresses_);
+      try {
+        visit(object, records_[i], archive);
+      } catch (const Refusal& refusal) {
+        throw Refusal(object.getClassName() + " '" + name_of(object) + "': " + refusal.what());
+      }
+    }
+  }
+
+  Graph graph_;
+  AddressSpace addresses_;
+  std::vector<Record>& records_;
+};
+
+}  // namespace
+
+void archive_internal_state(Base& object, Archive& archive) {
+  if (&object == archive.graph.entries().front().object) {
+    archive_scene(dynamic_cast<Node&>(object), archive);
+  }
+  archive_state_vectors(object, archive);
+  archive_members(object, archive);
+  archive_data_flags(object, archive);
+}
+
+void save_fields(Node& root, bool shown, Reply& reply) {
+  Graph graph(root);
+  AddressSpace addresses;
+  for (auto [object, parent] : graph.entries()) {
+    reply.add(parent).add(object->toBaseNode() != nullptr).add(name_of(*object));
+    reply.add(object->getClassName());
+    Reply data, internal;
+    for (BaseData* each : object->getDataFields()) {
+      data.add(each->getName()).add(shown ? each->getValueTypeString() : "");
+      DataView view(*each);
+      (shown ? view.value() : view.exact_value()).put(data);
+    }
+    Fields fields;
+    Archive archive(Archive::Mode::save, fields, graph, addresses);
+    archive_internal_state(*object, archive);
+    for (const auto& [name, value] : fields) value.put(internal.add(name));
+    reply.add(data.bytes()).add(internal.bytes());
+    put_links(*object, shown, reply);
+  }
+}
+
+void load_fields(Node& root, Request& request) {
+  std::vector<Record> records;
+  while (!request.done()) {
+    records.push_back({request.text(), take_fields(Request(request.bytes())),
+                       take_fields(Request(request.bytes()))});
+  }
+  arena::Inside inside;
+  {
+    Graph graph(root);
+    AddressSpace addresses;
+    Archive archive(Archive::Mode::load, records.at(0).internal, graph, addresses);
+    archive_scene(root, archive);
+  }
+  Loader loader(root, records);
+  loader.load_values();
+  // A mapping keeps its Jacobian from the last time that it was applied, at the end of the step.
+  sofa::core::MechanicalParams parameters;
+  parameters.setDt(root.getDt());
+  using sofa::simulation::mechanicalvisitor::MechanicalPropagateOnlyPositionAndVelocityVisitor;
+  MechanicalPropagateOnlyPositionAndVelocityVisitor(&parameters, root.getTime()).execute(&root);
+  loader.load_values();
+}
+
+}  // namespace simsnap

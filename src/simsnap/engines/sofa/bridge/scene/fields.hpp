@@ -1,0 +1,20 @@
+// A scene as plain fields: every object with its Data, Links and internal state.
+#pragma once
+
+#include "archive.hpp"
+
+namespace simsnap {
+
+// `shown` adds what is only for people to read: Links, and the text of unknown types.
+void save_fields(Node& root, bool shown, Reply& reply);
+// Takes what `save_fields` gave. Refuses, possibly halfway, what does not fit.
+void load_fields(Node& root, Request& request);
+// Runs every hook on one object.
+void archive_internal_state(Base& object, Archive& archive);
+
+// For each object, a digest of the memory that it reaches and that the fields do not hold.
+void digest_private_memory(Node& root, Reply& reply);
+// For each object, a digest of its class and values that does not depend on the process.
+void digest_values(Node& root, Reply& reply);
+
+}  // namespace simsnap

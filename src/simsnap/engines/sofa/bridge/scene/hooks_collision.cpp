@@ -1,0 +1,5 @@
+#include "hooks.hpp"
+namespace simsnap {
+void archive_collision(Base&, Archive&) {}
+void archive_contacts(Node&, Archive&) {}
+}

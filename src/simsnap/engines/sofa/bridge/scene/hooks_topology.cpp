@@ -1,0 +1,5 @@
+#include "hooks.hpp"
+namespace simsnap {
+void archive_topology(Base&, Archive&) {}
+
+}

@@ -1,0 +1,143 @@
+#include "loading.hpp"
+
+#include <sofa/core/ObjectFactory.h>
+#include <sofa/helper/logging/MessageDispatcher.h>
+#include <sofa/helper/logging/MessageHandler.h>
+#include <sofa/helper/system/FileRepository.h>
+#include <sofa/helper/system/PluginManager.h>
+#include <sofa/simulation/Simulation.h>
+#include <sofa/simulation/common/SceneLoaderXML.h>
+#include <sofa/simulation/common/init.h>
+#include <sofa/simulation/common/xml/NodeElement.h>
+#include <sofa/simulation/common/xml/XML.h>
+#include <sofa/simulation/graph/init.h>
+#include <sofa/simulation/task/MainTaskSchedulerFactory.h>
+#include <sofa/simulation/task/TaskScheduler.h>
+
+#include <filesystem>
+
+#include "graph.hpp"
+
+namespace simsnap {
+namespace {
+
+namespace logging = sofa::helper::logging;
+namespace xml = sofa::simulation::xml;
+
+// Forwards messages, and keeps the errors which mean that the scene is not all there.
+struct Messages : logging::MessageHandler {
+  void process(logging::Message& message) override {
+    using logging::Message;
+    Message::Type type = message.type();
+    std::string text = message.messageAsString();
+    const std::string& sender = message.sender();
+    log(type >= Message::Error ? 40 : type >= Message::Deprecated ? 30 : 20, sender, text);
+    if (!loading || type < Message::Error) return;
+    bool lacks_file = text.find("NOT FOUND") != text.npos && text.find("textures/") == text.npos;
+    if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" || sender == "XMLParser") {
+      missing += text + "\n";
+    }
+  }
+
+  void refuse_if_incomplete() const {
+    if (!missing.empty()) throw Refusal(missing);
+  }
+
+  bool loading = true;
+  std::string missing;
+} messages;
+
+void start_sofa() {
+  logging::MessageDispatcher::clearHandlers();
+  logging::MessageDispatcher::addHandler(&messages);
+  sofa::simulation::common::init();
+  sofa::simulation::graph::init();
+  auto& plugins = sofa::helper::system::PluginManager::getInstance();
+  plugins.loadPlugin("Sofa.Component");
+  plugins.init();
+  sofa::core::ObjectFactory::getInstance()->registerObjectsFromPlugin("Sofa.Component");
+  // Parallel components then take turns on this thread: sums keep their order, and memory can be copied.
+  sofa::simulation::MainTaskSchedulerFactory::createInRegistry()->init(1);
+}
+
+// The components of Sofa.GL. They only draw.
+bool needs_opengl(const std::string& type) {
+  static constexpr std::string_view others[] = {
+      "ClipPlane", "CompositingVisualLoop", "DataDisplay", "DirectionalLight", "LightManager",
+      "MergeVisualModels", "OrderIndependentTransparencyManager", "PointSplatModel",
+      "PositionalLight", "PostProcessManager", "SlicedVolumetricModel", "SpotLight",
+      "TextureInterpolation", "VisualManagerPass", "VisualManagerSecondaryPass"};
+  return type.starts_with("Ogl") || std::ranges::count(others, type);
+}
+
+// Takes Sofa.GL out of a RequiredPlugin, and says whether any plugin is left.
+bool requires_other_plugins(xml::BaseElement& element) {
+  const char* attribute = element.getAttribute("pluginName") ? "pluginName" : "name";
+  std::istringstream names(element.getAttribute(attribute, ""));
+  std::string others;
+  bool found = false;
+  for (std::string name; names >> name;) {
+    bool is_opengl = name.starts_with("Sofa.GL") || name == "SofaOpenglVisual";
+    found |= is_opengl;
+    if (!is_opengl) others += name + " ";
+  }
+  if (found) element.setAttribute("pluginName", others);
+  return !found || !others.empty();
+}
+
+// An OglModel stays as its base class, since mappings write to it.
+void remove_opengl(xml::BaseElement& parent) {
+  for (xml::BaseElement* element : std::list(parent.children)) {
+    std::string type = element->getType();
+    if (type == "OglModel" || type == "VisualModel" || type == "DataDisplay") {
+      element->setType("VisualModelImpl");
+      element->removeAttribute("texturename");
+    } else if (needs_opengl(type) || (type == "RequiredPlugin" && !requires_other_plugins(*element))) {
+      log(20, "simsnap", "left out, as it only draws: " + type + " " + element->getName());
+      parent.children.remove(element);  // removeChild never returns, unless given the first child.
+      delete element;
+    } else {
+      remove_opengl(*element);
+    }
+  }
+}
+
+void note_missing_meshes(const Graph& graph) {
+  for (Base* object : graph.all<Base>()) {
+    auto* file = dynamic_cast<sofa::core::objectmodel::DataFileName*>(object->findData("filename"));
+    if (!file || !(object->toBaseLoader() || object->toBaseMeshTopology())) continue;
+    if (file->getValue().empty() || std::filesystem::exists(file->getFullPath())) continue;
+    messages.missing += object->getClassName() + " '" + object->getName() + "': the file " +
+                        file->getValue() + " was NOT FOUND\n";
+  }
+}
+
+}  // namespace
+
+Node::SPtr parse_scene(const std::string& path, const std::vector<std::string>& search_paths,
+                       const std::vector<std::string>& plugin_folders) {
+  for (const auto& folder : plugin_folders) sofa::helper::system::PluginRepository.addLastPath(folder);
+  for (const auto& folder : search_paths) sofa::helper::system::DataRepository.addLastPath(folder);
+  start_sofa();
+  std::unique_ptr<xml::BaseElement> document(xml::loadFromFile(path.c_str()));
+  messages.refuse_if_incomplete();
+  if (!dynamic_cast<xml::NodeElement*>(document.get())) throw Refusal("its top element must be <Node>");
+  remove_opengl(*document);
+  Node::SPtr root = sofa::simulation::SceneLoaderXML::processXML(document.get(), path.c_str());
+  if (!root) throw Refusal("SOFA could not build its root node");
+  note_missing_meshes(Graph(*root));
+  messages.refuse_if_incomplete();
+  return root;
+}
+
+void init_scene(Node& root) {
+  sofa::simulation::node::initRoot(&root);
+  messages.refuse_if_incomplete();
+  messages.loading = false;
+  // Each type's description is made on first use, which must not be undone by a restore.
+  for (Base* object : Graph(root).all<Base>()) {
+    for (BaseData* data : object->getDataFields()) data->getValueTypeInfo();
+  }
+}
+
+}  // namespace simsnap

@@ -1,0 +1,31 @@
+// The headers that every file here needs, compiled once. All files are built with
+// -fno-access-control, which is how they reach SOFA's private members.
+#pragma once
+
+#include <sofa/core/CollisionModel.h>
+#include <sofa/core/DataEngine.h>
+#include <sofa/core/MechanicalParams.h>
+#include <sofa/core/behavior/ForceField.h>
+#include <sofa/core/behavior/MechanicalState.h>
+#include <sofa/core/objectmodel/DataFileName.h>
+#include <sofa/core/topology/BaseMeshTopology.h>
+#include <sofa/core/topology/TopologySubsetData.h>
+#include <sofa/simulation/Node.h>
+#include <sofa/version.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_set>
+
+static_assert(SOFA_VERSION / 100 == 2512 && sizeof(SReal) == 8, "needs SOFA 25.12 in double");
+
+namespace simsnap {
+
+using sofa::core::objectmodel::Base;
+using sofa::core::objectmodel::BaseData;
+using sofa::core::objectmodel::BaseObject;
+using sofa::simulation::Node;
+
+}  // namespace simsnap

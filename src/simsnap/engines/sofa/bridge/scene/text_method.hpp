@@ -1,0 +1,11 @@
+// The method of SOFA's snapshot proposal, to compare with: every Data and Link as text.
+#pragma once
+
+#include "graph.hpp"
+
+namespace simsnap {
+
+void save_as_text(Node& root, Reply& reply);
+void restore_from_text(Node& root, Request& saved);
+
+}  // namespace simsnap

@@ -1,0 +1,46 @@
+// Copies of all that SOFA can write to: the arena, and its libraries' static and thread variables.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "open_files.hpp"
+#include "region.hpp"
+
+namespace simsnap {
+
+class Images {
+ public:
+  Images();
+  // Call once the scene is loaded, with its plugins and files.
+  void start();
+
+  // False once the scene has state that memory does not hold: a thread, a new file or library.
+  // `ignored` is a descriptor that the worker holds for the moment.
+  bool complete(int ignored = -1) const;
+  int64_t save();
+  void restore(int64_t id);
+  void drop(int64_t id) { saved_.erase(id); }
+  void enter_fork();
+
+ private:
+  struct Saved {
+    std::shared_ptr<const Image> heap, statics;
+    OpenFiles::Positions positions;
+  };
+
+  // Members are built in this order, so that the descriptors of `heap_` count as the worker's.
+  Region heap_;
+  std::shared_ptr<const Image> empty_ = heap_.save(0);
+  OpenFiles files_;
+  std::vector<std::span<char>> statics_;
+  std::vector<char> gathered_;
+  std::shared_ptr<const Image> last_statics_;
+  uint64_t libraries_ = 0;
+  bool forked_ = false;
+  std::unordered_map<int64_t, Saved> saved_;
+  int64_t last_id_ = 0;
+};
+
+}  // namespace simsnap

@@ -1,0 +1,140 @@
+"""Compiles the bridge against SOFA's headers, once, into the cache."""
+
+from __future__ import annotations
+
+import fcntl
+import functools
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from simsnap.engines import conda
+from simsnap.engines.sofa.install import Install, find
+from simsnap.model.errors import SnapshotError
+
+_BRIDGE = Path(__file__).parent / "bridge"
+_SHARED = Path(__file__).parents[2] / "native"
+_SHARED_PARTS = ("image", "region", "write_watch")
+_FLAGS = ("-std=c++20", "-DNDEBUG", "-fPIC", "-w", f"-I{_BRIDGE / 'worker'}", f"-I{_SHARED}")
+# Each takes about 1 GB.
+_MOST_COMPILERS = 4
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """The worker program and the library that it runs a scene with."""
+
+    install: Install
+    folder: Path
+
+    @property
+    def command(self) -> list[Path]:
+        """What starts a worker."""
+        return [self.folder / "simsnap-sofa", self.folder / "scene.so"]
+
+
+@functools.cache
+def bridge() -> Bridge:
+    """The bridge for this machine's SOFA, built first if need be."""
+    install = find()
+    built = Bridge(install, conda.cache_folder() / f"sofa-bridge-{_key(install)}")
+    if built.folder.exists():
+        return built
+    try:
+        built.folder.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{built.folder}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not built.folder.exists():
+                _build(built)
+    except OSError as error:
+        raise SnapshotError(
+            f"cannot build the bridge to SOFA here ({error.strerror}); "
+            "set SIMSNAP_CACHE to a folder that you can write to",
+            str(built.folder.parent),
+        ) from error
+    return built
+
+
+def _key(install: Install) -> str:
+    core = (install.prefix / "lib/libSofa.Core.so").stat()
+    digest = hashlib.sha256(f"{install} {core.st_size} {core.st_mtime_ns}".encode())
+    shared = [path for part in _SHARED_PARTS for path in sorted(_SHARED.glob(f"{part}.?pp"))]
+    for source in [Path(__file__), *sorted(_BRIDGE.glob("*/*.*")), *shared]:
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _build(built: Bridge) -> None:
+    from tqdm import tqdm
+
+    work = Path(f"{built.folder}.partial")
+    shutil.rmtree(work, ignore_errors=True)
+    staged = Bridge(built.install, work / "built")
+    staged.folder.mkdir(parents=True)
+    stages = _stages(staged, work)
+    jobs = min(_MOST_COMPILERS, len(os.sched_getaffinity(0)))
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        with tqdm(total=sum(map(len, stages)), desc="building the bridge to SOFA") as bar:
+            for stage in stages:
+                for _ in pool.map(_compile, stage):
+                    bar.update()
+        staged.folder.rename(built.folder)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
+    """The compiler's arguments. The commands of one stage may run at the same time."""
+    include, lib = staged.install.prefix / "include", staged.install.prefix / "lib"
+    folders = [include / "Sofa.Simulation.Core", *sorted(include.glob("Sofa.*"))]
+    # Nothing in the scene library is on a hot path, and SOFA's headers are slow to optimise.
+    scene_flags = ["-O0", "-fno-access-control", f"-I{_BRIDGE / 'scene'}"]
+    scene_flags += [f"-I{folder}" for folder in (*folders, include / "eigen3", include)]
+    header = work / "common.hpp"
+    header.write_text('#include "sofa.hpp"\n')
+    scene = {work / f"{each.stem}.o": each for each in sorted(_BRIDGE.glob("scene/*.cpp"))}
+    worker = [*sorted(_BRIDGE.glob("worker/*.cpp")), *(_SHARED / f"{p}.cpp" for p in _SHARED_PARTS)]
+    # An RPATH, unlike a RUNPATH, also gives the libraries below this one SOFA's libstdc++.
+    rpath = ["-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={lib}"]
+    libraries = [
+        each
+        for pattern in ("Component*", "Simulation.*", "Core", "Helper", "*Type", "LinearAlgebra")
+        for each in sorted(lib.glob(f"libSofa.{pattern}.so"))
+    ]
+    program, library = staged.command
+    exports = ["-Xlinker", f"--version-script={_BRIDGE / 'scene/exports.map'}"]
+    return [
+        [
+            [*scene_flags, "-x", "c++-header", header, "-o", f"{header}.gch"],
+            ["-O2", "-fno-builtin-malloc", "-rdynamic", *worker, *rpath, "-ldl", "-o", program],
+        ],
+        [[*scene_flags, "-include", header, "-c", scene[each], "-o", each] for each in scene],
+        [["-shared", *scene, *exports, *rpath, "-Wl,--as-needed", *libraries, "-o", library]],
+    ]
+
+
+def _compile(arguments: Command) -> None:
+    compiler = shlex.split(os.environ.get("CXX") or "g++")
+    if not shutil.which(compiler[0]):
+        raise SnapshotError(
+            f"building the bridge to SOFA needs a C++20 compiler, and {compiler[0]} was not found; "
+            "install g++ 12 or later, or name one in CXX"
+        )
+    result = subprocess.run(
+        [*compiler, *_FLAGS, *arguments], capture_output=True, text=True, errors="replace"
+    )
+    if result.returncode != 0:
+        raise SnapshotError(
+            f"{compiler[0]} could not build the bridge to SOFA; it needs g++ 12 or later "
+            f"(name one in CXX):\n{result.stderr[:4000]}"
+        )

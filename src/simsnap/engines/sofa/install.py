@@ -1,0 +1,66 @@
+"""Finds a SOFA that the bridge fits, or installs one."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from simsnap.engines import conda
+from simsnap.model.errors import SnapshotError
+
+SERIES = "25.12"
+
+_log = logging.getLogger("simsnap.sofa")
+
+
+@dataclass(frozen=True)
+class Install:
+    """A SOFA with its headers."""
+
+    prefix: Path
+    version: str
+
+    @property
+    def plugin_folders(self) -> list[Path]:
+        """Where `RequiredPlugin` looks."""
+        return [self.prefix / "lib", *sorted(self.prefix.glob("plugins/*/lib"))]
+
+
+def find() -> Install:
+    """`SOFA_ROOT` or the active conda environment if it fits, else the one in the cache."""
+    for variable in ("SOFA_ROOT", "CONDA_PREFIX"):
+        if prefix := os.environ.get(variable):
+            if found := _at(Path(prefix)):
+                return found
+            level = logging.WARNING if variable == "SOFA_ROOT" else logging.DEBUG
+            _log.log(
+                level,
+                "%s=%s is not SOFA %s in double precision with its own, Boost's and Eigen's "
+                "headers; using conda-forge's",
+                *(variable, prefix, SERIES),
+            )
+    cached = conda.install("sofa", [f"libsofa {SERIES}.*", f"sofa-devel {SERIES}.*"])
+    found = _at(cached)
+    if found is None:
+        raise SnapshotError("this copy of SOFA is damaged; delete it and try again", str(cached))
+    return found
+
+
+def _at(prefix: Path) -> Install | None:
+    include = prefix / "include"
+    needed = (prefix / "lib/libSofa.Component.so", include / "eigen3/Eigen", include / "boost")
+    try:
+        headers = "".join(
+            (include / "Sofa.Config/sofa" / name).read_text(errors="replace")
+            for name in ("version.h", "config.h")
+        )
+    except OSError:
+        return None
+    version = re.search(rf'SOFA_VERSION_STR "({re.escape(SERIES)}\.\d+)"', headers)
+    is_double = re.search(r"^#define SOFA_DOUBLE\b", headers, re.MULTILINE)
+    if version and is_double and all(path.exists() for path in needed):
+        return Install(prefix.resolve(), version[1])
+    return None

@@ -1,0 +1,172 @@
+"""A scene in its worker, with the record of how it got where it is."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from simsnap.engines.sofa import records, wire
+from simsnap.engines.sofa.build import bridge
+from simsnap.engines.sofa.history import History
+from simsnap.engines.sofa.wire import Value
+from simsnap.engines.sofa.worker import Image, RefusedError, Worker
+from simsnap.model.errors import MismatchError, PathError, SnapshotError
+
+# For each path in a freshly loaded scene, the class there and a digest of its values.
+Identity = dict[str, tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a scene is loaded from."""
+
+    path: str
+    search_paths: tuple[str, ...]
+    folder: str
+
+
+class Loaded(NamedTuple):
+    """A worker, and what its scene was like when it had just been loaded."""
+
+    source: Source
+    worker: Worker
+    identity: Identity
+    image: Image | None
+
+    @classmethod
+    def start(cls, source: Source, *, quiet: bool = False) -> Loaded:
+        """Load the scene in a new worker."""
+        worker = Worker.start(source.folder)
+        worker.quiet = quiet
+        plugins = wire.pack(map(str, bridge().install.plugin_folders))
+        try:
+            worker.call("parse", source.path, wire.pack(source.search_paths), plugins)
+            objects = list(wire.groups(worker.call("init"), 4))
+        except SnapshotError as error:
+            worker.close()
+            hint = "\nName its folder in search_paths or SOFA_DATA_PATH."
+            cause = error.cause + (hint if "NOT FOUND" in error.cause else "")
+            raise SnapshotError(f"cannot load the scene: {cause}", source.path) from None
+        paths = records.paths_of([(wire.number(each[0]), wire.text(each[1])) for each in objects])
+        kinds = [(wire.text(each[2]), wire.number(each[3])) for each in objects]
+        return cls(source, worker, dict(zip(paths, kinds, strict=True)), Image.of(worker))
+
+    def afresh(self) -> Loaded:
+        """The scene as it was loaded: in this worker if it can go back, else in a new one."""
+        if self.image and self.image.restore():
+            return self
+        other = Loaded.start(self.source, quiet=True)
+        check_identity(self.identity, other.identity)
+        return other
+
+
+def check_identity(wanted: Identity, found: Identity) -> None:
+    """Raise at the first difference between two freshly loaded scenes."""
+    for path in wanted | found:
+        (was, digest), (now, other) = (each.get(path, ("nothing", 0)) for each in (wanted, found))
+        if was != now:
+            cause = f"the snapshot's scene has {was} here, and this one has {now}"
+        elif digest != other:
+            cause = f"this {now} was loaded with other values than the snapshot's"
+        else:
+            continue
+        raise MismatchError(f"{cause}; load the same scene file and meshes", path)
+
+
+class Run:
+    """Steps and edits one loaded scene."""
+
+    def __init__(self, loaded: Loaded) -> None:
+        self.loaded = loaded
+        self.worker = loaded.worker
+        self.history = History()
+        #: After the first step, when SOFA has built what it builds on first use.
+        self.primed: Image | None = None
+
+    @classmethod
+    def replay(cls, loaded: Loaded, history: History) -> Run:
+        """Start over and repeat `history`. This may spoil the scene in `loaded`'s worker."""
+        from tqdm import tqdm
+
+        edits = history.edits()
+        run = cls(loaded.afresh())
+        run.worker.quiet = True
+        try:
+            with tqdm(total=history.steps, desc="replaying", delay=2, disable=None) as bar:
+                for edit in [*edits, None]:
+                    while run.history.steps < (edit.step if edit else history.steps):
+                        run.step()
+                        bar.update()
+                    if edit:
+                        run.set(edit.path, edit.value)
+        finally:
+            run.worker.quiet = False
+        return run
+
+    def step(self) -> None:
+        """One step."""
+        self._record(self.history.stepped(), "step")
+        if self.history.steps == 1:
+            self.primed = Image.of(self.worker)
+
+    def set(self, path: str, value: Value) -> None:
+        """Write one Data."""
+        try:
+            self._record(self.history.edited(path, value), "set", *_address(path), *value)
+        except RefusedError as refusal:
+            raise SnapshotError(f"cannot be set: {refusal.cause}", path) from None
+
+    def peek(self, path: str) -> Value:
+        """One Data, even if it is out of date."""
+        try:
+            return Value.from_parts(*wire.unpack(self.worker.call("peek", *_address(path))))
+        except RefusedError as refusal:
+            raise PathError(refusal.cause, path) from None
+
+    def get(self, path: str) -> Value:
+        """One Data."""
+        try:
+            return self._read("get", *_address(path))[0]
+        except RefusedError as refusal:
+            raise PathError(refusal.cause, path) from None
+
+    def motion(self) -> list[Value]:
+        """The time, then the position and the velocity of each mechanical state."""
+        return self._read("motion")
+
+    def _read(self, command: str, *arguments: wire.Part) -> list[Value]:
+        """Values that are up to date. Updating a Data may run an engine, so that is undone."""
+        answer = self.worker.call(command, False, *arguments)
+        if not answer:
+            before = Image.of(self.worker)
+            answer = self.worker.call(command, True, *arguments)
+            if before:
+                before.restore()
+        return [Value.from_parts(*parts) for parts in wire.groups(answer, 3)]
+
+    def _record(self, history: History, *request: wire.Part) -> None:
+        # Noted first, because an interrupted call still takes effect.
+        before, self.history = self.history, history
+        try:
+            self.worker.call(*request)
+        except SnapshotError:
+            self.history = before
+            raise
+
+
+@functools.lru_cache(maxsize=1024)
+def _address(path: str) -> tuple[wire.Part, ...]:
+    """A path as the bridge takes it: a count, then each name with its rank among equals."""
+    owner, dot, data = path.removeprefix("@").rpartition(".")
+    if not dot or "/" in data:
+        raise PathError("a Data's path looks like /node/component.data", path)
+    segments = [*filter(None, owner.split("/")), data]
+    parts: list[wire.Part] = [len(segments)]
+    for segment in segments:
+        ranked = re.fullmatch(r"(.*)#([0-9]{1,9})", segment)
+        name = ranked[1] if ranked else segment
+        parts += ["" if name == "%" else unquote(name), int(ranked[2]) if ranked else 1]
+    return tuple(parts)
