@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from simsnap.capture.adapter import Adapter
@@ -20,6 +19,8 @@ ENGINE = Engine("box2d", Box2D.__version__, precision="single")
 
 #: The module in which SWIG 4.0 to 4.3 keeps its tables.
 SWIG_RUNTIME = "swig_runtime_data4"
+
+_RETIRED_MARK = "_simsnap_retired"
 
 #: The classes that wrap a C++ class.
 STOCK_CLASSES = frozenset(
@@ -44,7 +45,7 @@ def construct(cls: type, *bases: Any, reuse: Any = None) -> Any:
     """`reuse`, or else a blank `cls`, made without running the `__init__` of a user's subclass."""
     if reuse is not None:
         return reuse
-    made = object.__new__(cls.__base__ if _RETIRED_MARK in vars(cls) else cls)
+    made: Any = object.__new__(cls.__mro__[1] if _RETIRED_MARK in vars(cls) else cls)
     for base in bases:
         base.__init__(made)
     return made
@@ -61,6 +62,7 @@ def watch_proxies() -> None:
     for cls in STOCK_CLASSES:
         _native.watch_class(runtime, cls, _retired_class(cls), plain_sizes.get(cls.__name__, 0))
     _native.watch_destruction(Box2D.b2World)
+    _native.watch_calls()
 
     initialize = _Box2D.b2World_swiginit
 
@@ -77,9 +79,6 @@ def watch_proxies() -> None:
             _native.watch(obj)
 
 
-_RETIRED_MARK = "_simsnap_retired"
-
-
 def _retired_class(cls: type) -> type:
     """What a proxy turns into while the thing that it points to does not exist."""
 
@@ -93,7 +92,7 @@ def _retired_class(cls: type) -> type:
         return type(other) is type(self) and _native.address(other) == _native.address(self)
 
     public = (name for base in cls.__mro__ for name in vars(base) if not name.startswith("_"))
-    members: Mapping[str, Any] = {
+    members: dict[str, Any] = {
         **{name: property(refuse, refuse) for name in public if name != "thisown"},
         "__eq__": equals,
         "__ne__": lambda self, other: not equals(self, other),
@@ -103,4 +102,4 @@ def _retired_class(cls: type) -> type:
         "__slots__": (),
         _RETIRED_MARK: True,
     }
-    return type(cls.__name__, (cls,), dict(members))
+    return type(cls.__name__, (cls,), members)

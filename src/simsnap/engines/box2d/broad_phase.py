@@ -11,6 +11,7 @@ from simsnap.model.tree import Component, Datum, Node
 
 import numpy as np
 
+_COLUMNS = ("bounds", "parent", "children", "height")
 _NONE = -1
 _INITIAL_CAPACITY = 16
 #: The engine counts bytes in 32 bits, and doubles its arrays.
@@ -38,9 +39,7 @@ class BroadPhase:
         values = {
             "root": self.root,
             "firstFree": self.first_free,
-            **{
-                name: self.nodes[name].copy() for name in ("bounds", "parent", "children", "height")
-            },
+            **{name: self.nodes[name].copy() for name in _COLUMNS},
             "moves": self.moves,
         }
         internal = tuple(Datum.of(name, value) for name, value in values.items())
@@ -53,7 +52,7 @@ class BroadPhase:
         if not 0 < len(heights) <= _MAX_CAPACITY or len(moves) > _MAX_CAPACITY:
             raise damaged(f"the broad phase must have from 1 to {_MAX_CAPACITY} nodes and moves")
         nodes = np.zeros(len(heights), TREE_NODE)
-        for name in ("bounds", "parent", "children", "height"):
+        for name in _COLUMNS:
             nodes[name] = node.array(name, nodes[name].dtype, nodes[name].shape)
         return cls(nodes, node.value("root", int), node.value("firstFree", int), moves)
 

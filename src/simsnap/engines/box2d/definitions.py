@@ -12,7 +12,7 @@ from simsnap.engines.box2d.binding import ProxyAdapter, construct
 from simsnap.engines.box2d.handles import find_link, follow, saved_world
 from simsnap.engines.box2d.records import VERSIONED, Layout, Record, check_version
 from simsnap.engines.box2d.shapes import Shape, read_record
-from simsnap.engines.box2d.values import is_loose, overwrite_shape
+from simsnap.engines.box2d.values import overwrite_shape
 from simsnap.model.tree import Link, Node
 
 import Box2D
@@ -46,7 +46,7 @@ class DefinitionAdapter(ProxyAdapter):
 
     def _loose_shape(self, record: Record) -> Shape | None:
         address = record["shape"] if "shape" in self._pointers else 0
-        if address and is_loose(_native.proxy(Box2D.b2Shape, address)):
+        if address and _native.world_at(address) is None:
             return Shape.read(_native.read, address)
         return None
 
@@ -109,7 +109,7 @@ def _link(name: str, state: _State, writer: Writer) -> Link | None:
     if not address:
         return None
     if state.shape is None:
-        world = saved_world(_native.proxy(cls, address), writer)
+        world = saved_world(address, writer)
         if world is None or not world.directory.has(address, cls.__name__):
             return None
     return writer.link(name, address)

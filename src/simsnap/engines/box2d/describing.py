@@ -13,6 +13,11 @@ from simsnap.model.tree import Component
 
 
 def describe_world(contents: Contents) -> Component:
+    if contents.header["locked"]:
+        raise UnsupportedError(
+            "this b2World was left halfway through a step by an exception in a callback; "
+            "restore an earlier snapshot"
+        )
     groups = (
         _group("bodies", (_body(str(i), each) for i, each in enumerate(contents.bodies))),
         _group("joints", (_joint(str(i), each) for i, each in enumerate(contents.joints))),

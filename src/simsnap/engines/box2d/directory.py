@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import bisect
 import functools
+import weakref
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.contents import Contents, read_contents
@@ -50,13 +50,22 @@ class Decoded:
     def __init__(self, world: Any, state: _native.State) -> None:
         self.contents = read_contents(state, _native.address(world))
         self.directory = Directory(self.contents)
-        self.retired_ids = frozenset(map(id, _native.retired_in(world, state)))
+        self._state = weakref.proxy(state)  # The state is this object's key in a weak table.
+        self._retired_ids = frozenset(map(id, _native.retired_in(world, state)))
+
+    def read(self, address: int, size: int) -> bytes:
+        raw: bytes = self._state.read(address, size)
+        return raw
+
+    def knows(self, proxy: Any) -> bool:
+        """False for a proxy that was retired at the save, whatever had its address then."""
+        return id(proxy) not in self._retired_ids
 
 
-_decoded: WeakKeyDictionary[_native.State, Decoded] = WeakKeyDictionary()
+_decoded: weakref.WeakKeyDictionary[_native.State, Decoded] = weakref.WeakKeyDictionary()
 
 #: Each world as it was last loaded from a tree.
-loaded: WeakKeyDictionary[Any, Directory] = WeakKeyDictionary()
+loaded: weakref.WeakKeyDictionary[Any, Directory] = weakref.WeakKeyDictionary()
 
 
 def decoded(world: Any, state: _native.State) -> Decoded:

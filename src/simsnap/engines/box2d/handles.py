@@ -20,18 +20,20 @@ _TARGET = "target"
 class HandleAdapter(ProxyAdapter):
     """A handle has no state. In the tree it is a link, or marked as destroyed."""
 
+    owner = staticmethod(_native.owner)
+
     def __init__(self, stock: type) -> None:
         self.stock = stock
 
-    def owner(self, obj: Any) -> Any:
-        return None if _native.is_retired(obj) else _native.owner(obj)
-
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        link = None
-        if (world := saved_world(obj, writer)) and id(obj) not in world.retired_ids:
-            address = _native.address(obj)
-            if world.directory.has(address, self.stock.__name__):
-                link = writer.link(_TARGET, address)
+        address = _native.address(obj)
+        world = saved_world(address, writer)
+        if world is None and self.owner(obj) is not None:
+            raise UnsupportedError(
+                f"this {self.stock.__name__} belongs to a b2World that was excluded; exclude it too"
+            )
+        exists = world and world.knows(obj) and world.directory.has(address, self.stock.__name__)
+        link = writer.link(_TARGET, address) if exists else None
         return Component(
             "",
             self.stock.__name__,
@@ -63,25 +65,15 @@ def find_link(node: Node, name: str) -> Link | None:
     return next((link for link in node.links if link.name == name), None)
 
 
-def saved_state(proxy: Any, writer: Writer) -> _native.State | None:
-    """The saved state of the world that `proxy` points into. None if that world is gone."""
-    if (world := _native.owner(proxy)) is None:
+def saved_world(address: int, writer: Writer) -> Decoded | None:
+    """The world that has `address`, as it was saved. None if it is gone or was left out."""
+    if (world := _native.world_at(address)) is None:
         return None
     try:
-        state: _native.State = writer.state_of(world)[0]
+        state = writer.state_of(world)
     except KeyError:
-        if _native.is_retired(proxy):
-            return None
-        raise UnsupportedError(
-            f"this {type(proxy).__name__} is part of a b2World that is not in the simulation; "
-            "put the world in it too"
-        ) from None
-    return state
-
-
-def saved_world(proxy: Any, writer: Writer) -> Decoded | None:
-    state = saved_state(proxy, writer)
-    return None if state is None else decoded(_native.owner(proxy), state)
+        return None
+    return decoded(world, state[0])
 
 
 def follow(link: Link, cls: type, loader: Loader) -> int:

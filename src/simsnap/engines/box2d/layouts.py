@@ -29,6 +29,7 @@ WORLD = Layout(
     },
     internal={"hasNewFixture": Flag(0, 0x1), "inverseStep": Real(192), "stepComplete": Flag(199)},
     structure={
+        "locked": Flag(0, 0x2),
         "treeRoot": Integer(8),
         "treeNodes": pointer(16),
         "treeNodeCount": Integer(24),

@@ -53,7 +53,7 @@ def rebuild(world: Any, contents: Contents) -> None:
 
 def _new_header(wanted: Record, present: Record) -> Record:
     header = Record(WORLD, bytes(present.raw), present.address)
-    for name in (*WORLD.described, *CALLBACKS):
+    for name in (*WORLD.described, *CALLBACKS, "locked"):
         header[name] = wanted[name]
     return header
 

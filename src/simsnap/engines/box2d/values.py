@@ -8,7 +8,7 @@ from typing import Any
 from simsnap.capture.adapter import Loader, References, Writer
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.binding import construct
-from simsnap.engines.box2d.handles import HandleAdapter, is_handle, saved_state, saved_world
+from simsnap.engines.box2d.handles import HandleAdapter, is_handle, saved_world
 from simsnap.engines.box2d.layouts import CHAIN
 from simsnap.engines.box2d.records import VERSIONED, Layout, Record, check_version, damaged
 from simsnap.engines.box2d.shapes import Shape, read_record
@@ -34,9 +34,9 @@ class PlainAdapter(HandleAdapter):
 
     def _left_behind(self, view: Any, writer: Writer) -> bytes | None:
         """What a view still shows of a part that the user destroyed."""
-        address, state = _native.address(view), saved_state(view, writer)
-        world = saved_world(view, writer)
-        if state is None or world is None or id(view) in world.retired_ids:
+        address = _native.address(view)
+        world = saved_world(address, writer)
+        if world is None or not world.knows(view):
             return None
         if world.directory.has(address, self._layout.classname):
             return None
@@ -45,7 +45,7 @@ class PlainAdapter(HandleAdapter):
                 f"this {self._layout.classname} is a view of a member that snapshots do not "
                 "name; keep a copy of it instead"
             )
-        return state.read(address, self._layout.size)
+        return world.read(address, self._layout.size)
 
     def check(self, obj: Any, node: Node) -> None:
         check_version(node)

@@ -1,6 +1,5 @@
 #include "engine.hpp"
 
-#include <dlfcn.h>
 #include <nanobind/nanobind.h>
 
 namespace nb = nanobind;
@@ -8,8 +7,7 @@ namespace nb = nanobind;
 namespace simsnap::box2d {
 
 void Engine::open(const std::string& path) {
-  library = dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD);
-  if (!library) refuse("cannot find Box2D's library " + path + " in this process");
+  library = Library::at(path);
   auto bind = [&]<class T>(T& slot, const char* name) { slot = reinterpret_cast<T>(symbol(name)); };
   bind(heap_allocate, "_Z7b2Alloci");
   bind(heap_free, "_Z6b2FreePv");
@@ -20,8 +18,8 @@ void Engine::open(const std::string& path) {
 }
 
 void* Engine::symbol(const std::string& name) const {
-  void* address = dlsym(library, name.c_str());
-  if (!address) refuse("this build of Box2D lacks " + name + "; install box2d 2.3.10 from PyPI");
+  void* address = library->find(name.c_str());
+  if (!address) refuse_build("lacks " + name);
   return address;
 }
 
@@ -29,6 +27,10 @@ void refuse(const std::string& cause) {
   nb::object error = nb::module_::import_("simsnap.model.errors").attr("UnsupportedError");
   PyErr_SetString(error.ptr(), cause.c_str());
   throw nb::python_error();
+}
+
+void refuse_build(const std::string& difference) {
+  refuse("this build of Box2D " + difference + "; install box2d 2.3.10 from PyPI");
 }
 
 }  // namespace simsnap::box2d

@@ -5,7 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "imports.hpp"
 
 namespace simsnap::box2d {
 
@@ -70,7 +73,9 @@ struct Fixture {
 struct Body {
   char type_and_flags[7];
   bool counted;
-  char motion[96];
+  char motion[80];
+  struct EngineWorld* world;
+  Body* previous;
   Body* next;
   Fixture* fixtures;
   char edges_and_mass[56];
@@ -121,7 +126,7 @@ struct Header {
   void *destruction_listener, *debug_draw;
   char settings[8];
 
-  bool is_stepping() const { return flags & 2; }
+  bool is_locked() const { return flags & 2; }
 };
 
 struct EngineWorld {
@@ -138,7 +143,7 @@ static_assert(sizeof(void*) != 8 ||
 
 // The loaded library's own functions and objects.
 struct Engine {
-  void* library;
+  std::optional<Library> library;
   void* (*heap_allocate)(int32_t size);
   void (*heap_free)(void* memory);
   void* (*block_allocate)(BlockAllocator* allocator, int32_t size);
@@ -153,5 +158,7 @@ inline Engine engine;
 
 // Raises simsnap's UnsupportedError.
 [[noreturn]] void refuse(const std::string& cause);
+// The same, for a library that is not built as expected.
+[[noreturn]] void refuse_build(const std::string& difference);
 
 }  // namespace simsnap::box2d

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "calls.hpp"
 #include "world.hpp"
 
 namespace nb = nanobind;
@@ -59,7 +60,7 @@ nb::tuple save_world(nb::handle owner) {
 }
 
 void ready_world(nb::handle owner, nb::handle saved) {
-  if (!saved.is_none()) World::of(owner).refuse_if_stepping();
+  if (!saved.is_none()) World::of(owner).refuse_if_busy();
 }
 
 void restore_world(nb::handle owner, nb::handle saved) {
@@ -77,10 +78,14 @@ void restore_world(nb::handle owner, nb::handle saved) {
   World::of(owner).restore(*state);
 }
 
+nb::object world_at(const void* address) {
+  World* world = World::containing(address);
+  return world ? world->owner() : nb::none();
+}
+
 nb::object owner_of(nb::handle proxy) {
   SwigPointer& pointer = pointer_of(proxy);
-  World* world = pointer.owns ? nullptr : World::containing(pointer.address);
-  return world ? world->owner() : nb::none();
+  return pointer.owns || is_retired(pointer) ? nb::none() : world_at(pointer.address);
 }
 
 // The hot path for a class of plain data. A view has no state of its own.
@@ -121,6 +126,7 @@ void bind_setup(nb::module_& m) {
   m.def("symbol", [](const std::string& name) { return number(engine.symbol(name)); });
   m.def("watch_class", watch_class);
   m.def("watch_destruction", [](nb::handle cls) { World::watch_destruction(watched_class(cls)); });
+  m.def("watch_calls", watch_calls);
   m.def("adopt", [](nb::handle owner) { World::of(owner); });
   m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
 }
@@ -129,6 +135,7 @@ void bind_proxies(nb::module_& m) {
   m.def("address", [](nb::handle proxy) { return number(pointer_of(proxy).address); });
   m.def("is_retired", [](nb::handle proxy) { return is_retired(pointer_of(proxy)); });
   m.def("owner", owner_of);
+  m.def("world_at", [](uintptr_t address) { return world_at(pointer_to(address)); });
   m.def("proxy", [](nb::handle cls, uintptr_t address) {
     return make_proxy(watched_class(cls), pointer_to(address));
   });

@@ -32,7 +32,7 @@ SwigType* find_type(PyObject* python_class) {
     }
     module = module->next;
   } while (module != modules);
-  refuse("this build of Box2D was wrapped in an unknown way; install box2d 2.3.10 from PyPI");
+  refuse_build("was wrapped in an unknown way");
 }
 
 nb::object allocate_proxy(const ProxyClass& cls) {

@@ -43,12 +43,24 @@ World::World(nb::handle owner, EngineWorld& live) : owner_(owner), live_(live) {
   tables().territories[reinterpret_cast<char*>(&live)] = {sizeof live, 0, this};
 }
 
+World::Call::Call(EngineWorld* live, bool is_step) {
+  auto found = tables().worlds.find(live);
+  world_ = found == tables().worlds.end() ? nullptr : &found->second;
+  if (!world_) return;
+  ++world_->calls_;
+  world_->saw_step_ |= is_step;
+}
+
+World::Call::~Call() {
+  if (world_) --world_->calls_;
+}
+
 void World::watch_destruction(const ProxyClass& cls) {
   static PyMethodDef method = {"delete_b2World", destroy, METH_O, nullptr};
   if (engine_destroy) return;
   SwigClass& proxies = *cls.type->proxies;
   if (proxies.destroy_takes_tuple || !PyCFunction_Check(proxies.destroy)) {
-    refuse("this build of Box2D destroys worlds in an unknown way; install box2d 2.3.10 from PyPI");
+    refuse_build("destroys worlds in an unknown way");
   }
   PyObject* hook = PyCFunction_New(&method, nullptr);
   if (!hook) throw nb::python_error();
@@ -143,7 +155,8 @@ void World::catch_up() {
   if (!strays_changed) return;
   Strays strays;
   proxies_.each([&](const Watched& watched, PyObject* proxy) {
-    if (Py_TYPE(proxy) != watched.cls->retired && !is_in_use(watched, proxy, *census_, {})) {
+    SwigPointer* pointer = find_pointer(proxy);
+    if (pointer && !is_retired(*pointer) && !is_in_use(watched, proxy, *census_, {})) {
       strays.push_back(watched.serial);
     }
   });
@@ -165,15 +178,16 @@ void World::become(std::shared_ptr<const Census> census, std::shared_ptr<const S
   for (const Part& part : before->parts) Py_XDECREF(part.user_data);
 }
 
-void World::refuse_if_stepping() const {
-  if (live_.header.is_stepping()) {
-    refuse("this b2World is inside Step, or was left locked by an exception in a callback; "
-           "save and restore between steps");
+void World::refuse_if_busy() const {
+  // An exception in a callback leaves the world locked for good, and a restore is the way out.
+  if (calls_ || (live_.header.is_locked() && !saw_step_)) {
+    refuse("this b2World is in the middle of a step or another call that runs callbacks; "
+           "save and restore between such calls");
   }
 }
 
 State World::save() {
-  refuse_if_stepping();
+  refuse_if_busy();
   NoCollection paused;
   catch_up();
   latest_ = std::make_shared<Memory>(live_, census_, latest_.get());
@@ -182,7 +196,7 @@ State World::save() {
 
 void World::restore(const State& state) {
   if (state.world != serial_) refuse("this b2World was constructed again since the save");
-  refuse_if_stepping();
+  refuse_if_busy();
   NoCollection paused;
   catch_up();
   state.memory->restore(live_, *census_);
@@ -192,7 +206,7 @@ void World::restore(const State& state) {
 
 void World::rebuild(const State& basis, const std::unordered_set<uintptr_t>& kept,
                     const std::vector<Write>& writes) {
-  refuse_if_stepping();
+  refuse_if_busy();
   NoCollection paused;
   catch_up();
   if (latest_ != basis.memory || census_ != basis.memory->census) {

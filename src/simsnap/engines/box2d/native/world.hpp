@@ -26,6 +26,17 @@ using Write = std::pair<uintptr_t, nanobind::bytes>;
 
 class World {
  public:
+  // While one exists, the engine is at work on the world and may be running a callback.
+  class Call {
+   public:
+    Call(EngineWorld* live, bool is_step);
+    Call(const Call&) = delete;
+    ~Call();
+
+   private:
+    World* world_;
+  };
+
   // Starts to notice the end of each world of this class.
   static void watch_destruction(const ProxyClass& cls);
   // `owner` is the proxy that owns the world.
@@ -35,7 +46,7 @@ class World {
 
   nanobind::object owner() const { return owner_(); }
   EngineWorld& live() const { return live_; }
-  void refuse_if_stepping() const;
+  void refuse_if_busy() const;
 
   State save();
   void restore(const State& state);
@@ -64,6 +75,9 @@ class World {
   nanobind::weakref owner_;
   EngineWorld& live_;
   int32_t listed_chunks_ = 0;
+  int calls_ = 0;
+  // Until a step is seen to start, a lock may be that of one begun before calls were watched.
+  bool saw_step_ = false;
   std::shared_ptr<const Census> census_;
   std::shared_ptr<const Strays> strays_ = std::make_shared<Strays>();
   // The latest saved or restored, for the next save to share pages with.

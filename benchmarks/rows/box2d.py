@@ -1,0 +1,85 @@
+"""Box2D: a pyramid of 210 boxes, and Gymnasium's LunarLander."""
+
+from functools import partial
+
+from simsnap.engines.box2d.baseline import restore_bodies, save_bodies
+from simsnap.targets import Recipe, Target
+
+import Box2D
+import gymnasium
+
+from benchmarks.row import Row
+
+
+def pyramids(bodies, rows=20):
+    """Side by side, as many as `bodies` boxes make."""
+    world = Box2D.b2World()
+    world.CreateStaticBody(shapes=Box2D.b2EdgeShape(vertices=[(-10, 0), (10 + bodies, 0)]))
+    places = [(column + row / 2, row) for row in range(rows) for column in range(rows - row)]
+    boxes = []
+    for index in range(bodies):
+        pyramid, place = divmod(index, len(places))
+        x, y = places[place]
+        box = world.CreateDynamicBody(
+            position=(1.125 * (x + pyramid * (rows + 2)), 0.51 + 1.01 * y), allowSleep=False
+        )
+        box.CreatePolygonFixture(box=(0.5, 0.5), density=1, friction=0.5)
+        boxes.append(box)
+    return {"world": world, "bodies": boxes}
+
+
+def step_pyramids(sim, t):
+    box = sim["bodies"][t % len(sim["bodies"])]
+    box.ApplyForceToCenter((t % 7 - 3, 0), True)
+    sim["world"].Step(1 / 60, 8, 3)
+    return tuple(box.position)
+
+
+def pyramid_target(bodies):
+    recipe = Recipe(
+        "positions and velocities",
+        lambda sim: save_bodies(sim["bodies"]),
+        lambda sim, saved: restore_bodies(saved),
+    )
+    return Target(f"Box2D, {bodies:,} bodies", partial(pyramids, bodies), step_pyramids, recipe)
+
+
+def lander():
+    env = gymnasium.make("LunarLander-v3")
+    env.reset(seed=0)
+    return env
+
+
+def step_lander(env, t):
+    """Never resets: the recipe cannot restore across one, and a restore would undo it."""
+    return env.step(t * 7 % 11 % 4)[0]
+
+
+def save_lander(env):
+    inner = env.unwrapped
+    contacts = [leg.ground_contact for leg in inner.legs]
+    counters = env._elapsed_steps, inner.game_over, inner.prev_shaping
+    random_state = inner.np_random.bit_generator.state
+    return save_bodies([inner.lander, *inner.legs]), contacts, counters, random_state
+
+
+def restore_lander(env, saved):
+    inner = env.unwrapped
+    bodies, contacts, counters, inner.np_random.bit_generator.state = saved
+    env._elapsed_steps, inner.game_over, inner.prev_shaping = counters
+    for leg, touching in zip(inner.legs, contacts, strict=True):
+        leg.ground_contact = touching
+    restore_bodies(bodies)
+
+
+_LANDER_RECIPE = Recipe("positions and velocities", save_lander, restore_lander)
+
+ROWS = [
+    Row(
+        Target("LunarLander", lander, step_lander, _LANDER_RECIPE),
+        at_most=2,
+        warm_up=30,
+        snapshots_per_gigabyte=10_000,
+    ),
+    Row(pyramid_target(210), at_most=0.2),
+]
