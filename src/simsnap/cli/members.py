@@ -21,10 +21,15 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--id", type=int, help="only the snapshot with this id")
 
 
-def chosen(arguments: argparse.Namespace) -> Sequence[Member]:
+def chosen(arguments: argparse.Namespace, *, refuse_damage: bool = False) -> Sequence[Member]:
     """All the members of the source, or the one that was asked for."""
     with warnings_as_lines():
-        members = read_members(arguments.source)
+        if refuse_damage:
+            warnings.simplefilter("error", DamagedFileWarning)
+        try:
+            members = read_members(arguments.source)
+        except DamagedFileWarning as warning:
+            raise warning.error from None
     if not members:
         raise SnapshotError("holds no snapshots", arguments.source)
     for key in ("step", "id"):

@@ -29,11 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", default="/", help="a node, or a value to print in full")
     parser.add_argument("--depth", type=int, help="print only this many levels below the node")
     parser.add_argument("--internal", action="store_true", help="print internal state too")
-    parser.add_argument("--check", action="store_true", help="read every member of a group in full")
+    parser.add_argument("--check", action="store_true", help="read all the members, to find damage")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    members = chosen(arguments)
+    members = chosen(arguments, refuse_damage=arguments.check)
     if len(members) == 1:
         report, lines = _one(members[0], arguments)
     elif arguments.path != "/":

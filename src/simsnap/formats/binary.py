@@ -62,24 +62,32 @@ class _TreeWriter:
     def __init__(self, blocks: BlockWriter) -> None:
         self._blocks = blocks
         self._base: Block | None = None
-        self._base_tree = b""
+        self._base_tree = self._previous = b""
         self._compressor: zstandard.ZstdCompressor | None = None
-        self._shortest = self._excess = 0
+        self._spent = 0
 
     def add(self, tree: bytes) -> dict[str, Block]:
-        # A new base pays once the run has drifted so far that the differences have cost as much.
-        if self._base is None or self._excess > len(self._base_tree):
-            self._base, self._base_tree = self._blocks.add(tree, limits.TREE_EXPANSION), tree
-            self._compressor, self._shortest, self._excess = None, len(tree), 0
-        if tree == self._base_tree:
-            return {"tree": self._base}
-        if self._compressor is None:
-            self._compressor = compressor_against(self._base_tree)
-        frame = self._compressor.compress(tree)
-        self._shortest = min(self._shortest, len(frame))
-        self._excess += max(len(frame) - 2 * self._shortest, 0)
-        block = self._blocks.add_frame(frame, tree, limits.TREE_EXPANSION, self._base.size)
-        return {"tree": block, "base": self._base}
+        """The keys of the index that say where the tree is."""
+        previous, self._previous = self._previous, tree
+        if self._base is not None:
+            if tree == self._base_tree:
+                return {"tree": self._base}
+            self._compressor = self._compressor or compressor_against(self._base_tree)
+            frame = self._compressor.compress(tree)
+            if not self._base_is_stale(tree, previous, len(frame)):
+                block = self._blocks.add_frame(frame, tree, limits.TREE_EXPANSION, self._base.size)
+                return {"tree": block, "base": self._base}
+        self._base, self._base_tree = self._blocks.add(tree, limits.TREE_EXPANSION), tree
+        self._compressor = None
+        return {"tree": self._base}
+
+    def _base_is_stale(self, tree: bytes, previous: bytes, difference: int) -> bool:
+        """Whether a recent base would halve the differences. Asked once they have cost a base."""
+        self._spent += difference
+        if self._spent < len(tree):
+            return False
+        self._spent = 0
+        return 2 * len(compressor_against(previous).compress(tree)) < difference
 
 
 def read(file: BinaryIO, reopen: Opener) -> list[Member]:

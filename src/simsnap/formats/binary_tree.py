@@ -109,7 +109,7 @@ def decode(tree: memoryview, blocks: BlockReader) -> Node:
             raise FormatError("the tree does not have its four columns")
         return _Assembler(*columns).root()
     except (msgpack.UnpackException, ValueError, TypeError, OverflowError, struct.error) as error:
-        raise FormatError(f"the tree is malformed: {error or type(error).__name__}") from error
+        raise FormatError(f"the tree is malformed: {str(error) or type(error).__name__}") from error
 
 
 def _end_of_layouts(tree: memoryview) -> int:

@@ -34,7 +34,7 @@ def _read_text(file: BinaryIO) -> str:
     file.seek(0)
     chunk = file.read(min(size, _CHUNK))
     encoding = json.detect_encoding(chunk[:4])
-    start = chunk.decode(encoding, "replace").lstrip()
+    start = codecs.getincrementaldecoder(encoding)("replace").decode(chunk).lstrip()
     if not start and size <= _CHUNK:
         raise FormatError("is empty")
     if start and not start.startswith(("{", "[")):

@@ -90,4 +90,6 @@ def _numbers(words: list[str], dtype: np.dtype, kind: str) -> np.ndarray:
         floats = np.array([0 if i in nans else float(word) for i, word in enumerate(words)], dtype)
         for index, bits in nans.items():
             _bits(floats)[index] = int(bits, 16)
+        if not np.isnan(floats[list(nans)]).all():
+            raise ValueError("the bits in nan(...) are not those of a NaN") from None
         return floats

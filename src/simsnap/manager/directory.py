@@ -20,9 +20,16 @@ _PIN = ".pin"
 class DamagedFileWarning(UserWarning):
     """A snapshot could not be read and was passed over."""
 
+    def __init__(self, error: FormatError) -> None:
+        super().__init__(error)
+        self.error = error
+
+    def __str__(self) -> str:
+        return f"passing over {self.error}"
+
 
 def report_damage(error: FormatError) -> None:
-    warnings.warn(f"passing over {error}", DamagedFileWarning, stacklevel=4)
+    warnings.warn(DamagedFileWarning(error), stacklevel=4)
 
 
 def holds_snapshots(folder: Folder) -> bool:

@@ -1,0 +1,135 @@
+"""Times writing and reading files of 10 MB to 1 GB beside numpy.save and numpy.load.
+
+python -m benchmarks.files [--megabytes 10 100 1000] [--directory D]
+"""
+
+import argparse
+import gc
+import os
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import simsnap
+from simsnap.model.snapshot import Origin, Snapshot
+from simsnap.model.tree import Component, Datum, Node
+
+import numpy as np
+
+REPEATS = 5
+# The size of a random double as JSON text, with its space.
+BYTES_PER_NUMBER_IN_JSON = 19.3
+
+
+def megabytes_resident(key):
+    return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
+def measure(action):
+    """The seconds that `action` takes, and the megabytes that it needs at its peak."""
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = megabytes_resident("VmRSS")
+    start = time.perf_counter()
+    result = action()
+    seconds = time.perf_counter() - start
+    peak = megabytes_resident("VmHWM") - before
+    del result
+    return seconds, peak
+
+
+def of_one_array(count):
+    array = np.random.default_rng(0).random(int(count))
+    return array, Snapshot(Node("", "dict", (Datum.of("x", array),)), Origin())
+
+
+def of_bodies(count):
+    """Five nodes and fifteen small values for each body."""
+    random = np.random.default_rng(0)
+
+    def part(name, below=()):
+        values = {"position": random.random(3), "mass": random.random(), "enabled": True}
+        return Component(name, "Part", tuple(map(Datum.of, values, values.values())), (), below)
+
+    bodies = tuple(part(f"body {i}", tuple(map(part, "abcd"))) for i in range(count))
+    return Snapshot(Node("", "World", components=bodies), Origin())
+
+
+def save_and_sync(path, array):
+    with path.open("wb") as file:
+        np.save(file, array)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def beside_numpy(folder, megabytes):
+    array, snapshot = of_one_array(megabytes * 1e6 / 8)
+    ours, theirs = folder / "a.simsnap", folder / "a.npy"
+    actions = {
+        "write": lambda: snapshot.write(ours),
+        "read": lambda: simsnap.read(ours),
+        "save and sync": lambda: save_and_sync(theirs, array),
+        "load": lambda: np.load(theirs),
+        "save": lambda: np.save(folder / "unsynced.npy", array),
+    }
+    rounds = []
+    for _ in range(REPEATS):
+        rounds.append({name: measure(action) for name, action in actions.items()})
+        for path in folder.iterdir():
+            path.unlink()
+    seconds = {name: statistics.median(each[name][0] for each in rounds) for name in actions}
+    peaks = {name: max(each[name][1] for each in rounds) for name in actions}
+    print(
+        f"| {megabytes:,} MB | {seconds['write'] * 1e3:,.0f} ms"
+        f" | {seconds['save and sync'] / seconds['write']:.2f}"
+        f" | {seconds['save'] / seconds['write']:.2f} | {seconds['read'] * 1e3:,.0f} ms"
+        f" | {seconds['load'] / seconds['read']:.2f}"
+        f" | {peaks['write']:,.0f} MB, {peaks['read']:,.0f} MB |",
+        flush=True,
+    )
+
+
+def once(what, snapshot, path):
+    writing, writing_peak = measure(lambda: snapshot.write(path))
+    reading, reading_peak = measure(lambda: simsnap.read(path))
+    print(
+        f"| {what} | {path.stat().st_size / 1e6:,.1f} MB | {writing:.2f} s | {reading:.2f} s"
+        f" | {writing_peak:,.0f} MB, {reading_peak:,.0f} MB |",
+        flush=True,
+    )
+    path.unlink()
+
+
+def heading(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
+def main(argv=()):
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[10, 100, 1000])
+    parser.add_argument("--directory", help="on the disk to measure (default: the temporary one)")
+    arguments = parser.parse_args(argv)
+    peak = "Peak memory: write, read"
+    for place in (arguments.directory or tempfile.gettempdir(), "/dev/shm"):
+        heading(
+            f"Binary, in {place}. Speeds are multiples of NumPy's; the goal is 0.5 or more.",
+            *("Size", "Write", "vs save and fsync", "vs save", "Read", "vs load", peak),
+        )
+        with tempfile.TemporaryDirectory(dir=place) as folder:
+            for megabytes in arguments.megabytes:
+                beside_numpy(Path(folder), megabytes)
+    heading("JSON, and trees of many nodes.", "Content", "Size", "Write", "Read", peak)
+    with tempfile.TemporaryDirectory(dir=arguments.directory) as folder:
+        for megabytes in arguments.megabytes:
+            _, snapshot = of_one_array(megabytes * 1e6 / BYTES_PER_NUMBER_IN_JSON)
+            once("one array, JSON", snapshot, Path(folder, "a.json"))
+        for count in (100, 1000, 10_000):
+            snapshot = of_bodies(count)
+            once(f"{5 * count:,} nodes, binary", snapshot, Path(folder, "a.simsnap"))
+            once(f"{5 * count:,} nodes, JSON", snapshot, Path(folder, "a.json"))
+
+
+if __name__ == "__main__":
+    main(None)
