@@ -1,0 +1,27 @@
+"""Pymunk's own recipe: pickle."""
+
+from __future__ import annotations
+
+import pickle
+import weakref
+from typing import Any
+
+from simsnap.targets import Recipe
+
+import pymunk
+
+
+def recipe_for(sim: object) -> Recipe | None:
+    """The recipe for a `pymunk.Space`."""
+    return Recipe("pickle", pickle.dumps, _unpickle) if isinstance(sim, pymunk.Space) else None
+
+
+def _unpickle(space: Any, pickled: bytes) -> None:
+    # Unpickling makes a second space, whose contents the first takes over.
+    copy = pickle.loads(pickled)
+    space.__dict__, copy.__dict__ = copy.__dict__, space.__dict__
+    for owner in (space, copy):
+        for part in (*owner.bodies, *owner.shapes, owner.static_body):
+            part._space = weakref.ref(owner)
+        for handler in owner._handlers.values():
+            handler._space = owner

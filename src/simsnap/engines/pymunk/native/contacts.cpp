@@ -1,0 +1,264 @@
+// The ring is rebuilt slot for slot, since the engine reads slots that it has since reused: an
+// arbiter cached between two sleeping bodies warm-starts from whatever its old slot now holds, and
+// a new contact shows its slot's former masses through `Arbiter.total_ke`.
+#include <bit>
+#include <ranges>
+
+#include "storage.hpp"
+#include "tables.hpp"
+
+namespace munk {
+namespace {
+
+// Contact buffers and arbiters share one list of blocks, so either may get the other's.
+static_assert(Pool<Arbiter>::kPerBlock * sizeof(Arbiter) <= sizeof(ContactBuffer));
+
+class Ring {
+ public:
+  explicit Ring(const Space& space) {
+    for (ContactBuffer* buffer = space.newest_buffer; buffer;) {
+      by_address_.emplace_back(uintptr_t(buffer), int32_t(buffers.size()));
+      buffers.push_back(buffer);
+      buffer = buffer->next == space.newest_buffer ? nullptr : buffer->next;
+    }
+    std::ranges::sort(by_address_);
+  }
+
+  // The index of the buffer that holds `contacts`, `kOwnBlock`, or `kNone` for null.
+  int32_t find(const Contact* contacts) {
+    if (!contacts) return kNone;
+    if (holds(last_found_, contacts)) return last_found_;
+    auto after = std::ranges::upper_bound(by_address_, std::pair(uintptr_t(contacts), 0));
+    if (after == by_address_.begin() || !holds(after[-1].second, contacts)) {
+      return ArbiterRow::kOwnBlock;
+    }
+    return last_found_ = after[-1].second;
+  }
+
+  std::vector<ContactBuffer*> buffers;
+
+ private:
+  bool holds(size_t index, const Contact* contacts) const {
+    return index < buffers.size() &&
+           uintptr_t(contacts) - uintptr_t(buffers[index]) < sizeof(ContactBuffer);
+  }
+
+  std::vector<std::pair<uintptr_t, int32_t>> by_address_;
+  int32_t last_found_ = 0;
+};
+
+// Visits a body's arbiters. False if the list is broken, which `Body.sleep` can bring about.
+template <class Visit>
+bool each_arbiter(Body* body, Visit visit) {
+  Arbiter* previous = nullptr;
+  for (Arbiter* arbiter = body->arbiters; arbiter; arbiter = arbiter->thread(body).next) {
+    bool is_ours = arbiter->body_a == body || arbiter->body_b == body;
+    if (!is_ours || arbiter->thread(body).previous != previous) return false;
+    visit(previous = arbiter);
+  }
+  return true;
+}
+
+void push_arbiter(Body* body, Arbiter* arbiter) {
+  arbiter->thread(body) = {body->arbiters, nullptr};
+  if (body->arbiters) body->arbiters->thread(body).previous = arbiter;
+  body->arbiters = arbiter;
+}
+
+bool is_global(const Handler& handler) {
+  return handler.type_a == Handler::kAnyType && handler.type_b == Handler::kAnyType;
+}
+
+bool has_masses(const Contact& slot) {
+  return std::bit_cast<uint64_t>(slot.normal_mass) | std::bit_cast<uint64_t>(slot.tangent_mass);
+}
+
+void read_ring(const Ring& ring, Tables& tables) {
+  size_t total = 0;
+  for (const ContactBuffer* buffer : ring.buffers) {
+    int32_t masses = ContactBuffer::kSlots;
+    while (masses && !has_masses(buffer->slots[masses - 1])) --masses;
+    tables.buffers.push_back({int32_t(buffer->stamp), int32_t(buffer->used), masses});
+    total += masses;
+  }
+  tables.slot_masses.resize(total);
+  MassRow* row = tables.slot_masses.data();
+  for (size_t index = 0; index < ring.buffers.size(); ++index) {
+    for (const Contact& slot : std::span(ring.buffers[index]->slots, tables.buffers[index].masses)) {
+      *row++ = {slot.normal_mass, slot.tangent_mass};
+    }
+  }
+}
+
+std::vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& blocks) {
+  std::vector<ContactBuffer*> ring;
+  const MassRow* masses = tables.slot_masses.data();
+  for (const BufferRow& row : tables.buffers) {
+    auto* buffer = ring.emplace_back(static_cast<ContactBuffer*>(blocks.take()));
+    buffer->stamp = uint32_t(row.stamp);
+    buffer->used = unsigned(row.used);
+    for (int32_t slot = 0; slot < ContactBuffer::kSlots; ++slot) {
+      MassRow mass = slot < row.masses ? *masses++ : MassRow{};
+      buffer->slots[slot].normal_mass = mass.normal;
+      buffer->slots[slot].tangent_mass = mass.tangent;
+    }
+  }
+  for (size_t index = 0; index < ring.size(); ++index) {
+    ring[index]->next = ring[(index + 1) % ring.size()];
+  }
+  space.newest_buffer = ring.empty() ? nullptr : ring[0];
+  return ring;
+}
+
+// The engine's handlers, in the roster's order.
+Numbering<const Handler> number_handlers(const Space& space, const Roster& roster) {
+  Numbering<const Handler> handlers(roster.handlers.size());
+  for (const Handler& handler : roster.handlers) {
+    // Only finds it: the roster was read from this space.
+    handlers.add(library.add_handler(const_cast<Space*>(&space), handler.type_a, handler.type_b));
+  }
+  for (auto* bin = space.handlers->newest; bin; bin = bin->older) handlers.of(bin->item);
+  return handlers;
+}
+
+// A handler that stays keeps its address, to which Pymunk's object for it points.
+Numbering<const Handler> write_handlers(Space& space, const Roster& roster) {
+  Numbering<const Handler> handlers(roster.handlers.size());
+  if (std::ranges::none_of(roster.handlers, is_global)) space.global_handler = *library.idle_handler;
+  for (const Handler& saved : roster.handlers) {
+    Handler* handler = library.add_handler(&space, saved.type_a, saved.type_b);
+    *handler = saved;
+    handlers.add(handler);
+  }
+  for (auto* bin = space.handlers->newest; bin;) {
+    auto* current = std::exchange(bin, bin->older);
+    if (handlers.find(current->item) != kNone) continue;
+    std::free(library.remove_from_set(space.handlers, current->hash, current->item));
+  }
+  return handlers;
+}
+
+Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tables& tables) {
+  Numbering<Arbiter> arbiters(space.cached_arbiters->count);
+  for (auto* bin = space.cached_arbiters->newest; bin; bin = bin->older) arbiters.add(bin->item);
+  tables.counters.cached_arbiters = arbiters.size();
+
+  tables.active_arbiters.reserve(space.arbiters->count);
+  for (Arbiter* arbiter : space.arbiters->all()) {
+    tables.active_arbiters.push_back(arbiters.add(arbiter));
+  }
+  tables.body_arbiters.reserve(2 * space.arbiters->count);
+  for (int32_t number = 0; number < roster.bodies.size(); ++number) {
+    Body* body = roster.bodies[number];
+    if (!body->shapes || body->shapes->space != &space) continue;
+    auto note = [&](Arbiter* each) { tables.body_arbiters.push_back({number, arbiters.add(each)}); };
+    if (!each_arbiter(body, note)) {
+      throw Unsupported(
+          "the engine's contact graph is broken, as happens when a body is put to sleep while it "
+          "touches one that stays awake; put touching bodies to sleep as one group");
+    }
+  }
+  return arbiters;
+}
+
+}  // namespace
+
+void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
+  Ring ring(space);
+  read_ring(ring, tables);
+  Numbering<const Handler> handlers = number_handlers(space, roster);
+  Numbering<Arbiter> arbiters = number_arbiters(space, roster, tables);
+
+  size_t contact_count = 0;
+  tables.arbiters.reserve(arbiters.size());
+  tables.surfaces.reserve(arbiters.size());
+  for (const Arbiter* each : arbiters.items()) {
+    int32_t buffer = ring.find(each->contacts);
+    int32_t slot = buffer < 0 ? 0 : int32_t(each->contacts - ring.buffers[buffer]->slots);
+    ArbiterRow row{roster.shapes.of(each->a), roster.shapes.of(each->b), each->count, buffer, slot,
+                   each->state, int32_t(each->stamp), each->swapped, each->processed, {}};
+    std::ranges::transform(each->handlers, row.handlers, [&](const Handler* handler) {
+      return handler == library.idle_handler ? kNone : handlers.of(handler);
+    });
+    tables.arbiters.push_back(row);
+    tables.surfaces.push_back(
+        {each->elasticity, each->friction, each->surface_velocity, each->normal});
+    contact_count += each->count;
+  }
+  // The other fields of a contact are computed anew before each use.
+  tables.contacts.reserve(contact_count);
+  tables.contact_hashes.reserve(contact_count);
+  for (const Arbiter* arbiter : arbiters.items()) {
+    for (const Contact& each : std::span(arbiter->contacts, arbiter->count)) {
+      tables.contacts.push_back({each.offset_a, each.offset_b,
+                                 {each.normal_mass, each.tangent_mass},
+                                 each.normal_impulse, each.tangent_impulse});
+      tables.contact_hashes.push_back(each.hash);
+    }
+  }
+}
+
+void release_contacts(Space& space, const std::vector<Body*>& bodies) {
+  Ring ring(space);
+  for (Body* body : bodies) {
+    bool has_shapes_elsewhere = false;
+    for (Shape* shape = body->shapes; shape; shape = shape->next) {
+      has_shapes_elsewhere |= shape->space != &space;
+    }
+    std::vector<Arbiter*> kept;
+    each_arbiter(body, [&](Arbiter* arbiter) {
+      if (has_shapes_elsewhere && arbiter->a->space != &space) {
+        kept.push_back(arbiter);
+      } else if (ring.find(arbiter->contacts) == ArbiterRow::kOwnBlock) {
+        std::free(std::exchange(arbiter->contacts, nullptr));
+      }
+    });
+    body->arbiters = nullptr;
+    for (Arbiter* arbiter : std::views::reverse(kept)) push_arbiter(body, arbiter);
+  }
+}
+
+void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
+  Numbering<const Handler> handlers = write_handlers(space, roster);
+  Blocks blocks(*space.blocks);
+  std::vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
+
+  Pool<Arbiter> pool(blocks);
+  std::vector<Arbiter*> arbiters;
+  arbiters.reserve(tables.arbiters.size());
+  size_t contact = 0;
+  for (const ArbiterRow& row : tables.arbiters) {
+    const SurfaceRow& surface = tables.surfaces[arbiters.size()];
+    Shape *a = roster.shapes[row.a], *b = roster.shapes[row.b];
+    Contact* contacts = row.buffer >= 0 ? ring[row.buffer]->slots + row.slot : nullptr;
+    if (row.buffer == ArbiterRow::kOwnBlock) contacts = allocate<Contact>(row.count);
+    Arbiter* arbiter = arbiters.emplace_back(pool.make(
+        {surface.elasticity, surface.friction, surface.velocity, nullptr, a, b, a->body, b->body,
+         {}, {}, row.count, contacts, surface.normal, {}, uint8_t(row.swapped), uint32_t(row.stamp),
+         row.state, uint8_t(row.processed)}));
+    std::ranges::transform(row.handlers, arbiter->handlers, [&](int32_t number) {
+      return number == kNone ? library.idle_handler : handlers[number];
+    });
+    for (Contact& slot : std::span(contacts, row.count)) {
+      const ContactRow& saved = tables.contacts[contact];
+      slot = {saved.offset_a, saved.offset_b, saved.mass.normal, saved.mass.tangent, 0,
+              saved.normal_impulse, saved.tangent_impulse, 0, 0, tables.contact_hashes[contact++]};
+    }
+  }
+  pool.spare_into(*space.spare_arbiters);
+
+  // The cache is keyed by addresses, but the engine only ever walks it in order of age.
+  size_t cached = tables.counters.cached_arbiters;
+  HashSet<Arbiter>& cache = *space.cached_arbiters;
+  SetFiller<Arbiter> filler(cache, SetFiller<Arbiter>::any_size(cache, cached));
+  for (Arbiter* arbiter : std::views::reverse(std::span(arbiters).first(cached))) {
+    filler.add(arbiter, hash_of(arbiter->a, arbiter->b));
+  }
+  space.arbiters->count = 0;
+  for (int32_t number : tables.active_arbiters) push(*space.arbiters, arbiters[number]);
+  for (ListRow row : std::views::reverse(tables.body_arbiters)) {
+    push_arbiter(roster.bodies[row.body], arbiters[row.item]);
+  }
+}
+
+}  // namespace munk

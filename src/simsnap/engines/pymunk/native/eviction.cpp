@@ -1,0 +1,46 @@
+#include "eviction.hpp"
+
+#include "library.hpp"
+
+namespace munk {
+
+void evict(Body& body) {
+  while (body.shapes) evict(*body.shapes);
+  if (!body.space) return;
+  for (Constraint* next = body.constraints; next;) {
+    Constraint* constraint = std::exchange(next, next->next(&body));
+    if (constraint->space == body.space) evict(*constraint);
+  }
+  library.remove_body(body.space, &body);
+}
+
+void evict(Shape& shape) {
+  Space* space = shape.space;
+  if (!space) return;
+  std::vector<std::pair<Handler*, Function>> muted{{&space->global_handler, nullptr}};
+  for (auto* bin = space->handlers->newest; bin; bin = bin->older) muted.emplace_back(bin->item, nullptr);
+  for (auto& [handler, separate] : muted) {
+    separate = std::exchange(handler->separate, library.idle_handler->separate);
+  }
+  library.remove_shape(space, &shape);
+  for (auto [handler, separate] : muted) handler->separate = separate;
+}
+
+// The engine's own removal would wake the two bodies, which may have been restored already.
+void evict(Constraint& constraint) {
+  if (!constraint.space) return;
+  if (int index = constraint.active_index; index >= 0) {
+    Array<Constraint>& active = *constraint.space->constraints;
+    active.items[index] = active.items[--active.count];
+    active.items[index]->active_index = index;
+    constraint.active_index = -1;
+  }
+  for (Body* body : {constraint.a, constraint.b}) {
+    Constraint** link = &body->constraints;
+    while (*link != &constraint) link = &(*link)->next(body);
+    *link = constraint.next(body);
+  }
+  constraint.space = nullptr;
+}
+
+}  // namespace munk

@@ -1,0 +1,189 @@
+#include "parts.hpp"
+
+#include "eviction.hpp"
+
+namespace munk {
+namespace {
+
+nb::dict constraints_of(nb::handle body) {
+  return attributes::data.dict_of(attributes::constraints.of(body));
+}
+
+void append_keys(const nb::dict& dict, std::vector<nb::object>& out) {
+  PyObject* key;
+  for (Py_ssize_t at = 0; PyDict_Next(dict.ptr(), &at, &key, nullptr);) out.push_back(nb::borrow(key));
+}
+
+bool has_keys(const nb::dict& dict, std::span<const nb::object> keys) {
+  if (dict.size() != keys.size()) return false;
+  Py_ssize_t at = 0;
+  for (const nb::object& wanted : keys) {
+    PyObject* key;
+    if (!PyDict_Next(dict.ptr(), &at, &key, nullptr) || key != wanted.ptr()) return false;
+  }
+  return true;
+}
+
+void set_keys(nb::dict dict, std::span<const nb::object> keys) {
+  if (has_keys(dict, keys)) return;
+  nb::object displaced = nb::steal(PyDict_Copy(dict.ptr()));
+  dict.clear();
+  for (const nb::object& key : keys) {
+    if (!PyWeakref_CheckRef(key.ptr()) || !key().is_none()) dict[key] = nb::none();
+  }
+}
+
+void require_same(const void* now, const void* saved) {
+  if (now == saved) return;
+  throw Unsupported(
+      "__init__ was called again on a body, shape or constraint since the save, which freed "
+      "the saved one; create a new object instead");
+}
+
+}  // namespace
+
+bool is_busy(const Space* space) {
+  return space && (space->locked || space->post_step_callbacks->count);
+}
+
+void refuse_busy_space() {
+  throw Unsupported("the space is in the middle of a step or a query; save and restore between them");
+}
+
+void Parts::reserve(size_t bodies, size_t shapes, size_t constraints) {
+  bodies_.reserve(bodies);
+  shapes_.reserve(shapes);
+  constraints_.reserve(constraints);
+  objects_.reserve(bodies + 4 * shapes + 5 * constraints);
+  words_.reserve(27 * bodies + 51 * shapes + 30 * constraints);  // Enough if shapes are boxes.
+}
+
+template <class T>
+Parts::Part<T> Parts::record(T* native, size_t first_object) {
+  size_t first_word = words_.size();
+  read_values(*native, words_);
+  return {native, native->space, Run(first_word, words_.size() - first_word),
+          Run(first_object, objects_.size() - first_object)};
+}
+
+void Parts::add(nb::handle object, Body* body) {
+  size_t first = objects_.size();
+  objects_.push_back(nb::borrow(object));
+  append_keys(attributes::shapes.dict_of(object), objects_);
+  auto shapes = uint32_t(objects_.size() - first - 1);
+  append_keys(constraints_of(object), objects_);
+  bodies_.push_back({record(body, first), body->shapes ? body->shapes->space : body->space, shapes});
+}
+
+void Parts::add(nb::handle object, Shape* shape) {
+  size_t first = objects_.size();
+  nb::object body = attributes::body.target_of(object);
+  objects_.push_back(nb::borrow(object));
+  objects_.push_back(attributes::body.of(object));
+  objects_.push_back(body);
+  // The engine's pointer outlives a body that was collected.
+  bool attached = !body.is_none() && body_in(body) == shape->body;
+  if (shape->space && !attached) {
+    throw Unsupported("a shape is in a space, but its body is being collected; remove the shape too");
+  }
+  shapes_.push_back({record(shape, first), attached ? shape->body : nullptr});
+}
+
+void Parts::add(nb::handle object, Constraint* constraint) {
+  size_t first = objects_.size();
+  objects_.push_back(nb::borrow(object));
+  objects_.push_back(attributes::a.of(object));
+  objects_.push_back(attributes::b.of(object));
+  constraints_.push_back({record(constraint, first), constraint->a, constraint->b});
+}
+
+template <class Visit>
+void Parts::each(Visit visit) const {
+  for (const BodyPart& part : bodies_) visit(part);
+  for (const ShapePart& part : shapes_) visit(part);
+  for (const ConstraintPart& part : constraints_) visit(part);
+}
+
+template <class T>
+bool Parts::is_astray(const Part<T>& part) const {
+  return part.native->space && part.native->space != part.space;
+}
+
+bool Parts::is_astray(const BodyPart& part) const {
+  const Body& body = *part.native;
+  if (is_astray<Body>(part)) return true;
+  for (Shape* shape = body.shapes; shape; shape = shape->next) {
+    if (shape->space != part.space_of_shapes) return true;
+  }
+  // The type says which index holds the shapes, so it cannot change under a space that stays.
+  return !part.space && body.shapes && body.type() != body_type_in(words(part.words));
+}
+
+void Parts::ready() const {
+  for (const BodyPart& part : bodies_) {
+    require_same(body_in(objects_[part.objects.begin]), part.native);
+    if (part.native->shapes && is_busy(part.native->shapes->space)) refuse_busy_space();
+  }
+  for (const ShapePart& part : shapes_) {
+    require_same(shape_in(objects_[part.objects.begin]), part.native);
+    if (part.body) require_same(body_in(held(part.objects)[1]), part.body);
+  }
+  for (const ConstraintPart& part : constraints_) {
+    require_same(constraint_in(objects_[part.objects.begin]), part.native);
+  }
+  each([](const auto& part) {
+    if (is_busy(part.native->space)) refuse_busy_space();
+  });
+}
+
+void Parts::leave_other_spaces() const {
+  each([&](const auto& part) {
+    if (!is_astray(part)) return;
+    evict(*part.native);
+    nb::borrow(on_evicted)(objects_[part.objects.begin]);
+  });
+}
+
+void Parts::write_values() const {
+  each([&](const auto& part) { munk::write_values(*part.native, words(part.words)); });
+  for (const ShapePart& part : shapes_) part.native->body = part.body;
+  for (const ConstraintPart& part : constraints_) {
+    part.native->a = part.a;
+    part.native->b = part.b;
+  }
+}
+
+void Parts::write_links() const {
+  for (const ShapePart& part : shapes_) {
+    nb::handle shape = objects_[part.objects.begin];
+    nb::handle reference = held(part.objects)[0], body = held(part.objects)[1];
+    if (attributes::body.of(shape).is(reference)) continue;
+    if (nb::object since = attributes::body.target_of(shape); !since.is_none() && !since.is(body)) {
+      attributes::shapes.dict_of(since).attr("pop")(shape, nb::none());
+    }
+    attributes::body.set(shape, reference);
+  }
+  for (const BodyPart& part : bodies_) {
+    nb::handle body = objects_[part.objects.begin];
+    set_keys(attributes::shapes.dict_of(body), held(part.objects).first(part.shapes));
+    set_keys(constraints_of(body), held(part.objects).subspan(part.shapes));
+  }
+  for (const ConstraintPart& part : constraints_) {
+    attributes::a.set(objects_[part.objects.begin], held(part.objects)[0]);
+    attributes::b.set(objects_[part.objects.begin], held(part.objects)[1]);
+  }
+}
+
+nb::list Parts::contents() const {
+  nb::list result;
+  each([&](const auto& part) {
+    nb::list holds;
+    for (const nb::object& object : held(part.objects)) holds.append(object);
+    Words values = words(part.words);
+    result.append(nb::make_tuple(objects_[part.objects.begin],
+                                 nb::bytes(values.data(), values.size_bytes()), holds));
+  });
+  return result;
+}
+
+}  // namespace munk

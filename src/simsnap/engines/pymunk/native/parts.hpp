@@ -1,0 +1,77 @@
+// Saved bodies, shapes and constraints: their numbers, and which Python objects they hold.
+#pragma once
+
+#include "values.hpp"
+#include "wrappers.hpp"
+
+namespace munk {
+
+// Called with each object that was taken out of a space, to update that space's Python side.
+inline PyObject* on_evicted;
+
+class Parts {
+ public:
+  void reserve(size_t bodies, size_t shapes, size_t constraints);
+  void add(nb::handle object, Body* body);
+  void add(nb::handle object, Shape* shape);
+  void add(nb::handle object, Constraint* constraint);
+
+  // Throws if a restore could not go through.
+  void ready() const;
+  // The three stages of a restore. Only the second runs no Python code.
+  void leave_other_spaces() const;
+  void write_values() const;
+  void write_links() const;
+
+  // (object, values, held) for each. A body holds its shapes and weak references to constraints.
+  nb::list contents() const;
+
+  // For the garbage collector.
+  const std::vector<nb::object>& objects() const { return objects_; }
+
+ private:
+  struct Run {
+    uint32_t begin, size;
+  };
+  template <class T>
+  struct Part {
+    T* native;
+    Space* space;
+    Run words;
+    Run objects;  // The part's own Python object, then those that it holds.
+  };
+  struct BodyPart : Part<Body> {
+    Space* space_of_shapes;
+    uint32_t shapes;
+  };
+  struct ShapePart : Part<Shape> {
+    Body* body;
+  };
+  struct ConstraintPart : Part<Constraint> {
+    Body *a, *b;
+  };
+
+  template <class T>
+  Part<T> record(T* native, size_t first_object);
+  template <class Visit>
+  void each(Visit visit) const;
+  template <class T>
+  bool is_astray(const Part<T>& part) const;
+  bool is_astray(const BodyPart& part) const;
+  Words words(Run run) const { return {words_.data() + run.begin, run.size}; }
+  std::span<const nb::object> held(Run run) const {
+    return {objects_.data() + run.begin + 1, run.size - 1};
+  }
+
+  std::vector<BodyPart> bodies_;
+  std::vector<ShapePart> shapes_;
+  std::vector<ConstraintPart> constraints_;
+  std::vector<Word> words_;
+  std::vector<nb::object> objects_;
+};
+
+// Whether the space is in the middle of a step or a query.
+bool is_busy(const Space* space);
+[[noreturn]] void refuse_busy_space();
+
+}  // namespace munk

@@ -1,0 +1,79 @@
+// From Pymunk's Python objects to the engine's structures.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "library.hpp"
+
+namespace munk {
+
+namespace nb = nanobind;
+
+// An attribute of Pymunk's own, reached past any hooks of a user's subclass.
+class Attribute {
+ public:
+  explicit Attribute(const char* text) : text_(text) {}
+
+  nb::handle name() const { return name_ ? name_ : name_ = PyUnicode_InternFromString(text_); }
+
+  nb::object of(nb::handle object) const {
+    PyObject* value = PyObject_GenericGetAttr(object.ptr(), name().ptr());
+    if (value) return nb::steal(value);
+    PyErr_Clear();
+    throw Unsupported(std::string("a Pymunk object lacks ") + text_ + "; call its __init__ first");
+  }
+
+  void set(nb::handle object, nb::handle value) const {
+    if (PyObject_GenericSetAttr(object.ptr(), name().ptr(), value.ptr())) throw nb::python_error();
+  }
+
+  nb::dict dict_of(nb::handle object) const { return nb::cast<nb::dict>(of(object)); }
+
+  // The target of the weak reference that the attribute holds, or None.
+  nb::object target_of(nb::handle object) const {
+    nb::object reference = of(object);
+    return reference.is_none() ? reference : reference();
+  }
+
+ private:
+  const char* text_;
+  mutable PyObject* name_ = nullptr;
+};
+
+namespace attributes {
+inline Attribute space("_space"), body("_body"), shape("_shape"), constraint("_constraint"),
+    handler("_handler"), shapes("_shapes"), constraints("_constraints"), data("data"), a("_a"),
+    b("_b"), locked("_locked"), static_body("_static_body");
+}
+
+// The head of a cffi pointer object.
+struct CData {
+  PyObject_HEAD
+  PyObject* type;
+  void* address;
+
+  static inline PyTypeObject* base_class;
+  template <class T>
+  static inline PyObject* type_for;
+};
+
+template <class T>
+T* pointer_in(nb::handle object, const Attribute& attribute) {
+  nb::object value = attribute.of(object);
+  auto* cdata = reinterpret_cast<CData*>(value.ptr());
+  if (!PyObject_TypeCheck(value.ptr(), CData::base_class) || cdata->type != CData::type_for<T> ||
+      !cdata->address) {
+    throw Unsupported(std::string("the attribute ") + nb::str(attribute.name()).c_str() +
+                      " of a Pymunk object was overwritten; give yours another name");
+  }
+  return static_cast<T*>(cdata->address);
+}
+
+inline Space* space_in(nb::handle object) { return pointer_in<Space>(object, attributes::space); }
+inline Body* body_in(nb::handle object) { return pointer_in<Body>(object, attributes::body); }
+inline Shape* shape_in(nb::handle object) { return pointer_in<Shape>(object, attributes::shape); }
+inline Constraint* constraint_in(nb::handle object) {
+  return pointer_in<Constraint>(object, attributes::constraint);
+}
+
+}  // namespace munk
