@@ -100,7 +100,7 @@ class Validator {
     }
     for (int32_t number = 0; number < roster_.member_bodies; ++number) {
       const Body* body = roster_.bodies[number];
-      require(!body->space && !body->shapes, "a body is in two spaces");
+      require(!body->space && !body->shapes && !body->sleep_root, "a body is in two spaces");
     }
   }
 
