@@ -185,7 +185,7 @@ def machine():
     torsion.torque_func = wobbling_torque
     motor = pymunk.SimpleMotor(a[9], space.static_body, 2)
     motor.max_force = 1e5
-    pin = pymunk.PinJoint(anchor, a[0])
+    pin = pymunk.PinJoint(a[0], anchor)
     pin.post_solve, pin.collide_bodies = record_load, False
     space.add(
         *(pin, spring, torsion, motor),

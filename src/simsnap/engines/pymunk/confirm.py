@@ -10,7 +10,7 @@ from simsnap.engines.pymunk.listing import unlist
 from simsnap.model.errors import UnsupportedError
 
 import pymunk
-from pymunk import _chipmunk  # type: ignore[attr-defined]
+from pymunk import _chipmunk
 from pymunk._chipmunk_cffi import ffi
 
 _STRUCTS = ("cpSpace", "cpBody", "cpShape", "cpConstraint", "cpCollisionHandler")
@@ -36,7 +36,12 @@ def confirm_layout() -> None:
     _connect()
 
     body = kinds.BODY.make(pymunk.Body)
-    body.center_of_gravity, body.position, body.velocity, body.force = (5, 7), (8, 9), (1, 4), (6, 0)
+    body.center_of_gravity, body.position, body.velocity, body.force = (
+        (5, 7),
+        (8, 9),
+        (1, 4),
+        (6, 0),
+    )
     body.angle, body.angular_velocity, body.torque = 11, 13, 17
     _compare_part(body, kinds.BODY, _native.save_body)
     for kind in (kinds.CIRCLE, kinds.SEGMENT, kinds.POLYGON):

@@ -13,7 +13,7 @@ from typing import Any
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.pymunk import _native, fields, kinds
 from simsnap.engines.pymunk.saved import Saved
-from simsnap.engines.pymunk.tree import damaged, reference, require_layout, versioned
+from simsnap.engines.pymunk.tree import damaged, own_data, reference, versioned
 from simsnap.engines.pymunk.version import ENGINE
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Node
@@ -34,8 +34,7 @@ class _PartAdapter(Adapter):
         return ENGINE
 
     def check(self, obj: Any, node: Node) -> None:
-        require_layout(node)
-        self._encode(node)
+        self._encode(own_data(node))
 
     def _encode(self, node: Node) -> bytes:
         return self.kind.record.encode(node)
@@ -46,7 +45,7 @@ class _PartAdapter(Adapter):
         record = self.kind.record
         return Component(
             "",
-            self.kind.base.__name__,
+            "",
             data=(*map(Datum.of, data, data.values()), *record.data(values, internal=False)),
             internal=versioned(
                 *record.data(values, internal=True), *map(Datum.of, internal, internal.values())
@@ -75,12 +74,12 @@ class BodyAdapter(_PartAdapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         body = self._target(obj, cls, node, loader)
-        _native.overwrite_body(body, self._encode(node))
+        _native.overwrite_body(body, self._encode(own_data(node)))
         body._constraints.clear()
         return body
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        shapes = []
+        shapes: list[pymunk.Shape] = []
         while (shape := references.get(f"shape {len(shapes)}")) is not None:
             if not isinstance(shape, pymunk.Shape) or shape.body is not obj:
                 raise damaged("a body lists a shape that is not its own")
@@ -93,7 +92,7 @@ class BodyAdapter(_PartAdapter):
 
     def addresses(self, obj: Any, state: Any) -> dict[int, str | None]:
         # `Body.id` is an address, which users keep to make sense of `pymunk.batch`.
-        return {fields.address_of(obj._data_handle): ""}
+        return {fields.address_of(obj._data_handle): "id"}
 
     def locate(self, obj: Any, part: str) -> int:
         return fields.address_of(obj._data_handle)
@@ -116,7 +115,7 @@ class _ShapeAdapter(_PartAdapter):
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         shape = self._target(obj, cls, node, loader)
         body = reference(loader, node, "body", pymunk.Body, optional=True)
-        _native.overwrite_shape(shape, self._encode(node), body)
+        _native.overwrite_shape(shape, self._encode(own_data(node)), body)
         if shape.body is not None and shape.body is not body:
             shape.body._shapes.pop(shape, None)
         vars(shape)["_body"] = None if body is None else weakref.ref(body)
@@ -174,11 +173,11 @@ class ConstraintAdapter(_PartAdapter):
         a, b = (reference(loader, node, name, pymunk.Body) for name in "ab")
         if a is b:
             raise damaged("a constraint joins a body to itself")
-        _native.overwrite_constraint(constraint, self._encode(node), a, b)
+        _native.overwrite_constraint(constraint, self._encode(own_data(node)), a, b)
         for body in (constraint.a, constraint.b):
             body._constraints.pop(constraint, None)
         vars(constraint).update(_a=a, _b=b)
         # The bodies sort their constraints by these ranks when they are attached.
-        ranks = node.array("ranks", np.int32, (2,))
+        ranks = own_data(node).array("ranks", np.int32, (2,))
         a._constraints[constraint], b._constraints[constraint] = ranks.tolist()
         return constraint

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from simsnap.capture.adapter import Writer
 from simsnap.engines.pymunk import _native
@@ -50,7 +50,7 @@ class Part(NamedTuple):
 class Saved:
     """Unpacks each state once, however many objects ask about it."""
 
-    _by_writer: weakref.WeakKeyDictionary[Writer, Saved] = weakref.WeakKeyDictionary()
+    _by_writer: ClassVar[weakref.WeakKeyDictionary[Writer, Saved]] = weakref.WeakKeyDictionary()
 
     def __init__(self, writer: Writer) -> None:
         self._writer = weakref.proxy(writer)

@@ -10,7 +10,7 @@ from simsnap.engines.pymunk import _native, fields
 from simsnap.engines.pymunk.contacts import describe_contacts
 from simsnap.engines.pymunk.listing import WILDCARD, Listing
 from simsnap.engines.pymunk.saved import TABLE_FORMATS, Saved, SpaceState
-from simsnap.engines.pymunk.tree import damaged, require_layout, versioned
+from simsnap.engines.pymunk.tree import damaged, own_data, versioned
 from simsnap.engines.pymunk.version import ENGINE
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
@@ -22,6 +22,7 @@ from pymunk._chipmunk_cffi import ffi, lib
 from pymunk._collision_handler import CollisionHandler
 from pymunk.space import SolverMode
 
+_HANDLER_CLASS = "cpCollisionHandler"
 _RECORDS = {"settings": fields.SETTINGS, "counters": fields.COUNTERS}
 # The references that each list of names in the tree stands for.
 _GROUPS = {
@@ -83,14 +84,14 @@ class SpaceAdapter(Adapter):
             internal += map(Datum.of, group, group.values())
         return Component(
             "",
-            "Space",
+            "",
             tuple(data),
             components=(contacts, *map(_describe_handler, state.structure.handlers())),
             internal=versioned(*internal),
         )
 
     def check(self, obj: Any, node: Node) -> None:
-        require_layout(node)
+        node = own_data(node)
         _tables(node)
         mode, threads = _solver(node)
         if obj is not None and obj.threaded != bool(threads):
@@ -108,17 +109,18 @@ class SpaceAdapter(Adapter):
             _empty(obj)
             return obj
         space: Any = object.__new__(cls)
-        pymunk.Space.__init__(space, threaded=bool(_solver(node)[1]))
+        pymunk.Space.__init__(space, threaded=bool(_solver(own_data(node))[1]))
         return space
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
+        handler_nodes = [each for each in node.components if each.classname == _HANDLER_CLASS]
+        node = own_data(node)
         members, outsiders, shapes, constraints, handlers = (
             _named(node, name, cls, references) for name, cls in _GROUPS.items()
         )
         static_body = references.get("static_body")
         bodies = tuple(body for body in members if body is not static_body)
         unchecked = node.array("unchecked", bool, (len(bodies),))
-        handler_nodes = [each for each in node.components if each.name == _HANDLER_NODE]
         if len(handler_nodes) != len(handlers) or len(set(handlers)) != len(handlers):
             raise damaged("the collision handlers do not fit their callbacks")
         words = list(map(_handler_words, handler_nodes, handlers))
@@ -147,9 +149,6 @@ class HandlerAdapter(Adapter):
         handler: Any = object.__new__(cls)
         handler._userData = ffi.new_handle(handler)
         return handler
-
-
-_HANDLER_NODE = "collision types"
 
 
 def _empty(space: Any) -> None:
@@ -215,8 +214,8 @@ def _tables(node: Node) -> dict[str, bytes]:
 def _describe_handler(words: list[int]) -> Component:
     values = fields.HANDLER.decode(struct.pack("7Q", *words))
     return Component(
-        _HANDLER_NODE,
-        "cpCollisionHandler",
+        "collision types",
+        _HANDLER_CLASS,
         fields.HANDLER.data(values, internal=False),
         internal=fields.HANDLER.data(values, internal=True),
     )

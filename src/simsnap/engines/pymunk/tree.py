@@ -17,12 +17,14 @@ def versioned(*internal: Datum) -> tuple[Datum, ...]:
     return (Datum.of("layout", _LAYOUT), *internal)
 
 
-def require_layout(node: Node) -> None:
-    """Refuse a node that a later simsnap wrote."""
-    if (layout := node.value("layout", int)) != _LAYOUT:
+def own_data(node: Node) -> Node:
+    """The node's data, in an order in which no attribute of the user's can hide the adapter's."""
+    own = Node(node.name, node.classname, node.internal + node.data)
+    if (layout := own.value("layout", int)) != _LAYOUT:
         raise FormatError(
             f"has layout {layout} for Pymunk, but this simsnap reads {_LAYOUT}; upgrade simsnap"
         )
+    return own
 
 
 def damaged(cause: str) -> FormatError:
@@ -32,10 +34,7 @@ def damaged(cause: str) -> FormatError:
 
 def reference(loader: Loader, node: Node, name: str, cls: type, *, optional: bool = False) -> Any:
     """The node's reference of that name, which must be a `cls`."""
-    try:
-        found = loader.reference(node, name)
-    except KeyError:
-        found = None
+    found = loader.reference(node, name)
     if isinstance(found, cls) or (optional and found is None):
         return found
     raise damaged(f"{name!r} is a {type(found).__name__}, expected a {cls.__name__}")

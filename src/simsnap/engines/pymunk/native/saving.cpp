@@ -41,10 +41,8 @@ nb::object wrapper_of(const Space* space, nb::handle object) {
 
 template <class T>
 nb::tuple saved(nb::handle object, T* native, nb::handle space, nb::dict& references) {
-  if (!space.is_none()) {
-    references[kSpace.name()] = space;
-    return nb::make_tuple(space, references);
-  }
+  references[kSpace.name()] = space;
+  if (!space.is_none()) return nb::make_tuple(space, references);
   Parts parts;
   parts.add(object, native);
   return nb::make_tuple(std::move(parts), references);
