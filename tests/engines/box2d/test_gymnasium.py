@@ -17,6 +17,6 @@ TestExact = suite(
         scene("lander-rendered", "LunarLander-v3", step_and_render, render_mode="rgb_array"),
         scene("walker", "BipedalWalker-v3"),
         scene("walker-hardcore", "BipedalWalkerHardcore-v3"),
-        scene("car", "CarRacing-v3", domain_randomize=True),
+        scene("car", "CarRacing-v3", save_at=90, domain_randomize=True),
     ]
 )

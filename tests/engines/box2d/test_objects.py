@@ -204,7 +204,7 @@ def test_callbacks_come_and_go():
 
 
 def test_a_renderer_is_left_alone():
-    sim = {"world": scenes.pyramid(), "draw": Box2D.b2Draw()}
+    sim = {"world": scenes.pyramid(), "draw": type("Pen", (Box2D.b2Draw,), {})()}
     snap = simsnap.save(sim)
     sim["world"].renderer = sim["draw"]
     simsnap.restore(sim, snap)

@@ -94,6 +94,8 @@ def _retired_class(cls: type) -> type:
     public = (name for base in cls.__mro__ for name in vars(base) if not name.startswith("_"))
     members: dict[str, Any] = {
         **{name: property(refuse, refuse) for name in public if name != "thisown"},
+        # The walk puts classes back early; this one must change only along with the world.
+        "__class__": property(type, lambda self, cls: None),
         "__eq__": equals,
         "__ne__": lambda self, other: not equals(self, other),
         "__hash__": lambda self: _native.address(self),

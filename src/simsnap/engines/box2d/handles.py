@@ -8,13 +8,13 @@ from simsnap.capture.adapter import Loader, Writer
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.binding import ProxyAdapter
 from simsnap.engines.box2d.directory import Decoded, decoded, loaded
-from simsnap.engines.box2d.records import VERSIONED, check_version, damaged
+from simsnap.engines.box2d.records import VERSIONED, check_version, damaged, internal_part
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Component, Datum, Link, Node
 
 import Box2D
 
-_TARGET = "target"
+_TARGET, _DESTROYED = "target", "destroyed"
 
 
 class HandleAdapter(ProxyAdapter):
@@ -37,9 +37,8 @@ class HandleAdapter(ProxyAdapter):
         return Component(
             "",
             self.stock.__name__,
-            data=() if link else (Datum.of("destroyed", True),),
             links=(link,) if link else (),
-            internal=tuple(Datum.of(*each) for each in VERSIONED.items()),
+            internal=tuple(Datum.of(*each) for each in {**VERSIONED, _DESTROYED: not link}.items()),
         )
 
     def check(self, obj: Any, node: Node) -> None:
@@ -48,7 +47,7 @@ class HandleAdapter(ProxyAdapter):
             raise damaged(f"this {self.stock.__name__} points nowhere")
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        link = find_link(node, _TARGET)
+        link = None if internal_part(node).get(_DESTROYED) else find_link(node, _TARGET)
         address = follow(link, self.stock, loader) if link else 0
         # A proxy is never pointed elsewhere, since its address is its hash.
         if type(obj) is self.stock and _native.address(obj) == address:
@@ -58,7 +57,8 @@ class HandleAdapter(ProxyAdapter):
 
 def is_handle(node: Node) -> bool:
     """Whether `HandleAdapter` described it."""
-    return find_link(node, _TARGET) is not None or node.get("destroyed") is True
+    destroyed = internal_part(node).get(_DESTROYED)
+    return destroyed is True or (destroyed is False and find_link(node, _TARGET) is not None)
 
 
 def find_link(node: Node, name: str) -> Link | None:

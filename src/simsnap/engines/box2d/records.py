@@ -161,7 +161,8 @@ class Layout:
 
     def parse(self, node: Node) -> Record:
         """The record that an untrusted node describes, with its structure still blank."""
-        values = {datum.name: datum.value for datum in (*node.data, *node.internal)}
+        # Attributes that the user set on the proxy come last among the data, under any name.
+        values = {datum.name: datum.value for datum in (*node.data[::-1], *node.internal)}
         record = Record(self)
         for name, each in self.described.items():
             if expected := each.problem(record, values.get(name)):
@@ -217,8 +218,13 @@ class Record:
 VERSIONED = {"layout": LAYOUT_VERSION}
 
 
+def internal_part(node: Node) -> Node:
+    """The node without its data, where a user's attribute could hide an internal datum."""
+    return Node(node.name, node.classname, internal=node.internal)
+
+
 def check_version(node: Node) -> None:
-    if (version := node.value("layout", int)) != LAYOUT_VERSION:
+    if (version := internal_part(node).value("layout", int)) != LAYOUT_VERSION:
         raise FormatError(
             f"its Box2D state has layout {version}, and this simsnap reads {LAYOUT_VERSION}; "
             "upgrade simsnap"

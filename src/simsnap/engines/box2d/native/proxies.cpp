@@ -147,7 +147,10 @@ void set_retired(PyObject* proxy, const ProxyClass& cls, bool retired) {
   if (SwigPointer* pointer = find_pointer(proxy)) pointer->type = retired ? &retired_type : cls.type;
   if (Py_TYPE(proxy) != (retired ? cls.live : cls.retired)) return;
   auto* next = reinterpret_cast<PyObject*>(retired ? cls.retired : cls.live);
-  if (PyObject_SetAttrString(proxy, "__class__", next) != 0) PyErr_Clear();
+  // Past the retired class's own `__class__`, which ignores assignments.
+  static PyObject* slot = nb::object(nb::handle(&PyBaseObject_Type).attr("__dict__")["__class__"])
+                              .release().ptr();
+  if (Py_TYPE(slot)->tp_descr_set(slot, proxy, next) != 0) PyErr_Clear();
 }
 
 void cut_loose(PyObject* proxy, const ProxyClass& cls) {
