@@ -80,7 +80,8 @@ void restore_world(nb::handle owner, nb::handle saved) {
 
 nb::object world_at(const void* address) {
   World* world = World::containing(address);
-  return world ? world->owner() : nb::none();
+  PyObject* owner = world ? world->owner() : nullptr;
+  return nb::borrow(owner ? owner : Py_None);
 }
 
 nb::object owner_of(nb::handle proxy) {

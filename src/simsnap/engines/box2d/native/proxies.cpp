@@ -58,18 +58,6 @@ PyMethodDef new_watched_proxy_method = {"new_proxy", new_watched_proxy, METH_VAR
 
 }  // namespace
 
-PyObject* Watched::proxy() const {
-#if PY_VERSION_HEX >= 0x030D0000
-  PyObject* found = nullptr;
-  PyWeakref_GetRef(weak_proxy.ptr(), &found);
-  Py_XDECREF(found);
-  return found;
-#else
-  PyObject* found = PyWeakref_GET_OBJECT(weak_proxy.ptr());
-  return found == Py_None ? nullptr : found;
-#endif
-}
-
 void Watchlist::add(Watched watched) {
   // Most proxies are temporaries, gone before the next is made.
   while (!items_.empty() && !items_.back().proxy()) items_.pop_back();

@@ -14,6 +14,19 @@
 
 namespace simsnap::box2d {
 
+// Borrowed. Null once it is gone.
+inline PyObject* referent(PyObject* weak_reference) {
+#if PY_VERSION_HEX >= 0x030D0000
+  PyObject* found = nullptr;
+  PyWeakref_GetRef(weak_reference, &found);
+  Py_XDECREF(found);
+  return found;
+#else
+  PyObject* found = PyWeakref_GET_OBJECT(weak_reference);
+  return found == Py_None ? nullptr : found;
+#endif
+}
+
 struct ProxyClass {
   PyTypeObject *live, *retired;
   SwigType* type;
@@ -27,8 +40,7 @@ struct Watched {
   // Of the part that it points into; zero for the world itself.
   Serial serial = 0;
 
-  // Borrowed. Null once the proxy is gone.
-  PyObject* proxy() const;
+  PyObject* proxy() const { return referent(weak_proxy.ptr()); }
 };
 
 // Forgets dead proxies often enough to stay proportional to the live ones.

@@ -20,6 +20,8 @@ struct Territory {
 struct Tables {
   std::unordered_map<void*, World> worlds;
   std::map<const char*, Territory> territories;
+  // Proxies are looked up in runs that share a chunk.
+  const std::pair<const char* const, Territory>* last_found = nullptr;
 };
 
 Tables& tables() {
@@ -29,10 +31,14 @@ Tables& tables() {
 
 const std::pair<const char* const, Territory>* territory_at(const void* pointer) {
   auto* address = static_cast<const char*>(pointer);
-  auto found = tables().territories.upper_bound(address);
-  if (found == tables().territories.begin()) return nullptr;
-  --found;
-  return address < found->first + found->second.size ? &*found : nullptr;
+  auto has_address = [&](const auto& territory) {
+    return territory.first <= address && address < territory.first + territory.second.size;
+  };
+  Tables& all = tables();
+  if (all.last_found && has_address(*all.last_found)) return all.last_found;
+  auto after = all.territories.upper_bound(address);
+  if (after == all.territories.begin() || !has_address(*--after)) return nullptr;
+  return all.last_found = &*after;
 }
 
 PyObject* engine_destroy;
@@ -80,6 +86,7 @@ PyObject* World::destroy(PyObject*, PyObject* pointer) {
       tables().territories.erase(chunk.blocks);
     }
     tables().territories.erase(reinterpret_cast<char*>(&world.live_));
+    tables().last_found = nullptr;
     tables().worlds.erase(found);
   }
   // Called as SWIG calls it: `pointer` is being deallocated, and must not be counted again.

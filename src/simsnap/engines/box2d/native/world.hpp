@@ -44,7 +44,8 @@ class World {
   // The world that has `address` in itself or in one of its chunks, or null.
   static World* containing(const void* address);
 
-  nanobind::object owner() const { return owner_(); }
+  // Borrowed. Null while the owner is being collected.
+  PyObject* owner() const { return referent(owner_.ptr()); }
   EngineWorld& live() const { return live_; }
   void refuse_if_busy() const;
 
