@@ -1,0 +1,203 @@
+#include "call.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace simsnap::bullet {
+namespace {
+
+constinit thread_local Call* current = nullptr;
+
+// From Bullet's C interface, PhysicsClientC_API.h.
+struct {
+  void* (*connect)();
+  void (*disconnect)(void* client);
+  int (*can_submit)(void* client);
+  void* (*submit)(void* client, void* command);
+  void (*set_ray_threads)(void* command, int count);
+  void* (*change_texture)(void* client, int texture, int width, int height, const char* pixels);
+  int (*status_type)(void* status);
+} api;
+
+Routing inside(Connection& connection) {
+  bool whole = !connection.escaped_by;
+  return {&connection.heap, whole, whole};
+}
+
+int parse_arguments(PyObject* args, PyObject* kwargs, const char* format, char** keywords, ...) {
+  Call* call = current;
+  if (call && call->probe) {
+    call->probe->push_back({format, keywords});
+    PyErr_SetNone(PyExc_TypeError);
+    return 0;
+  }
+  va_list destinations;
+  va_start(destinations, keywords);
+  int parsed = PyArg_VaParseTupleAndKeywords(args, kwargs, format, keywords, destinations);
+  va_end(destinations);
+  if (call && parsed) call->signature = {format, keywords};
+  if (call && !parsed) ++call->signatures_tried;
+  return parsed;
+}
+
+// Every function asks this before it touches its client.
+int can_submit(void* client) {
+  Call* call = current;
+  if (call && !call->bound) {
+    call->bound = true;
+    Connection* connection = Connection::with_handle(client);
+    if (connection) {
+      connection->resume();
+      call->bind(*connection);
+    }
+    if (call->settings_before) *call->settings_before = Connection::settings_of(connection);
+  }
+  return api.can_submit(client);
+}
+
+// All of the server's work happens in here, and no Python code runs.
+void* submit(void* client, void* command) {
+  Call* call = current;
+  if (!call) return api.submit(client, command);
+  call->submitted = true;
+  Connection::activate(call->connection.get());
+  Routed routed(call->connection ? inside(*call->connection) : Routing());
+  return api.submit(client, command);
+}
+
+void* build_client(Connection& connection) {
+  Connection::activate(&connection);
+  Routed routed(inside(connection));
+  return api.connect();
+}
+
+void* connect() {
+  Call* call = current;
+  if (!call || call->bound) return api.connect();
+  std::shared_ptr<Connection> connection;
+  try {
+    connection = std::make_shared<Connection>();
+  } catch (const std::bad_alloc&) {
+    return api.connect();  // It works as ever, and saving it is refused.
+  }
+  connection->open(build_client(*connection));
+  call->bind(*connection);
+  return connection->handle;
+}
+
+// Also runs at exit, outside any call.
+void disconnect(void* client) {
+  bool by_user = current ? current->connection && current->connection->handle == client
+                         : !Py_IsInitialized();
+  Connection* found = by_user ? Connection::with_handle(client) : nullptr;
+  if (!found) return api.disconnect(client);
+  auto connection = found->shared_from_this();
+  connection->resume();
+  Connection::activate(found);
+  {
+    Routed routed(inside(*connection));
+    api.disconnect(client);
+  }
+  connection->close();
+}
+
+// The pool of ray threads cannot be rolled back. It is therefore made outside the heap, by sending
+// the batch once while it is still empty, and not used once the connection has been saved.
+void set_ray_threads(void* command, int count) {
+  Connection* connection = current ? current->connection.get() : nullptr;
+  if (connection && connection->captured) count = 1;
+  if (connection && count != 1 && !std::exchange(connection->has_ray_threads, true)) {
+    Routed to_system({&connection->heap});
+    api.set_ray_threads(command, 2);
+    api.submit(connection->handle, command);
+  }
+  api.set_ray_threads(command, count);
+}
+
+}  // namespace
+
+Call::Call()
+    : outer_(std::exchange(current, this)),
+      outer_reading_(std::exchange(reading, &files)),
+      collector_was_on_(PyGC_Disable()) {}
+
+Call::~Call() {
+  if (connection) --connection->calls_running;
+  current = outer_;
+  reading = outer_reading_;
+  if (collector_was_on_) PyGC_Enable();
+}
+
+void Call::bind(Connection& target) {
+  bound = true;
+  connection = target.shared_from_this();
+  ++target.calls_running;
+  if (escapes && !target.escaped_by) {
+    target.escaped_by = escapes;
+    target.journal.give_up(escapes);
+  }
+  routing = {&target.heap, !target.escaped_by};
+  if (journaled && !target.escaped_by) files.journal = &target.journal;
+}
+
+void confirm_client_functions(const Library& engine) {
+  auto find = [&](auto& function, const char* name) {
+    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(engine.find(name));
+    if (!function) throw std::runtime_error(std::string("its library does not export ") + name);
+  };
+  auto find_routed = [&](auto& function, const char* name) {
+    find(function, name);
+    if (!engine.redirect(name, function)) {
+      throw std::runtime_error(std::string("its library was linked to call ") + name + " directly");
+    }
+  };
+  find_routed(api.connect, "b3ConnectPhysicsDirect");
+  find_routed(api.disconnect, "b3DisconnectSharedMemory");
+  find_routed(api.can_submit, "b3CanSubmitCommand");
+  find_routed(api.submit, "b3SubmitClientCommandAndWaitStatus");
+  find_routed(api.set_ray_threads, "b3RaycastBatchSetNumThreads");
+  find(api.change_texture, "b3CreateChangeTextureCommandInit");
+  find(api.status_type, "b3GetStatusType");
+  auto imports = engine.imports();
+  for (const char* name : {"malloc", "_Znwm", "PyArg_ParseTupleAndKeywords"}) {
+    if (!std::ranges::binary_search(imports, name)) {
+      throw std::runtime_error(std::string("its library does not import ") + name);
+    }
+  }
+}
+
+void redirect_client_functions(const Library& engine) {
+  engine.redirect("b3ConnectPhysicsDirect", connect);
+  engine.redirect("b3DisconnectSharedMemory", disconnect);
+  engine.redirect("b3CanSubmitCommand", can_submit);
+  engine.redirect("b3SubmitClientCommandAndWaitStatus", submit);
+  engine.redirect("b3RaycastBatchSetNumThreads", set_ray_threads);
+  engine.redirect("PyArg_ParseTupleAndKeywords", parse_arguments);
+}
+
+void rebuild_client(Connection& connection) {
+  connection.clear();
+  Call call;
+  call.bind(connection);
+  // The same allocations in an empty heap give the same address, which PyBullet still holds.
+  if (build_client(connection) != connection.handle) {
+    throw std::runtime_error("a rebuilt PyBullet client moved");
+  }
+}
+
+int count_textures(Connection& connection) {
+  // Without a window, changing a texture only tells whether it exists.
+  auto answer = [&](int texture) {
+    void* command = api.change_texture(connection.handle, texture, 0, 0, "");
+    return api.status_type(submit(connection.handle, command));
+  };
+  int absent = answer(-1), low = 0, high = 1;
+  while (answer(high - 1) != absent) low = high, high *= 2;
+  while (low + 1 < high) {
+    int middle = (low + high) / 2;
+    (answer(middle - 1) != absent ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace simsnap::bullet

@@ -1,0 +1,63 @@
+// A running call of one of PyBullet's Python functions, and the hooks below it that tell which
+// connection it is about.
+#pragma once
+
+#include <Python.h>
+
+#include <memory>
+#include <vector>
+
+#include "allocation.hpp"
+#include "connection.hpp"
+#include "reading.hpp"
+
+namespace simsnap::bullet {
+
+struct Signature {
+  const char* format;
+  char** keywords;
+};
+
+// Calls nest, since an argument's __float__ may call PyBullet again. The collector is off during
+// one: a finalizer could otherwise restore the heap that the call is reading.
+class Call {
+ public:
+  Call();
+  Call(const Call&) = delete;
+  ~Call();
+
+  void bind(Connection& target);
+
+  std::shared_ptr<Connection> connection;  // Null for GUI and remote ones.
+  bool bound = false;
+  bool submitted = false;
+  // Whether the files that it opens go in the journal.
+  bool journaled = false;
+  // Set for calls that may change the settings; gets the ones before.
+  Settings* settings_before = nullptr;
+  // Set for calls after which the connection allocates from the system.
+  const char* escapes = nullptr;
+  // The signature that the arguments fitted, and how many were tried before it.
+  Signature signature{};
+  int signatures_tried = 0;
+  // If set, collects every signature, and none fits.
+  std::vector<Signature>* probe = nullptr;
+  Reading files;
+
+ private:
+  Call* outer_;
+  Reading* outer_reading_;
+  Routed routed_{{}};
+  bool collector_was_on_;
+};
+
+// Throws std::runtime_error, and changes nothing, if the library lacks a function.
+void confirm_client_functions(const Library& engine);
+void redirect_client_functions(const Library& engine);
+
+// Builds a new, empty client in an open connection, in place of the one that it had.
+void rebuild_client(Connection& connection);
+// How many texture ids the connection has handed out. resetSimulation does not take them back.
+int count_textures(Connection& connection);
+
+}  // namespace simsnap::bullet

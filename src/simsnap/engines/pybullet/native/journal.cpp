@@ -1,0 +1,73 @@
+#include "journal.hpp"
+
+namespace simsnap::bullet {
+namespace {
+
+// Each snapshot copies the tail.
+constexpr size_t longest_tail = 4096;
+
+}  // namespace
+
+void Journal::append(std::string_view record) {
+  if (gap_) return;
+  if (size_ + record.size() > limit) {
+    return give_up("its journal outgrew SIMSNAP_PYBULLET_JOURNAL_MB");
+  }
+  size_ += record.size();
+  tail_ += record;
+  if (tail_.size() < longest_tail) return;
+  sealed_.push(tail_);
+  tail_.clear();
+}
+
+void Journal::note_rendering(uint32_t argument_set, std::string record) {
+  Renderings kept = renderings_ ? *renderings_ : Renderings();
+  std::erase_if(kept, [&](const auto& each) { return each.first == argument_set; });
+  kept.emplace_back(argument_set, std::move(record));
+  renderings_ = std::make_shared<Renderings>(std::move(kept));
+}
+
+void Journal::note_file(const std::string& path, Contents contents) {
+  const FileRead* known = files_.find([&](const FileRead& each) { return each.path == path; });
+  if (known && known->contents && contents && *known->contents == *contents) return;
+  files_.push({dropped_ + size_, path, std::move(contents)});
+}
+
+void Journal::restart(bool keep_files) {
+  give_up(nullptr);
+  if (!keep_files) files_ = {};
+  settings = {};
+  has_soft_bodies = false;
+}
+
+void Journal::give_up(const char* reason) {
+  gap_ = reason;
+  dropped_ += std::exchange(size_, 0);
+  sealed_ = {};
+  tail_.clear();
+}
+
+std::string Journal::calls() const {
+  std::string all;
+  all.reserve(size_);
+  for (const std::string* part : sealed_.items()) all += *part;
+  return std::move(all) + tail_;
+}
+
+std::string Journal::rendering() const {
+  std::string all;
+  if (renderings_) {
+    for (const auto& [argument_set, record] : *renderings_) all += record;
+  }
+  return all;
+}
+
+std::vector<FileRead> Journal::files() const {
+  std::vector<FileRead> all;
+  for (const FileRead* each : files_.items()) {
+    all.push_back({each->position - std::min(each->position, dropped_), each->path, each->contents});
+  }
+  return all;
+}
+
+}  // namespace simsnap::bullet

@@ -1,0 +1,174 @@
+// What the Python side sees. _native.pyi documents it.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "functions.hpp"
+
+namespace simsnap::bullet {
+namespace {
+
+nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+void install(nb::module_ module, nb::dict effects, nb::object make_id, size_t journal_limit) {
+  Library engine = Library::containing(PyModule_GetDef(module.ptr()));
+  locate_globals(engine, nb::cast<std::string>(module.attr("__file__")));
+  confirm_client_functions(engine);
+  wrap_functions(module, effects, make_id);
+  Journal::limit = journal_limit;
+  redirect_allocation(engine);
+  redirect_reading(engine);
+  redirect_client_functions(engine);
+}
+
+// Repeats a journal on a connection, which gets that journal as its own piece by piece.
+struct Replay {
+  std::shared_ptr<Connection> connection;
+  Shelf shelf;
+
+  explicit Replay(std::shared_ptr<Connection> target) : connection(std::move(target)) {
+    connection->resume();
+    for (const FileRead& each : connection->journal.files()) shelf.files[each.path] = each.contents;
+  }
+
+  void shelve(const nb::bytes& path, const std::optional<nb::bytes>& contents, bool noted) {
+    Contents kept = contents ? std::make_shared<std::string>(to_string(*contents)) : nullptr;
+    shelf.files[to_string(path)] = kept;
+    if (noted && kept) connection->journal.note_file(to_string(path), kept);
+  }
+};
+
+void bind_effects(nb::module_& m) {
+  nb::enum_<Effect>(m, "Effect")
+      .value("NONE", Effect::None)
+      .value("CHANGE", Effect::Change)
+      .value("MOTOR", Effect::Motor)
+      .value("LASTING", Effect::Lasting)
+      .value("LOAD", Effect::Load)
+      .value("SOFT_BODY", Effect::SoftBody)
+      .value("SOFT_QUERY", Effect::SoftQuery)
+      .value("KINEMATICS", Effect::Kinematics)
+      .value("SETTING", Effect::Setting)
+      .value("PARAMETER", Effect::Parameter)
+      .value("RENDERING", Effect::Rendering)
+      .value("RESET", Effect::Reset)
+      .value("CONNECT", Effect::Connect)
+      .value("OBSOLETE", Effect::Obsolete)
+      .value("ESCAPE", Effect::Escape)
+      .value("UNWRAPPED", Effect::Unwrapped);
+}
+
+void bind_connection(nb::module_& m) {
+  nb::class_<Connection>(m, "Connection", nb::is_weak_referenceable())
+      .def_ro("id", &Connection::id)
+      .def_ro("calls_running", &Connection::calls_running)
+      .def_ro("escaped_by", &Connection::escaped_by)
+      .def_rw("used_by_default", &Connection::used_by_default)
+      .def_prop_ro("is_open", &Connection::is_open)
+      .def_prop_ro("search_path",
+                   [](Connection& self) {
+                     self.resume();
+                     return to_bytes(Connection::settings_of(&self).search_path);
+                   })
+      .def("save", &Connection::save)
+      .def("restore", &Connection::restore)
+      .def("resume", &Connection::resume)
+      .def("rebuild", rebuild_client)
+      .def("holds", [](Connection& self, uintptr_t address) {
+        return self.heap.contains(reinterpret_cast<void*>(address));
+      });
+}
+
+void bind_state(nb::module_& m) {
+  nb::class_<State>(m, "State")
+      .def_prop_ro("gap", [](const State& self) { return self.journal.gap(); })
+      .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
+      .def_prop_ro("search_path",
+                   [](const State& self) { return to_bytes(self.globals.settings.search_path); })
+      .def("calls", [](const State& self) { return to_bytes(self.journal.calls()); })
+      .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
+      .def("files",
+           [](const State& self) {
+             nb::list files;
+             for (const FileRead& each : self.journal.files()) {
+               files.append(
+                   nb::make_tuple(each.position, to_bytes(each.path), to_bytes(*each.contents)));
+             }
+             return files;
+           })
+      .def("query", [](const State& self, size_t function, nb::args args) {
+        Shelf empty;
+        if (self.connection->calls_running) throw std::runtime_error("a call is running");
+        self.connection->view(self);
+        return call_unrecorded(*self.connection, function, args, nb::dict(), empty);
+      });
+}
+
+void bind_replay(nb::module_& m) {
+  nb::class_<Replay>(m, "Replay")
+      .def(nb::init<std::shared_ptr<Connection>>())
+      .def_prop_ro("first_missing", [](Replay& self) { return to_bytes(self.shelf.first_missing); })
+      .def("shelve", &Replay::shelve, nb::arg(), nb::arg().none(), nb::arg("noted"))
+      .def("call",
+           [](Replay& self, size_t function, nb::dict kwargs) {
+             self.connection->resume();
+             return call_unrecorded(*self.connection, function, nb::tuple(), kwargs, self.shelf);
+           })
+      .def("change_settings",
+           [](Replay& self, double threshold, int caching, nb::bytes path) {
+             self.connection->resume();
+             self.connection->journal.settings = {threshold, caching, to_string(path)};
+             self.connection->change_settings(self.connection->journal.settings);
+           })
+      .def("change_search_path",
+           [](Replay& self, nb::bytes path) {
+             self.connection->resume();
+             Settings settings = Connection::settings_of(self.connection.get());
+             settings.search_path = to_string(path);
+             self.connection->change_settings(settings);
+           })
+      .def("append",
+           [](Replay& self, nb::bytes calls) {
+             self.connection->journal.append({calls.c_str(), calls.size()});
+           })
+      .def("note_rendering",
+           [](Replay& self, uint32_t argument_set, nb::bytes record) {
+             self.connection->journal.note_rendering(argument_set, to_string(record));
+           })
+      .def("note_flags", [](Replay& self, bool spans_resets, bool has_soft_bodies) {
+        self.connection->journal.spans_resets = spans_resets;
+        self.connection->journal.has_soft_bodies |= has_soft_bodies;
+      });
+}
+
+}  // namespace
+}  // namespace simsnap::bullet
+
+NB_MODULE(_native, m) {
+  using namespace simsnap::bullet;
+  // Connections stay open until PyBullet's own exit handler, which runs after the leak check.
+  nb::set_leak_warnings(false);
+  bind_effects(m);
+  bind_connection(m);
+  bind_state(m);
+  bind_replay(m);
+  m.def("install", install);
+  m.def("connections", [] { return Connection::all(); });
+  m.def("function_names", [] {
+    nb::list names;
+    for (size_t i = 0; i < function_count(); ++i) names.append(function_name(i));
+    return names;
+  });
+  m.def("signatures", [](size_t function) {
+    nb::list found;
+    for (auto [format, keywords] : signatures_of(function)) {
+      nb::list names;
+      for (; *keywords; ++keywords) names.append(nb::str(*keywords));
+      found.append(nb::make_tuple(format, names));
+    }
+    return found;
+  });
+}

@@ -1,0 +1,163 @@
+"""Rebuilds a connection by repeating a journal."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from simsnap.engines.pybullet import _native
+from simsnap.engines.pybullet._native import Connection, Effect
+from simsnap.engines.pybullet.assets import Finder
+from simsnap.engines.pybullet.calls import CARRIED, SETTINGS, Call, function_numbers, read_calls
+from simsnap.engines.pybullet.effects import EFFECTS, REPLAYED
+from simsnap.engines.pybullet.history import History
+from simsnap.model.errors import FormatError, MismatchError
+
+_BODY = ("bodyUniqueId", "bodyIndex", "objectUniqueId")
+# Each argument that holds link indices, and those that may name its body.
+_BODY_OF_LINK = {
+    "linkIndex": _BODY,
+    "linkIndices": _BODY,
+    "jointIndex": _BODY,
+    "jointIndices": _BODY,
+    "endEffectorLinkIndex": _BODY,
+    "endEffectorLinkIndices": _BODY,
+    "linkIndexA": ("bodyUniqueIdA", "bodyA", *_BODY),
+    "linkIndexB": ("bodyUniqueIdB", "bodyB"),
+    "parentLinkIndex": ("parentBodyUniqueId", "parentObjectUniqueId"),
+    "childLinkIndex": ("childBodyUniqueId",),
+}
+_KEEP_BODIES = (Effect.CHANGE, Effect.MOTOR, Effect.KINEMATICS, Effect.SOFT_QUERY)
+_MOST_TEXTURES = 1 << 24
+_ONE_PIXEL = b"\0\0\2\0\0\0\0\0\0\0\0\0\1\0\1\0\x18\0\0\0\0"  # A TGA file.
+
+# Planners restore one file many times, and managers go from one to a later one.
+_last_replayed: weakref.WeakKeyDictionary[Connection, tuple[History, _native.State]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def replay(connection: Connection, history: History, before_call: Callable[[], object]) -> None:
+    """Give `connection` the state and the journal of `history`. An error leaves it half built."""
+    search_path = connection.search_path
+    finder = Finder((each[2] for each in connection.save().files()), os.fsdecode(search_path))
+    earlier, state = _last_replayed.get(connection, (None, None))
+    if earlier and state and history.continues(earlier):
+        connection.restore(state)
+    else:
+        earlier = None
+        connection.rebuild()
+    player = _Player(connection, history, finder, earlier)
+    for call in read_calls(history.calls, REPLAYED, player.journaled):
+        before_call()
+        player.play(call)
+    player.catch_up(len(history.calls))
+    _last_replayed[connection] = history, connection.save()
+    for call in read_calls(history.rendering, {Effect.RENDERING}):
+        before_call()
+        player.render(call)
+    # The recorded folder may be of another machine.
+    moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
+    player.native.change_search_path(search_path if moved else history.search_path)
+
+
+class _Player:
+    def __init__(
+        self, connection: Connection, history: History, finder: Finder, earlier: History | None
+    ) -> None:
+        self.native = _native.Replay(connection)
+        self.native.note_flags(history.spans_resets, False)
+        #: How much of the history the connection's own journal has.
+        self.journaled = len(earlier.calls) if earlier else 0
+        self._history = history
+        self._finder = finder
+        self._assets = deque(history.assets[len(earlier.assets) if earlier else 0 :])
+        self._link_counts: dict[int, int] = {}
+
+    def catch_up(self, position: int) -> None:
+        """Bring the journal up to `position`, with the files that a call there may read."""
+        self.native.append(self._history.calls[self.journaled : position])
+        self.journaled = position
+        while self._assets and self._assets[0].position <= position:
+            asset = self._assets.popleft()
+            self.native.shelve(os.fsencode(asset.path), self._finder.contents(asset), noted=True)
+
+    def play(self, call: Call) -> None:
+        if self._assets and self._assets[0].position <= call.start:
+            self.catch_up(call.start)
+        arguments = call.arguments
+        if call.function == SETTINGS:
+            path = arguments["search_path"].encode(errors="surrogateescape")
+            self.native.change_settings(
+                float(arguments["threshold"]), int(arguments["caching"]), path
+            )
+        elif call.function == CARRIED:
+            self._carry_over(**arguments)
+        # PyBullet ignores or refuses some missing links, and writes out of bounds for others.
+        elif not arguments or self._links_exist(arguments):
+            self._repeat(call)
+
+    def render(self, call: Call) -> None:
+        if call.function >= 0:
+            self._outcome(call.function, {**call.arguments, "width": 1, "height": 1})
+            record = self._history.rendering[call.start : call.end]
+            self.native.note_rendering(call.argument_set, record)
+
+    def _repeat(self, call: Call) -> None:
+        outcome = self._outcome(call.function, call.arguments)
+        effect = EFFECTS[call.name]
+        if effect not in _KEEP_BODIES or call.name == "removeBody":
+            self._link_counts.clear()
+            self.native.note_flags(self._history.spans_resets, effect is Effect.SOFT_BODY)
+            if self.native.first_missing:
+                raise MismatchError(
+                    f"the saved run read {os.fsdecode(self.native.first_missing)!r}, which is "
+                    "missing or has changed; put it back there, or under PyBullet's search path"
+                )
+        if outcome != call.outcome or type(outcome) is not type(call.outcome):
+            raise FormatError(
+                f"{call.name} at byte {call.start} of PyBullet's journal gave {_told(outcome)}, "
+                f"but {_told(call.outcome)} in the saved run; use another snapshot"
+            )
+
+    def _outcome(self, function: int, arguments: dict[str, Any]) -> int | None:
+        try:
+            result = self.native.call(function, arguments)
+        except Exception:
+            return False
+        return result if type(result) is int else None
+
+    def _call(self, name: str, **arguments: Any) -> int | None:
+        return self._outcome(function_numbers()[name], arguments)
+
+    def _links_exist(self, arguments: dict[str, Any]) -> bool:
+        for keyword in _BODY_OF_LINK.keys() & arguments.keys():
+            body = next((arguments[k] for k in _BODY_OF_LINK[keyword] if k in arguments), -1)
+            count = self._link_count(int(body))
+            value = arguments[keyword]
+            for link in value if isinstance(value, list) else (value,):
+                index = link[0] if isinstance(link, list) and link else link
+                if type(index) is not int or not -1 <= index < count:
+                    return False
+        return True
+
+    def _link_count(self, body: int) -> int:
+        if body not in self._link_counts:
+            self._link_counts[body] = self._call("getNumJoints", bodyUniqueId=body) or 0
+        return self._link_counts[body]
+
+    def _carry_over(self, real_time: int, textures: int, **parameters: Any) -> None:
+        if int(textures) > _MOST_TEXTURES:
+            raise FormatError(f"PyBullet's journal counts over {_MOST_TEXTURES:,} textures")
+        self._call("setPhysicsEngineParameter", **parameters)
+        self._call("setRealTimeSimulation", enableRealTimeSimulation=real_time)
+        self.native.shelve(b"simsnap-pixel.tga", _ONE_PIXEL, noted=False)
+        for _ in range(textures):
+            self._call("loadTexture", textureFilename="simsnap-pixel.tga")
+
+
+def _told(outcome: int | None) -> str:
+    return "an error" if outcome is False else "no id" if outcome is None else f"the id {outcome}"

@@ -1,0 +1,50 @@
+"""The tree shows the moment of the save, with readable values."""
+
+import simsnap
+
+import numpy as np
+
+from tests.conformance import run
+from tests.engines.pybullet import scenes
+
+WORLD = "/client/world"
+
+
+def test_bodies_joints_constraints_and_contacts():
+    sim = scenes.arm_and_cubes()
+    client = sim["client"]
+    tether = scenes.tether(sim)
+    run(scenes.Scene("", None, scenes.step_arm), sim, 0, 50)
+    position, (x, y, z, w) = client.getBasePositionAndOrientation(1)
+    angle, speed = client.getJointState(sim["arm"], 2)[:2]
+    forces = [point[9] for point in client.getContactPoints()]
+    snap = simsnap.save(sim)
+    scenes.reset(sim)
+
+    assert tuple(snap[f"{WORLD}.gravity"]) == (0, 0, -9.81)
+    assert tuple(snap[f"{WORLD}/body1.position"]) == position
+    assert tuple(snap[f"{WORLD}/body1.orientation"]) == (w, x, y, z)
+    assert snap[f"{WORLD}/body1/shape.shape"] == "box"
+    assert tuple(snap[f"{WORLD}/body1/shape.size"]) == (0.025,) * 3
+    joint = snap[f"{WORLD}/body{sim['arm']}/lbr_iiwa_joint_3"]
+    assert (joint.get("position"), joint.get("velocity")) == (angle, speed)
+    assert joint.get("type") == "revolute"
+    assert joint.components[0].get("vertices").shape[1] == 3
+    assert snap[f"{WORLD}/constraint{tether}.bodies"] == (3, -1)
+    assert forces and np.array_equal(snap[f"{WORLD}/contacts.normal_force"], forces)
+    assert [(each.name, each.method) for each in snap.origin.engines] == [("PyBullet", "replay")]
+    assert client.getNumBodies() == 4  # Reading left the live world as it was.
+
+
+def test_equal_runs_have_equal_trees_also_after_a_replay():
+    first, second, restored = (scenes.pile(2) for _ in range(3))
+    for sim in (first, second):
+        scenes.step(sim, 0)
+    simsnap.restore(restored, simsnap.save(first))
+    for sim in (first, second, restored):
+        scenes.step(sim, 1)
+    snap = simsnap.save(first)
+    assert not simsnap.diff(snap, simsnap.save(second))
+    assert not simsnap.diff(snap, simsnap.save(restored))
+    scenes.step(second, 2)
+    assert simsnap.diff(snap, simsnap.save(second))
