@@ -1,0 +1,82 @@
+// One running emulator, as a list of named fields without pointers.
+#pragma once
+
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "stella.hpp"
+
+namespace simsnap {
+
+struct UnknownLayout : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Throws UnknownLayout, naming `what`, unless the fact holds.
+void confirm(bool holds, const char* what);
+
+struct Field {
+  const char* name;
+  const char* dtype;  // NumPy's
+  void* address;
+  size_t size;
+
+  template <typename T>
+  static Field of(const char* name, T& value) {
+    using Item = std::remove_all_extents_t<T>;
+    constexpr const char* integers[2][4] = {{"u1", "u2", "u4", "u8"}, {"i1", "i2", "i4", "i8"}};
+    const char* dtype = integers[std::is_signed_v<Item>][__builtin_ctz(sizeof(Item))];
+    if (std::is_same_v<Item, bool>) dtype = "?";
+    if (std::is_floating_point_v<Item>) dtype = sizeof(Item) == 4 ? "f4" : "f8";
+    return {name, dtype, &value, sizeof value};
+  }
+  static Field bytes(const char* name, void* address, size_t size) {
+    return {name, "u1", address, size};
+  }
+};
+
+struct CartridgeKind;
+struct Rom;
+
+class Machine {
+ public:
+  // Throws UnknownLayout unless the objects refer to each other as stella.hpp says.
+  explicit Machine(stella::Interface& interface);
+
+  // What two machines must share for the state of one to fit the other.
+  std::string identity() const;
+  // The sizes depend on the identity alone, but for the last field, which may have any.
+  std::vector<Field> fields();
+  // Takes the contents of the fields, end to end. They must be valid: see limits.py.
+  void write(std::span<const char> contents);
+
+  using Table = std::span<const uint8_t>;
+  // The tables that the TIA's masks point into: ball, missile, player, playfield, disabled.
+  std::span<const Table> mask_tables() const;
+  int bank_count() const;
+
+ private:
+  void read_indirect();
+  void write_indirect();
+  void select_banks();
+
+  stella::Environment& environment_;
+  stella::Console& console_;
+  stella::System& system_;
+  stella::Tia& tia_;
+  stella::Cartridge& cartridge_;
+  stella::RawSound* sound_ = nullptr;
+  const CartridgeKind* kind_ = nullptr;
+  const Rom* rom_ = nullptr;
+
+  // State that is not plain memory in the engine, in the form that the fields hold.
+  int32_t frame_offset_, mask_table_[6], mask_offset_[6];
+  float paddle_strength_;
+  uint16_t banks_[3];
+  std::vector<uint8_t> game_, sound_writes_;
+};
+
+}  // namespace simsnap

@@ -1,0 +1,96 @@
+"""MjData, whole: the derived fields are a step old, so computing them again would change them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.engines.mujoco import indices, layout, plugins, records, shapes
+from simsnap.engines.mujoco.frame import BUFFER, COPIER, Frame, State
+from simsnap.engines.mujoco.model import ENGINE, saved_contents
+from simsnap.model.errors import MismatchError
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Node
+
+import mujoco
+import numpy as np
+
+_INLINE = ("solver", "solver_niter", "solver_nnz", "solver_fwdinv", "warning", "timer", "energy")
+_FLEX_METRIC_SIZES = ("efm_active", "nefmK", "nefmdof", "nefmcon", "nefmconK", "nefmL")
+_FLEX_METRIC = (
+    *("efm_K_rownnz", "efm_K_rowadr", "efm_K_colind", "efm_dofid"),
+    *("efm_con_ind", "efm_conK", "efm_L"),
+)
+
+_save, _restore = COPIER.save, COPIER.restore
+
+
+class DataAdapter(Adapter):
+    """One that the simulation lacks, such as a planner's scratch copy, is made from its model."""
+
+    fixed = False
+
+    def save(self, obj: Any) -> tuple[State, References]:
+        model = obj.model
+        if model.nplugin:
+            plugins.check(model)
+        return _save(obj._address), {"model": model}
+
+    def restore(self, obj: Any, state: State) -> None:
+        _restore(obj._address, *state)
+
+    def engine(self, obj: Any, state: State) -> Engine:
+        return ENGINE
+
+    def describe(self, obj: Any, state: State, writer: Writer) -> Node:
+        frame = Frame.unpack(state, obj.model)
+        model = saved_contents(obj.model, writer.state_of(obj.model))
+        return frame.node(shapes.scene(model.arrays, frame.arrays))
+
+    def check(self, obj: Any, node: Node) -> None:
+        if obj is not None:
+            indices.check(Frame.read(node, obj), obj.model)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        model = loader.reference(node, "model")
+        records.require(isinstance(model, mujoco.MjModel), "model", "is not an MjModel")
+        if obj is None:
+            obj = mujoco.MjData(model)
+            self.check(obj, node)
+        if obj.model is not model:
+            raise MismatchError("in the snapshot this MjData belongs to another of the models")
+        _restore(obj._address, *Frame.read(node, obj).pack())
+        return obj
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        # A flex's metric holds indices in forms that MuJoCo does not document. It is followed only
+        # between mj_step1 and mj_step2, when it is what the positions give; else it is stale.
+        holds_indices = obj.efm_active > 1 or any(getattr(obj, n) for n in _FLEX_METRIC_SIZES[1:])
+        if obj.efm_active and holds_indices and not _metric_is_current(obj):
+            obj.efm_active = 0
+
+    def addresses(self, obj: Any, state: State) -> Mapping[int, str | None]:
+        return {obj._address: ""}
+
+    def locate(self, obj: Any, part: str) -> int:
+        return int({"": obj._address}[part])
+
+    def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
+        live = layout.live_struct(obj, "mjData")
+        found = {name: layout.live_field(obj, "mjData", name) for name in _INLINE}
+        found["arena"] = layout.live_bytes(obj, live["arena"], live["narena"])
+        found |= {p.name: getattr(obj, p.name) for p in BUFFER if p.name != "plugin_data"}
+        return {name: array for name, array in found.items() if array.size}
+
+
+def _metric_is_current(data: Any) -> bool:
+    fresh = mujoco.MjData(data.model)
+    mujoco.mj_copyData(fresh, data.model, data)
+    fresh.efm_active = 0
+    mujoco.mj_fwdPosition(data.model, fresh)
+    mujoco.mj_fwdVelocity(data.model, fresh)
+    return all(
+        np.asarray(getattr(fresh, name)).tobytes() == np.asarray(getattr(data, name)).tobytes()
+        for name in (*_FLEX_METRIC_SIZES, *_FLEX_METRIC)
+    )

@@ -1,0 +1,144 @@
+"""Which edits of a model a file may bring.
+
+MuJoCo trusts a model's indices. Those that users edit are checked against their ranges; all the
+others are the model's structure, and have to equal the live model's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from simsnap.engines.mujoco import layout
+from simsnap.engines.mujoco.records import require, require_within
+from simsnap.model.errors import MismatchError
+
+import mujoco
+import numpy as np
+
+Arrays = Mapping[str, np.ndarray]
+
+_CONTACT_DIMENSIONS = (1, 3, 4, 6)
+# Integer arrays by the end of their names: those where any value is safe, then the ranges.
+_FREE = ("_contype", "_conaffinity", "_group", "_priority", "tex_data", "cam_resolution")
+_INDEXED = {
+    "_matid": (-1, "nmat"),
+    "_texid": (-1, "ntex"),
+    "_targetbodyid": (-1, "nbody"),
+    "_actuatorid": (-2, "nactuator"),
+}
+_ENUMERATED = {
+    "_sameframe": mujoco.mjtSameFrame,
+    "cam_mode": mujoco.mjtCamLight,
+    "light_mode": mujoco.mjtCamLight,
+    "light_type": mujoco.mjtLightType,
+    "tree_sleep_policy": mujoco.mjtSleepPolicy,
+}
+_DIMENSIONS = ("_condim", "pair_dim")
+_RELATED = ("geom_type", "geom_dataid", "eq_obj1id", "eq_obj2id")
+_LAWS = ("actuator_gaintype", "actuator_biastype")
+_EDITABLE = (*_FREE, *_INDEXED, *_ENUMERATED, *_DIMENSIONS, *_RELATED, *_LAWS)
+
+_OPTIONS = {
+    "integrator": mujoco.mjtIntegrator,
+    "cone": mujoco.mjtCone,
+    "jacobian": mujoco.mjtJacobian,
+    "solver": mujoco.mjtSolver,
+    "fricmix": mujoco.mjtFricMix,
+    "solmix": mujoco.mjtSolMix,
+}
+_MOST_CCD_ITERATIONS = 1 << 20  # Scratch memory is sized by it, in 32-bit arithmetic.
+
+
+def may_differ(name: str, array: np.ndarray) -> bool:
+    """Whether a file may give this array other values than the live model has."""
+    if name == "wrap_prm":  # Holds the index of a side site, as a float.
+        return False
+    return array.dtype.kind in "fb" or name.endswith(_EDITABLE)
+
+
+def same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
+    """Equality in which NaN equals itself and -0.0 is not 0.0."""
+    return one.tobytes() == other.tobytes()
+
+
+def check_options(options: np.void) -> None:
+    """Raise if an mjOption selects something that does not exist."""
+    for name, kind in _OPTIONS.items():
+        require_within(f"opt.{name}", options[name], 0, len(kind.__members__))
+    require_within("opt.ccd_iterations", options["ccd_iterations"], 0, _MOST_CCD_ITERATIONS)
+
+
+def check(header: np.void, saved: Arrays, live: Arrays) -> None:
+    """Raise unless `saved` is the live model with edits that MuJoCo can take."""
+    sizes = layout.sizes_of(header)
+    changed = [name for name, array in live.items() if not same_bytes(array, saved[name])]
+    # Names first, since they tell the user most.
+    for name in sorted(changed, key=lambda name: name != "names"):
+        if not may_differ(name, live[name]):
+            raise MismatchError(
+                f"the snapshot is of another model: {_difference(name, saved[name], live[name])}"
+            )
+    for name in changed:
+        _check_edit(name, saved[name][saved[name] != live[name]], sizes)
+    _check_geoms(saved, live, sizes)
+    _check_equalities(saved, live, sizes)
+    _check_actuators(saved, live)
+    check_options(header["opt"])
+    require_within("vis.global.cameraid", header["vis"]["global"]["cameraid"], -1, sizes["ncam"])
+
+
+def _difference(name: str, saved: np.ndarray, live: np.ndarray) -> str:
+    if name == "names":
+        pairs = zip(saved.tobytes().split(b"\0"), live.tobytes().split(b"\0"), strict=False)
+        theirs, ours = next((a, b) for a, b in pairs if a != b)
+        return f"it has the name {repr(theirs)[1:]} where this one has {repr(ours)[1:]}"
+    index = int(np.argmax(saved.ravel() != live.ravel()))
+    return f"its {name}[{index}] is {saved.flat[index]}, this one's is {live.flat[index]}"
+
+
+def _check_edit(name: str, values: np.ndarray, sizes: Mapping[str, int]) -> None:
+    for ending, (low, count) in _INDEXED.items():
+        if name.endswith(ending):
+            require_within(name, values, low, sizes[count])
+    for ending, kind in _ENUMERATED.items():
+        if name.endswith(ending):
+            require_within(name, values, 0, len(kind.__members__))
+    if name.endswith(_DIMENSIONS):
+        require(np.isin(values, _CONTACT_DIMENSIONS), name, "is not 1, 3, 4 or 6")
+
+
+def _check_geoms(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
+    """A primitive may become another, and a mesh or a height field another of its kind."""
+    geom, kinds, assets = mujoco.mjtGeom, saved["geom_type"], saved["geom_dataid"]
+    both = np.stack([kinds, live["geom_type"]])[:, kinds != live["geom_type"]]
+    require_within("geom_type", both, int(geom.mjGEOM_SPHERE), int(geom.mjGEOM_BOX) + 1)
+    swapped = assets != live["geom_dataid"]
+    meshes, fields = (kinds[swapped] == int(k) for k in (geom.mjGEOM_MESH, geom.mjGEOM_HFIELD))
+    limits = meshes * sizes["nmesh"] + fields * sizes["nhfield"]
+    require_within("geom_dataid", assets[swapped], 0, limits)
+    # Collision reserves memory for the meshes that were in use when the model was compiled.
+    for mesh in set(assets[swapped][meshes]) - set(live["geom_dataid"]):
+        corners = live["mesh_polyvertnum"][live["mesh_polyadr"][mesh] :]
+        degrees = live["mesh_polymapnum"][live["mesh_vertadr"][mesh] :]
+        fits = (corners[: live["mesh_polynum"][mesh]] <= sizes["npolygonmax"]).all() and (
+            degrees[: live["mesh_vertnum"][mesh]] <= sizes["nmeshdegmax"]
+        ).all()
+        require(fits, "geom_dataid", "names a mesh that the model has no room to collide")
+
+
+def _check_equalities(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
+    """Welds and connections may be given other bodies or sites, as grasping code does."""
+    attaches = live["eq_type"] <= int(mujoco.mjtEq.mjEQ_WELD)
+    by_site = live["eq_objtype"] == int(mujoco.mjtObj.mjOBJ_SITE)
+    limits = attaches * np.where(by_site, sizes["nsite"], sizes["nbody"])
+    for name in ("eq_obj1id", "eq_obj2id"):
+        moved = saved[name] != live[name]
+        require_within(name, saved[name][moved], 0, limits[moved])
+
+
+def _check_actuators(saved: Arrays, live: Arrays) -> None:
+    """A motor may become a servo and back: these laws need no state or controls of their own."""
+    affine = (mujoco.mjtGain.mjGAIN_AFFINE, mujoco.mjtBias.mjBIAS_AFFINE)
+    for name, last in zip(_LAWS, affine, strict=True):
+        both = np.stack([saved[name], live[name]])[:, saved[name] != live[name]]
+        require_within(name, both, 0, int(last) + 1)

@@ -1,0 +1,115 @@
+"""The small objects that users hold beside a model: named accessors, structs and enums."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.engines.mujoco import edits, layout, records
+from simsnap.model.errors import MismatchError
+from simsnap.model.tree import Component, Datum, Link, Node
+
+import mujoco
+import numpy as np
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _link_to_owner(obj: Any, writer: Writer) -> tuple[Link, ...]:
+    """Each array that the bindings give has a capsule of its mjModel or mjData as its base."""
+    for name, member in vars(type(obj)).items():
+        base = getattr(getattr(obj, name), "base", None) if isinstance(member, property) else None
+        if type(base).__name__ == "PyCapsule":
+            link = writer.link("owner", _capsule_pointer(base, None))
+            return (link,) if link else ()
+    return ()
+
+
+def _owner(node: Node, loader: Loader, kind: type) -> Any:
+    link = next((link for link in node.links if link.name == "owner"), None)
+    owner = loader.follow(link)[0] if link else None
+    records.require(link is None or isinstance(owner, kind), "owner", f"is no {kind.__name__}")
+    return owner
+
+
+class AccessorAdapter(Adapter):
+    """`data.body("torso")`, `data.contact` and the like, whose state is their owner's."""
+
+    fixed = False
+
+    def __init__(self, owner: type, member: str, counted_by: str | None = None) -> None:
+        self._owner = owner
+        self._member = member
+        self._counted_by = counted_by
+
+    def describe(self, obj: Any, state: None, writer: Writer) -> Node:
+        data = (Datum.of("id", obj.id), Datum.of("name", obj.name)) if self._counted_by else ()
+        return Component("", type(obj).__name__, data, _link_to_owner(obj, writer))
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        owner = _owner(node, loader, self._owner)
+        if owner is None:
+            if obj is None or (self._counted_by and obj.id != node.value("id", int)):
+                raise MismatchError(f"put the {self._owner.__name__} that this refers to in `sim`")
+            return obj
+        if not self._counted_by:
+            return getattr(owner, self._member)
+        index = node.value("id", int)
+        model = getattr(owner, "model", owner)
+        records.require_within("id", index, 0, getattr(model, self._counted_by))
+        return getattr(owner, self._member)(index)
+
+
+class StructAdapter(Adapter):
+    """A struct of plain values, by itself or as the `member` of a model."""
+
+    fixed = False
+
+    def __init__(self, struct: str, member: str | None = None) -> None:
+        self._struct = struct
+        self._dtype = layout.struct(struct)
+        self._member = member
+
+    def save(self, obj: Any) -> tuple[np.void, References]:
+        values = tuple(getattr(obj, name) for name in layout.names(self._dtype))
+        return np.array([values], self._dtype)[0], None
+
+    def restore(self, obj: Any, state: np.void) -> None:
+        for name in layout.names(self._dtype):
+            setattr(obj, name, state[name] if state[name].ndim else state[name].item())
+
+    def describe(self, obj: Any, state: np.void, writer: Writer) -> Node:
+        if self._member and (links := _link_to_owner(obj, writer)):
+            return Component("", self._struct, links=links)
+        return records.record_node("", self._struct, state)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if self._member and (owner := _owner(node, loader, mujoco.MjModel)):
+            return getattr(owner, self._member)
+        state = np.zeros(1, self._dtype)[0]
+        records.read_record(node, state)
+        if cls is mujoco.MjOption:
+            edits.check_options(state)
+        # A live contact may lie in an arena, whose indices a file must not write unchecked.
+        if obj is None or cls is mujoco.MjContact:
+            obj = cls()
+        self.restore(obj, state)
+        return obj
+
+
+class EnumAdapter(Adapter):
+    """`mjtObj.mjOBJ_BODY` and the like, which are not Python's enums."""
+
+    fixed = False
+    hidden = None
+
+    def describe(self, obj: Any, state: None, writer: Writer) -> Node:
+        return Component("", type(obj).__name__, (Datum.of("value", int(obj)),))
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        value = node.value("value", int)
+        records.require_within("value", value, -(2**31), 2**31)
+        return obj if obj is not None and int(obj) == value else cls(value)
