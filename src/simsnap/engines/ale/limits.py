@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simsnap.engines.ale._native import State
@@ -29,30 +29,34 @@ _RANGES = {
     "tia.mask_table": (0, 5),
     "tia.motion": (0, 16),
     "tia.positions": (0, _LINE_PIXELS),
+    "vector.random_position": (0, 625),
 }
 # The tables that each mask may point into, and the bytes that a pixel takes in each table.
 _MASK_TABLES = ((0,), (1, 4), (1,), (2,), (2,), (3,))
 _MASK_WIDTHS = np.array([1, 1, 1, 4, 1])
 
 
-def _require(holds: Any, name: str) -> None:
+def require(holds: Any, name: str) -> None:
+    """Raise unless `holds` is true throughout."""
     if not np.all(holds):
         raise FormatError(f"{name} is out of range; the snapshot is damaged, so use another copy")
 
 
-def check(fields: Mapping[str, np.ndarray], live: State, ale: Any) -> None:
+def check(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]) -> None:
     """Raise unless the emulator can run from these fields."""
     for name, array in fields.items():
         if name in _RANGES:
             low, end = _RANGES[name]
-            _require([low <= value < end for value in array.tolist()], name)
+            require([low <= value < end for value in array.tolist()], name)
         elif array.dtype == bool:
-            _require(array.view(np.uint8) <= 1, name)
-    _require(fields["cartridge.banks"] < live.bank_count, "cartridge.banks")
+            require(array.view(np.uint8) <= 1, name)
+    require(fields["cartridge.banks"] < live.bank_count, "cartridge.banks")
     # The engine ends the process on an action that it does not know.
-    _require(np.isin(fields["env.sticky_action"], (*range(18), _RESET)), "env.sticky_action")
-    _require(np.isin(fields["env.mode"], (*ale.getAvailableModes(), live.mode)), "env.mode")
-    _require(fields["env.difficulty"] < 4, "env.difficulty")
+    require(np.isin(fields["env.sticky_action"], (*range(18), _RESET)), "env.sticky_action")
+    require(np.isin(fields["env.mode"], (*modes, live.mode)), "env.mode")
+    require(fields["env.difficulty"] < 4, "env.difficulty")
+    if "vector.stack_index" in fields:
+        require(0 <= fields["vector.stack_index"][0] < live.stack_size, "vector.stack_index")
     _check_masks(fields, live)
     _check_beam(fields)
 
@@ -60,17 +64,17 @@ def check(fields: Mapping[str, np.ndarray], live: State, ale: Any) -> None:
 def _check_masks(fields: Mapping[str, np.ndarray], live: State) -> None:
     tables, offsets = fields["tia.mask_table"], fields["tia.mask_offset"]
     pairs = zip(tables, _MASK_TABLES, strict=True)
-    _require([table in allowed for table, allowed in pairs], "tia.mask_table")
+    require([table in allowed for table, allowed in pairs], "tia.mask_table")
     widths = _MASK_WIDTHS[tables]
     last = np.array(live.mask_table_sizes)[tables] - _LINE_PIXELS * widths
-    _require((offsets >= 0) & (offsets <= last) & (offsets % widths == 0), "tia.mask_offset")
+    require((offsets >= 0) & (offsets <= last) & (offsets % widths == 0), "tia.mask_offset")
 
 
 def _check_beam(fields: Mapping[str, np.ndarray]) -> None:
     """A frame left unfinished goes on from where the beam is, and has to end in its buffer."""
     started, _, stop, last_update = fields["tia.clocks"].tolist()
-    _require(3 * int(fields["system.cycles"][0]) >= started, "tia.clocks")
+    require(3 * int(fields["system.cycles"][0]) >= started, "tia.clocks")
     if fields["tia.partial_frame"][0]:
         lines_left = max(stop - last_update, 0) // _LINE_CLOCKS + 2
         end = int(fields["tia.frame_offset"][0]) + lines_left * _LINE_PIXELS
-        _require(end <= _FRAME_PIXELS, "tia.frame_offset")
+        require(end <= _FRAME_PIXELS, "tia.frame_offset")

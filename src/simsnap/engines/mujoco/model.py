@@ -46,12 +46,15 @@ def live_contents(model: Any) -> Contents:
     return Contents(record, _arrays_in(buffer, record))
 
 
+_KEPT_DECODED = 4
 _decoded: weakref.WeakKeyDictionary[ModelState, Contents] = weakref.WeakKeyDictionary()
 
 
 def saved_contents(model: Any, state: ModelState) -> Contents:
     """The model as it was. Snapshots between which it did not change share the arrays."""
     if state not in _decoded:
+        if len(_decoded) >= _KEPT_DECODED:
+            _decoded.clear()
         header = np.frombuffer(state.header().ljust(_MODEL.itemsize, b"\0"), _HEADER)[0]
         # The arrays of a model never move, so the live pointers hold for the copy.
         arrays = _arrays_in(state.buffer(), layout.live_struct(model, "mjModel"))

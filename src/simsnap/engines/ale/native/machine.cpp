@@ -25,7 +25,9 @@ struct Rom {
 };
 
 void confirm(bool holds, const char* what) {
-  if (!holds) throw UnknownLayout(std::string("its ") + what + " is not laid out as expected");
+  if (holds) return;
+  throw Unsupported(std::string("this build of ALE is not confirmed: its ") + what +
+                    " is not as expected; install ale-py 0.12 from PyPI");
 }
 
 namespace {
@@ -71,7 +73,7 @@ void* symbol_beside(const Virtual& object, const std::string& name) {
   void* handle =
       dladdr(object.table, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   void* address = handle ? dlsym(handle, name.c_str()) : nullptr;
-  if (!address) throw UnknownLayout("it lacks the symbol " + name);
+  confirm(address, "table of symbols");
   return address;
 }
 
@@ -140,12 +142,13 @@ const Rom& rom_of(const Game& game, System& system) {
 
 }  // namespace
 
-Machine::Machine(Interface& interface)
+Machine::Machine(Interface& interface, Preprocessor* preprocessor)
     : environment_(*interface.environment),
       console_(console_of(interface)),
       system_(*console_.system),
       tia_(*system_.tia),
-      cartridge_(*static_cast<Cartridge*>(system_.devices[2])) {
+      cartridge_(*static_cast<Cartridge*>(system_.devices[2])),
+      preprocessor_(preprocessor) {
   confirm(system_.cpu->system == &system_, "processor");
   confirm(static_cast<Riot*>(system_.devices[0])->console == &console_, "RIOT");
   confirm(tia_.console == &console_ && tia_.color_references[3] == &tia_.colors[3] &&
@@ -163,7 +166,10 @@ Machine::Machine(Interface& interface)
   for (const CartridgeKind& kind : cartridge_kinds) {
     if (kind.name == scheme) kind_ = &kind;
   }
-  if (!kind_) throw UnknownLayout("the cartridge is of the type " + std::string(scheme));
+  if (!kind_) {
+    throw Unsupported("cartridges of the type " + std::string(scheme) +
+                      " are not captured; use one of the games that ALE ships");
+  }
   rom_ = &rom_of(*environment_.game, system_);
   read_indirect();
 }
@@ -171,8 +177,22 @@ Machine::Machine(Interface& interface)
 std::string Machine::identity() const {
   std::string_view game = name_after(*environment_.game, "ale");
   game.remove_prefix(game.find_first_not_of("0123456789"));
-  return std::string(game.substr(0, game.rfind("Settings"))) + " (ROM " + environment_.md5 +
-         ", cpu " + std::string(name_after(*system_.cpu, "M6502")) + (sound_ ? ", sound)" : ")");
+  std::string text = std::string(game.substr(0, game.rfind("Settings"))) + " (ROM " +
+                     environment_.md5 + ", cpu " + std::string(name_after(*system_.cpu, "M6502"));
+  if (sound_) text += ", sound";
+  if (const Preprocessor* vector = preprocessor_) {
+    const std::pair<const char*, int> options[] = {
+        {"img_height", vector->height},           {"img_width", vector->width},
+        {"channels", vector->channels},           {"stack_num", vector->stack_size},
+        {"frameskip", vector->frame_skip},        {"maxpool", vector->max_pool},
+        {"noop_max", vector->most_noops},         {"use_fire_reset", vector->fire_on_reset},
+        {"episodic_life", vector->episodic_life}, {"life_loss_info", vector->life_loss_info},
+        {"actions", vector->actions.size()},      {"reward_clipping", vector->reward_clipping},
+        {"max_steps", vector->max_episode_steps},
+    };
+    for (auto [name, value] : options) text += std::string(", ") + name + " " + std::to_string(value);
+  }
+  return text + ")";
 }
 
 std::span<const Machine::Table> Machine::mask_tables() const { return rom_->tables; }
@@ -237,6 +257,18 @@ std::vector<Field> Machine::fields() {
     auto& sound = sound_->chip;
     fields.insert(fields.end(), {OF(sound.registers), OF(sound.dividers),
                                  OF(sound.shift_registers), OF(sound.output_counter)});
+  }
+  if (preprocessor_) {
+    Preprocessor& vector = *preprocessor_;
+    fields.insert(fields.end(), {
+        OF(vector.elapsed_steps), OF(vector.game_over), OF(vector.lives), OF(vector.life_lost),
+        OF(vector.reward), OF(vector.stack_index),
+        Field::of("vector.random", vector.random.words),
+        Field::of("vector.random_position", vector.random.position),
+        Field::bytes("vector.stack", vector.stack.data(), vector.stack.size()),
+        Field::bytes("vector.frame", vector.raw_frames[0].data(), vector.raw_frames[0].size()),
+        Field::bytes("vector.earlier", vector.raw_frames[1].data(), vector.raw_frames[1].size()),
+    });
   }
 #undef OF
   fields.push_back(Field::bytes("sound.writes", sound_writes_.data(), sound_writes_.size()));

@@ -11,11 +11,12 @@
 
 namespace simsnap {
 
-struct UnknownLayout : std::runtime_error {
+// Becomes an UnsupportedError.
+struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Throws UnknownLayout, naming `what`, unless the fact holds.
+// Throws Unsupported, naming `what`, unless the fact holds.
 void confirm(bool holds, const char* what);
 
 struct Field {
@@ -43,8 +44,9 @@ struct Rom;
 
 class Machine {
  public:
-  // Throws UnknownLayout unless the objects refer to each other as stella.hpp says.
-  explicit Machine(stella::Interface& interface);
+  // Throws Unsupported unless the objects refer to each other as stella.hpp says.
+  // A game of a vector environment has its `preprocessor` among its fields.
+  explicit Machine(stella::Interface& interface, stella::Preprocessor* preprocessor = nullptr);
 
   // What two machines must share for the state of one to fit the other.
   std::string identity() const;
@@ -57,6 +59,8 @@ class Machine {
   // The tables that the TIA's masks point into: ball, missile, player, playfield, disabled.
   std::span<const Table> mask_tables() const;
   int bank_count() const;
+  int stack_size() const { return preprocessor_ ? preprocessor_->stack_size : 0; }
+  uint32_t mode() const { return environment_.mode; }
 
  private:
   void read_indirect();
@@ -68,6 +72,7 @@ class Machine {
   stella::System& system_;
   stella::Tia& tia_;
   stella::Cartridge& cartridge_;
+  stella::Preprocessor* preprocessor_;
   stella::RawSound* sound_ = nullptr;
   const CartridgeKind* kind_ = nullptr;
   const Rom* rom_ = nullptr;

@@ -4,8 +4,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <chrono>
 #include <cstring>
 #include <map>
+#include <numeric>
+#include <thread>
 
 #include "image.hpp"
 #include "machine.hpp"
@@ -31,7 +34,7 @@ struct Layout {
   std::string identity;
   std::vector<Field> fields;  // Only their names, types and sizes still hold.
   std::vector<size_t> mask_table_sizes;
-  int bank_count;
+  int bank_count, stack_size;
   mutable std::weak_ptr<const Image> latest;  // Most rows of most frames are as they were.
 };
 
@@ -39,7 +42,7 @@ const Layout& layout_of(Machine& machine) {
   static std::map<std::string, Layout> layouts;
   auto [place, is_new] = layouts.try_emplace(machine.identity());
   if (is_new) {
-    place->second = {place->first, machine.fields(), {}, machine.bank_count(), {}};
+    place->second = {place->first, machine.fields(), {}, machine.bank_count(), machine.stack_size(), {}};
     for (auto table : machine.mask_tables()) place->second.mask_table_sizes.push_back(table.size());
   }
   return place->second;
@@ -53,39 +56,81 @@ struct State {
 
 std::vector<char> scratch;  // The interpreter's lock guards it.
 
-std::optional<State> save(nb::handle ale) {
-  auto& interface = inside<stella::Interface>(ale);
-  if (!interface.environment) return std::nullopt;
-  Machine machine(interface);
-  scratch.clear();
-  for (const Field& field : machine.fields()) {
-    auto* start = static_cast<const char*>(field.address);
-    scratch.insert(scratch.end(), start, start + field.size);
+// An ALEInterface, or one game of a vector environment. It must not outlive its Python object.
+struct Emulator {
+  stella::Interface* interface;
+  stella::Preprocessor* preprocessor = nullptr;
+
+  std::optional<State> save() const {
+    if (!interface->environment) return std::nullopt;
+    Machine machine(*interface, preprocessor);
+    scratch.clear();
+    for (const Field& field : machine.fields()) {
+      auto* start = static_cast<const char*>(field.address);
+      scratch.insert(scratch.end(), start, start + field.size);
+    }
+    const Layout& layout = layout_of(machine);
+    auto image = Image::copy(scratch.data(), scratch.size(), layout.latest.lock().get());
+    layout.latest = image;
+    return State{&layout, machine.mode(), image};
   }
-  const Layout& layout = layout_of(machine);
-  auto image = Image::copy(scratch.data(), scratch.size(), layout.latest.lock().get());
-  layout.latest = image;
-  return State{&layout, interface.environment->mode, image};
+
+  std::optional<std::string> identity() const {
+    if (!interface->environment) return std::nullopt;
+    return Machine(*interface, preprocessor).identity();
+  }
+
+  uint32_t mode() const { return interface->environment ? interface->environment->mode : 0; }
+
+  void write(const std::string& identity, std::span<const char> contents) const {
+    if (!interface->environment) throw std::invalid_argument("no game is loaded");
+    Machine machine(*interface, preprocessor);
+    if (machine.identity() != identity) throw std::invalid_argument("another game is loaded");
+    machine.write(contents);
+  }
+
+  void restore(const State& state) const {
+    scratch.resize(state.image->size());
+    state.image->read(0, scratch.size(), scratch.data());
+    write(state.layout->identity, scratch);
+    state.layout->latest = state.image;
+  }
+};
+
+// The games of a vector environment once its threads sleep, or nothing if a batch is under way.
+std::optional<std::vector<Emulator>> games_of(nb::handle object) {
+  auto& vectorizer = inside<stella::Vectorizer>(object);
+  size_t count = vectorizer.count;
+  confirm(vectorizer.games.size() == count && vectorizer.workers.size() == size_t(vectorizer.threads) &&
+              vectorizer.last_received.size() == size_t(vectorizer.batch_size),
+          "vector environment");
+  confirm(vectorizer.queue->capacity == 2 * count && vectorizer.staging->count == count,
+          "vector environment");
+  if (!vectorizer.staging->ordered) {
+    throw Unsupported(
+        "with batch_size below num_envs, games run in no fixed order; leave batch_size out");
+  }
+  auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (vectorizer.queue->semaphore != -vectorizer.threads) {
+    if (std::chrono::steady_clock::now() > deadline) return std::nullopt;
+    std::this_thread::yield();
+  }
+  if (vectorizer.staging->staged) return std::nullopt;
+  std::vector<Emulator> games;
+  for (stella::Preprocessor* game : vectorizer.games) {
+    confirm(game->stack_size == vectorizer.stack_size && game->raw_frames.size() == 2 &&
+                game->stack.size() == vectorizer.observation_size,
+            "preprocessor");
+    games.push_back({game->interface, game});
+  }
+  return games;
 }
 
-std::optional<std::string> identity(nb::handle ale) {
-  auto& interface = inside<stella::Interface>(ale);
-  return interface.environment ? std::optional(Machine(interface).identity()) : std::nullopt;
-}
-
-void write_fields(nb::handle ale, const std::string& identity, std::span<const char> contents) {
-  auto& interface = inside<stella::Interface>(ale);
-  if (!interface.environment) throw std::invalid_argument("no game is loaded");
-  Machine machine(interface);
-  if (machine.identity() != identity) throw std::invalid_argument("another game is loaded");
-  machine.write(contents);
-}
-
-void restore(nb::handle ale, const State& state) {
-  scratch.resize(state.image->size());
-  state.image->read(0, scratch.size(), scratch.data());
-  write_fields(ale, state.layout->identity, scratch);
-  state.layout->latest = state.image;
+// What a first reset does besides resetting the games.
+void mark_started(nb::handle object, bool started) {
+  auto& vectorizer = inside<stella::Vectorizer>(object);
+  vectorizer.never_reset = !started;
+  std::iota(vectorizer.last_received.begin(), vectorizer.last_received.end(), 0);
 }
 
 // Each field as its name, its dtype and its bytes.
@@ -106,22 +151,34 @@ nb::list fields_of(const State& state) {
 }  // namespace
 
 NB_MODULE(_native, module) {
-  nb::exception<UnknownLayout>(module, "UnknownLayout");
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Unsupported& error) {
+      nb::object type = nb::module_::import_("simsnap.model.errors").attr("UnsupportedError");
+      PyErr_SetString(type.ptr(), error.what());
+    }
+  });
   nb::class_<State>(module, "State")
       .def_ro("mode", &State::mode)
       .def_prop_ro("identity", [](const State& state) { return state.layout->identity; })
       .def_prop_ro("bank_count", [](const State& state) { return state.layout->bank_count; })
+      .def_prop_ro("stack_size", [](const State& state) { return state.layout->stack_size; })
       .def_prop_ro("mask_table_sizes",
                    [](const State& state) { return state.layout->mask_table_sizes; })
       .def("fields", &fields_of);
-  module.def("save", &save);
-  module.def("restore", &restore);
-  module.def("identity", &identity);
-  module.def("mode", [](nb::handle ale) {
-    const stella::Environment* environment = inside<stella::Interface>(ale).environment;
-    return environment ? environment->mode : 0;
-  });
-  module.def("write", [](nb::handle ale, const std::string& identity, nb::bytes contents) {
-    write_fields(ale, identity, {contents.c_str(), contents.size()});
-  });
+  nb::class_<Emulator>(module, "Emulator")
+      .def("__init__",
+           [](Emulator* self, nb::handle ale) { new (self) Emulator{&inside<stella::Interface>(ale)}; })
+      .def("save", &Emulator::save)
+      .def("restore", &Emulator::restore)
+      .def("identity", &Emulator::identity)
+      .def("mode", &Emulator::mode)
+      .def("write", [](const Emulator& self, const std::string& identity, nb::bytes contents) {
+        self.write(identity, {contents.c_str(), contents.size()});
+      });
+  module.def("games_of", &games_of);
+  module.def("mark_started", &mark_started);
+  module.def("is_started",
+             [](nb::handle object) { return !inside<stella::Vectorizer>(object).never_reset; });
 }

@@ -2,8 +2,11 @@
 // no headers. A struct may stop at the last member that matters; machine.cpp confirms the rest.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
+#include <mutex>
 #include <string>
 #include <typeinfo>
 #include <vector>
@@ -219,6 +222,63 @@ struct Interface {
   void* settings;
   Game* game;
   Environment* environment;
+};
+
+// One game of the native vector environment, with its frame skipping and stacking.
+struct Preprocessor {
+  int index;
+  std::filesystem::path rom;
+  Interface* interface;
+  std::vector<int> actions;
+  int format, channels, raw_shape[4], height, width, observation_size, stack_size, frame_skip;
+  bool max_pool;
+  int most_noops;
+  bool fire_on_reset, has_fire, episodic_life, life_loss_info, reward_clipping;
+  int max_episode_steps;
+  Twister random;
+  int noop_range[2];
+  int elapsed_steps;
+  bool game_over;
+  int lives;
+  bool life_lost;
+  int reward, action;
+  float paddle_strength;
+  int pending_seed;
+  std::vector<std::vector<uint8_t>> raw_frames;
+  std::vector<uint8_t> stack;
+  int stack_index;
+};
+
+struct ActionQueue {
+  size_t capacity;
+  std::vector<char> actions;
+  std::atomic<size_t> sent, taken;
+  std::atomic<ptrdiff_t> semaphore;  // Less one for each thread that sleeps on it.
+};
+
+struct Staging {
+  size_t batch_size, count, observation_size;
+  bool ordered, same_step;
+  void* batch;
+  std::atomic<size_t> staged;
+};
+
+struct Vectorizer {
+  int count, batch_size, threads, height, width, stack_size;
+  bool grayscale;
+  size_t observation_size;
+  int autoreset_mode;
+  std::vector<Preprocessor*> games;
+  std::vector<int> actions;
+  std::vector<void*> workers;
+  bool stop;
+  ActionQueue* queue;
+  Staging* staging;
+  std::vector<int> last_received;
+  bool has_error;
+  void* error;
+  std::mutex error_mutex;
+  bool never_reset;
 };
 
 }  // namespace stella

@@ -1,0 +1,78 @@
+"""Environments and wrappers: a snapshot fits only one with the same id and spaces."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, References, Writer
+from simsnap.model.errors import FormatError, MismatchError
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Datum, Node
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+#: Where a worker of an AsyncVectorEnv keeps simsnap's agent.
+AGENT = "_simsnap_agent"
+
+_LAYOUT = 1
+_PREFIX = "gymnasium:"
+_HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "env_fns")
+_MARKS = ("id", "observation space", "action space")
+
+
+class EnvironmentAdapter(Adapter):
+    """Holds no state. It is given the attributes in which its class keeps the two spaces."""
+
+    hidden: frozenset[str] = frozenset((*_HOW_BUILT, "render_mode", AGENT))
+
+    def __init__(self, observations: str, actions: str) -> None:
+        self._observations = observations
+        self._actions = actions
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        get = obj.__dict__.get
+        return (get("spec"), get(self._observations), get(self._actions)), None
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return Engine("gymnasium", gymnasium.__version__)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        marks = {"layout": _LAYOUT, **_marks(state)}
+        return Node("", "", internal=tuple(Datum.of(_PREFIX + k, v) for k, v in marks.items()))
+
+    def check(self, obj: Any, node: Node) -> None:
+        if (layout := node.value(f"{_PREFIX}layout", int)) != _LAYOUT:
+            raise FormatError(f"Gymnasium layout {layout} is not known; upgrade simsnap")
+        for name, live in _marks(EnvironmentAdapter.save(self, obj)[0]).items():
+            saved = node.value(_PREFIX + name, str)
+            # One that was not made by `gymnasium.make` has no id, yet may be the same.
+            if saved and live and saved != live:
+                raise MismatchError(
+                    f"the snapshot is of another environment: its {name} is {saved}, "
+                    f"this one's is {live}"
+                )
+
+
+def _marks(state: tuple[Any, ...]) -> dict[str, str]:
+    spec, observations, actions = state[:3]
+    marks = (str(getattr(spec, "id", "")), _outline(observations), _outline(actions))
+    return dict(zip(_MARKS, marks, strict=True))
+
+
+def _outline(space: Any) -> str:
+    """A space without its bounds, which are state: a curriculum may move them."""
+    if not isinstance(space, spaces.Space):
+        return ""
+    if isinstance(space, spaces.Dict):
+        inside = ", ".join(f"{key!r}: {_outline(each)}" for key, each in space.spaces.items())
+    elif isinstance(space, spaces.Tuple | spaces.OneOf):
+        inside = ", ".join(map(_outline, space.spaces))
+    elif isinstance(space, spaces.Discrete):
+        inside = str(space.n)
+    elif isinstance(space, spaces.MultiDiscrete):
+        inside = str(np.asarray(space.nvec).tolist())
+    else:
+        inside = f"{space.shape}, {space.dtype}"
+    return f"{type(space).__name__}({inside})"
