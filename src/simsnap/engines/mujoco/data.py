@@ -90,7 +90,10 @@ def _metric_is_current(data: Any) -> bool:
     fresh.efm_active = 0
     mujoco.mj_fwdPosition(data.model, fresh)
     mujoco.mj_fwdVelocity(data.model, fresh)
-    return all(
-        np.asarray(getattr(fresh, name)).tobytes() == np.asarray(getattr(data, name)).tobytes()
-        for name in (*_FLEX_METRIC_SIZES, *_FLEX_METRIC)
-    )
+    return _flex_metric(fresh) == _flex_metric(data)
+
+
+def _flex_metric(data: Any) -> dict[str, object]:
+    arrays = Frame.unpack(_save(data._address), data.model).arrays
+    found: dict[str, object] = {name: getattr(data, name) for name in _FLEX_METRIC_SIZES}
+    return found | {name: arrays[name].tobytes() for name in arrays.keys() & _FLEX_METRIC}

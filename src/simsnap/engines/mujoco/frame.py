@@ -69,6 +69,12 @@ def _copier() -> DataCopier:
 COPIER = _copier()
 
 
+def _original(name: str) -> str:
+    """The array whose memory this one may share when all constraints form one island."""
+    inverses = {"map_idof2dof": "map_dof2idof", "map_iefc2efc": "map_efc2iefc"}
+    return name[1:] if name.startswith("iefc_") else inverses.get(name, "")
+
+
 @dataclass
 class Frame:
     """`arrays` are views of `buffer` and `arena`; one that MuJoCo has not allocated is absent."""
@@ -200,16 +206,18 @@ class Frame:
     def _read_arena(self, node: Node) -> None:
         offsets = node.array("offsets", np.int64, (len(ARENA),)).tolist()
         require(offsets[0] == 0, "contact", "does not begin the arena")
+        starts = dict(zip((pointer.name for pointer in ARENA), offsets, strict=True))
         free = 0
-        for start, pointer in sorted(zip(offsets, ARENA, strict=True), key=lambda pair: pair[0]):
-            if start == -1:
-                self.header[pointer.name] = 0
+        for pointer in sorted(ARENA, key=lambda pointer: starts[pointer.name]):
+            start = starts[pointer.name]
+            self.header[pointer.name] = 0 if start < 0 else int(self.header["arena"]) + start
+            is_alias = self.sizes["nisland"] == 1 and start == starts.get(_original(pointer.name))
+            if start == -1 or is_alias:
                 continue
             size = int(np.prod(pointer.shape(self.sizes))) * pointer.dtype.itemsize
             fits = (free if size else 0) <= start <= len(self.arena) - size
             require(fits and start % pointer.dtype.alignment == 0, pointer.name, "is misplaced")
             free = max(free, start + size)
-            self.header[pointer.name] = int(self.header["arena"]) + start
         self._view(ARENA, self.arena, int(self.header["arena"]))
         for pointer in ARENA[1:]:
             array = self.arrays.get(pointer.name)

@@ -29,7 +29,7 @@ _SCALARS = {
 }
 _PROBE = """
 <mujoco><worldbody>
-  <geom type="plane" size="1 1 1"/><body pos="0 0 .09"><freejoint/><geom size=".1"/></body>
+  <body><joint frictionloss="1"/><geom size=".1"/></body>
 </worldbody></mujoco>
 """
 
@@ -151,6 +151,8 @@ def confirm() -> None:
     # The user's callbacks must not see the probe, so only stages that call none are run.
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
+    mujoco.mj_makeConstraint(model, data)
+    mujoco.mj_island(model, data)
     records = {"mjModel": live_struct(model, "mjModel"), "mjData": live_struct(data, "mjData")}
     sizes = sizes_of(*records.values())
     for (name, record), owner in zip(records.items(), (model, data), strict=True):
@@ -167,7 +169,8 @@ def _first_misplaced(name: str, record: np.void, owner: Any, sizes: dict[str, in
         bound = getattr(owner, field, None)
         if isinstance(bound, np.ndarray) and field in arrays:
             found = (record[field], math.prod(arrays[field].shape(sizes)), arrays[field].dtype)
-            fits = not bound.size or found == (bound.ctypes.data, bound.size, bound.dtype)
+            is_absent = not (bound.size and record[field])
+            fits = is_absent or found == (bound.ctypes.data, bound.size, bound.dtype)
         elif isinstance(bound, np.ndarray):
             fits = bound.ctypes.data == owner._address + offset(record.dtype, field)
         else:
