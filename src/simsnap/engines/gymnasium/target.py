@@ -22,7 +22,7 @@ _PROVIDERS = ("ale_py", "shimmy")
 
 
 def target(argument: str) -> Target:
-    """An environment that is reset when an episode ends, with actions drawn from the step's number."""
+    """An environment whose actions are drawn from the step's number alone."""
     env = build(argument)
     try:
         recipe = baseline.recipe(env) or baseline.DEEPCOPY

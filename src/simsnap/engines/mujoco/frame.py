@@ -37,7 +37,10 @@ _RESTORED = (
 )
 _READABLE = ("time", "energy", "ncon", "nefc", "nisland")
 _INTERNAL = tuple(
-    name for span in _RESTORED[:-1] for name in _between(*span) if name not in (*_READABLE, "warning")
+    name
+    for span in _RESTORED[:-1]
+    for name in _between(*span)
+    if name not in (*_READABLE, "warning")
 )
 ARENA = tuple(p for p in layout.pointers("mjData") if p.name in _between("contact", "signature"))
 BUFFER = tuple(p for p in layout.pointers("mjData") if p.name in _between("qpos", "contact"))

@@ -98,7 +98,7 @@ def _check_transmissions(frame: Frame, model: Any) -> None:
 
 
 def _check_histories(frame: Frame, model: Any) -> None:
-    """Each ring of delayed controls or readings keeps its cursor, as a float, in its second slot."""
+    """A ring of delayed controls or readings keeps its cursor, as a float, in slot 1."""
     for starts, shapes in (
         (model.actuator_historyadr, model.actuator_history),
         (model.sensor_historyadr, model.sensor_history),
@@ -115,9 +115,7 @@ def _check_contacts(frame: Frame, model: Any) -> None:
     on_flex = contacts["geom"] < 0
     flexes, elements, vertices = (contacts[name][on_flex] for name in ("flex", "elem", "vert"))
     require_within("contact.flex", contacts["flex"], -1, model.nflex)
-    require(
-        (flexes >= 0) & ((elements >= 0) | (vertices >= 0)), "contact.geom", "touches nothing"
-    )
+    require((flexes >= 0) & ((elements >= 0) | (vertices >= 0)), "contact.geom", "touches nothing")
     require_within("contact.elem", elements, -1, model.flex_elemnum[flexes])
     require_within("contact.vert", vertices, -1, model.flex_vertnum[flexes])
     require_within("contact.efc_address", contacts["efc_address"], -1, frame.sizes["nefc"])
@@ -184,7 +182,9 @@ def _check_islands(frame: Frame, model: Any) -> None:
             "iefc_type": arrays["efc_type"][rows],
             "iefc_id": arrays["efc_id"][rows],
             "island_ne": np.bincount(islands[:equalities], minlength=sizes["nisland"]),
-            "island_nf": np.bincount(islands[equalities:][: sizes["nf"]], minlength=sizes["nisland"]),
+            "island_nf": np.bincount(
+                islands[equalities:][: sizes["nf"]], minlength=sizes["nisland"]
+            ),
         }
         row, column = _entries(frame, "efc_J")
         require(islands[row] == arrays["dof_island"][column], "efc_J_colind", "leaves its island")
@@ -221,5 +221,7 @@ def _check_metric(frame: Frame) -> None:
         ("nefmA", "nactuator", ("efm_aid", "efm_as", "efm_ak")),
     ):
         if sizes[count]:
-            require(sizes[count] <= sizes[total] and arrays.keys() >= {*names}, count, "is too large")
+            require(
+                sizes[count] <= sizes[total] and arrays.keys() >= {*names}, count, "is too large"
+            )
             require_within(names[0], arrays[names[0]], 0, sizes[total])

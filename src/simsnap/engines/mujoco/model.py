@@ -26,7 +26,9 @@ _INNER = {"opt": "mjOption", "vis": "mjVisual", "stat": "mjStatistic"}
 _DERIVED = ("ngravcomp", *(name for name in layout.names(_HEADER) if name.startswith("flg_")))
 # Where the assets were found, and how much memory is reserved, may differ between machines.
 _SIZES = tuple(
-    name for name in layout.counts(_HEADER) if name not in (*_DERIVED, "npaths", "nbuffer", "narena")
+    name
+    for name in layout.counts(_HEADER)
+    if name not in (*_DERIVED, "npaths", "nbuffer", "narena")
 )
 _ARRAYS = tuple(pointer for pointer in layout.pointers("mjModel") if "path" not in pointer.name)
 

@@ -27,7 +27,9 @@ def build(path: str) -> Any:
     try:
         model = mujoco.MjModel.from_xml_path(path)
     except (ValueError, mujoco.FatalError) as error:
-        raise SnapshotError(f"MuJoCo cannot load it: {' '.join(str(error).split())}", path) from error
+        raise SnapshotError(
+            f"MuJoCo cannot load it: {' '.join(str(error).split())}", path
+        ) from error
     data = mujoco.MjData(model)
     if model.nkey:
         mujoco.mj_resetDataKeyframe(model, data, 0)
