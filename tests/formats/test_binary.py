@@ -134,6 +134,7 @@ FORGED = {
     "'|O8' is not a dtype": typed("|O8", [1], bytes(8)),
     "'|O' is not a dtype": typed(["struct", [["a", "|O", 0]], 8], [1], bytes(8)),
     "outside its record": typed(["struct", [["a", "<f8", 1 << 20]], 8], [1], bytes(8)),
+    "text fields": typed(["struct", [["a", "<U2", 0], ["b", "<U2", 0]], 8], [1], bytes(8)),
     "unit is out of range": typed("<M8[0s]", [1], bytes(8)),
     "not a shape": typed("<f8", [-1, -1], bytes(8)),
     "array's size": typed("<f8", [1 << 40, 1 << 40]),

@@ -125,6 +125,12 @@ def test_other_json_values_stand_for_their_text():
     assert [root.name, *(datum.value for datum in root.data)] == ["7", "0.10", "1", "1 2 3 4"]
 
 
+def test_an_integer_that_became_a_float():
+    data = [{"value": 1.0, "as": form} for form in ("int", "bool", {"dtype": "<i4"})]
+    values = tuple(datum.value for datum in loads({"data": data}).root.data)
+    assert bits(values) == bits((1, True, np.int32(1)))
+
+
 def test_an_edited_value_is_the_value(tmp_path):
     holding(x=np.array([1.5, 2.5])).write(tmp_path / "a.json")
     edited = (tmp_path / "a.json").read_bytes().replace(b"2.5", b"-4")

@@ -1,6 +1,8 @@
 """Both formats keep the type and every bit of every value."""
 
+import ctypes
 import pickle
+import platform
 
 import simsnap
 from simsnap import formats
@@ -70,6 +72,21 @@ def test_arrays_longer_than_a_chunk(through_file):
     assert bits(through_file(snapshot)) == bits(snapshot)
 
 
+def test_in_another_floating_point_mode(through_file):
+    libm = ctypes.CDLL("libm.so.6")
+    snapshot = holding(tenths=np.arange(100) / 10, small=np.float32(0.1), halves=VALUES["halves"])
+    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+    assert libm.fesetround(upward) == 0
+    try:
+        by_python = [float(repr(x)) for x in snapshot["/.tenths"].tolist()]
+        found = through_file(snapshot)
+        assert libm.fegetround() == upward
+    finally:
+        libm.fesetround(0)
+    assert by_python != snapshot["/.tenths"].tolist()
+    assert bits(found) == bits(snapshot)
+
+
 def test_every_half_float(through_file):
     snapshot = holding(x=np.arange(1 << 16, dtype="u2").view("f2"))
     assert bits(through_file(snapshot)) == bits(snapshot)
@@ -84,7 +101,16 @@ def test_what_compresses_past_the_limit_is_still_readable(tmp_path):
 
 @pytest.mark.parametrize(
     "value",
-    [[1], {}, object(), np.array([None]), (np.zeros(1),), np.ma.zeros(1), np.zeros((1 << 40, 0))],
+    [
+        [1],
+        {},
+        object(),
+        np.array([None]),
+        (np.zeros(1),),
+        np.ma.zeros(1),
+        np.zeros((1 << 40, 0)),
+        np.array([-1], "i4").view("U1"),
+    ],
     ids=lambda value: type(value).__name__,
 )
 def test_other_values_are_refused_by_path(through_file, value):

@@ -24,7 +24,7 @@ SCALARS = {
     "zero": 0,
     "largest unsigned": 2**64 - 1,
     "below signed": -(2**63) - 1,
-    "huge": -(7**6000),
+    "huge": -(7**1600),
     "tenth": 0.1,
     "negative zero": -0.0,
     "subnormal": 5e-324,

@@ -6,6 +6,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from simsnap.formats import limits
@@ -20,6 +21,7 @@ _SIMPLE = re.compile(r"[<>|]([qQ]|[biufcSUV]\d{1,10}|[mM]8(\[\d{0,10}[A-Za-z]{1,
 def describe(dtype: np.dtype, depth: int = 0) -> Any:
     """`dtype` as a string, or as lists of strings and integers."""
     limits.require(depth, limits.DTYPE_DEPTH, "the nesting of a dtype")
+    _check_overlap(dtype)
     if dtype.subdtype is not None:
         return ["subarray", describe(dtype.base, depth + 1), list(dtype.shape)]
     if dtype.names is not None and dtype.fields is not None:
@@ -51,6 +53,7 @@ def parse(description: Any, depth: int = 0) -> np.dtype:
     raise FormatError(f"{description!r:.80} is not a dtype")
 
 
+@lru_cache(maxsize=256)
 def _simple(description: str) -> np.dtype:
     dtype = np.dtype(description)
     # NumPy divides by a time unit's multiple, and some versions let a size wrap around.
@@ -72,7 +75,28 @@ def _structure(fields: Sequence[Any], size: int, aligned: bool, depth: int) -> n
         if not 0 <= offset <= size - dtype.itemsize:
             raise ValueError("a field lies outside its record")
     structure: np.dtype = np.dtype(layout, align=aligned)
+    _check_overlap(structure)
     return structure
+
+
+@lru_cache(maxsize=256)
+def _text_fields(dtype: np.dtype) -> dict[str, int]:
+    """The fields that hold Unicode, each with how many bytes of it."""
+    sizes = {name: _text_bytes(dtype[name]) for name in dtype.names or ()}
+    return {name: size for name, size in sizes.items() if size}
+
+
+def _text_bytes(dtype: np.dtype) -> int:
+    if dtype.base.kind == "U":
+        return dtype.itemsize
+    return (
+        math.prod(dtype.shape) * sum(_text_fields(dtype.base).values()) if dtype.kind == "V" else 0
+    )
+
+
+def _check_overlap(dtype: np.dtype) -> None:
+    """Each text field is checked, so a heap of them over the same bytes would take forever."""
+    limits.require(_text_bytes(dtype), dtype.itemsize, "the size of a record's text fields")
 
 
 def checked_shape(lengths: Any, dtype: np.dtype) -> tuple[int, ...]:
@@ -104,18 +128,17 @@ def over(buffer: Any, size: int, dtype: np.dtype, shape: tuple[int, ...]) -> np.
     if size != math.prod(shape) * dtype.itemsize or dtype.subdtype is not None:
         raise FormatError(f"{size} bytes are not an array of {dtype}{list(shape)}")
     array: np.ndarray = np.ndarray(shape, dtype, buffer)
-    if dtype.kind in "UV":
-        _check_characters(array)
+    check_characters(array)
     return array
 
 
-def _check_characters(array: np.ndarray) -> None:
+def check_characters(array: np.ndarray) -> None:
     """NumPy would make broken Python strings of numbers that are no code points."""
-    for name in array.dtype.names or ():
-        limits.require(
-            array.ndim + array.dtype[name].ndim, limits.DIMENSIONS, "a field's number of dimensions"
-        )
-        _check_characters(array[name])
+    if array.dtype.kind == "V" and array.nbytes:
+        for name in _text_fields(array.dtype):
+            dimensions = array.ndim + array.dtype[name].ndim
+            limits.require(dimensions, limits.DIMENSIONS, "a field's number of dimensions")
+            check_characters(array[name])
     if array.dtype.kind == "U" and array.nbytes:
         points = np.frombuffer(raw(array), f"{array.dtype.str[0]}u4")
         if points.max() > sys.maxunicode:

@@ -79,6 +79,8 @@ class _Encoder:
         if type(value) is complex:
             return msgpack.ExtType(_COMPLEX, _TWO_DOUBLES.pack(value.real, value.imag))
         layout = self._layout(value.dtype, value.shape)
+        if value.dtype.kind in "UV":
+            arrays.check_characters(np.asarray(value))
         if type(value) is not np.ndarray:
             return msgpack.ExtType(_SCALAR, arrays.scalar_bytes(value) + layout)
         if value.nbytes < _OWN_BLOCK_FROM:

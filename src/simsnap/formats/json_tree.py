@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from simsnap.formats import json_text, json_values, limits, values
+from simsnap.formats.float_mode import default_float_mode
 from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.formats.storage import naming
@@ -24,25 +25,19 @@ _dumps = json.JSONEncoder(check_circular=False).encode
 
 def write(file: BinaryIO, members: Iterable[Member], *, group: bool) -> None:
     """Write the members, one at a time, with each datum on a line of its own."""
-    size = 0
-    for part in _file_text(members, group):
-        size += len(part)
-        limits.require(size, limits.JSON_BYTES, "the size of the JSON text")
-        file.write(part.encode())
-
-
-def _file_text(members: Iterable[Member], group: bool) -> Iterator[str]:
-    yield "[\n" if group else ""
+    file.write(b"[\n" if group else b"")
     for position, member in enumerate(members):
+        file.write(b",\n" if position else b"")
         snapshot = member.snapshot
-        root = snapshot.root
-        extra = {"simsnap": {"version": VERSION} | facts(member, snapshot.origin)}
-        yield ",\n" if position else ""
+        root, origin = snapshot.root, snapshot.origin
         try:
-            yield from _node_text(root, False, 1, extra)
+            with default_float_mode():
+                extra = {"simsnap": {"version": VERSION} | facts(member, origin)}
+                file.writelines(map(str.encode, _node_text(root, False, 1, extra)))
         except SnapshotError as error:
             raise values.blame(root, error) from None
-    yield "\n]\n" if group else "\n"
+    file.write(b"\n]\n" if group else b"\n")
+    limits.require(file.tell(), limits.JSON_BYTES, "the size of the JSON text")
 
 
 def _node_text(node: Node, as_component: bool, depth: int, extra: dict[str, Any]) -> Iterator[str]:
@@ -109,7 +104,7 @@ def read(file: BinaryIO, name: object) -> list[Member]:
 
 
 def _snapshot(root: dict[str, Any], found: dict[str, Any], name: object) -> Snapshot:
-    with naming(name, "read"):
+    with naming(name, "read"), default_float_mode():
         return Snapshot(_node(root, False, 1), origin_from(found))
 
 

@@ -57,6 +57,7 @@ def encode(value: Any) -> tuple[str, Any]:
         form["shape"] = arrays.checked_shape(value.shape, value.dtype)
     if numbers.has_text(value.dtype):
         return numbers.write(np.asarray(value)), form
+    arrays.check_characters(np.asarray(value))
     content = arrays.raw(value) if kind is np.ndarray else arrays.scalar_bytes(value)
     return base64.b64encode(content).decode(), form
 
@@ -98,7 +99,7 @@ def _decode(string: str, form: Any) -> Any:
         case "int":
             return _integer(string)
         case "bool":
-            return numbers.read(string, _BOOLEAN).item()
+            return string == "1" if string in ("0", "1") else numbers.read(string, _BOOLEAN).item()
         case "none":
             return None
         case "complex":
@@ -126,7 +127,7 @@ def _integer(word: str) -> int:
     if "x" in word:
         return int(word, 16)
     limits.require(len(word), _DECIMAL_BITS, "the length of a decimal integer")
-    return int(word)
+    return int(word.removesuffix(".0"))
 
 
 def _array(string: str, dtype: np.dtype, lengths: Any) -> np.ndarray:

@@ -14,7 +14,7 @@ _SPACE = re.compile(r"\s")
 _NAN_WITH_BITS = re.compile(r"nan\((0x[0-9a-f]{1,16})\)")
 # Enough digits to tell any two floats of that size apart.
 _FLOAT_FORMATS = {2: "{:.5g}".format, 4: "{:.9g}".format, 8: repr}
-_BOOLEANS = {"0": 0, "1": 1, "false": 0, "true": 1}
+_BOOLEANS = {"false": "0", "true": "1"}
 
 
 def has_text(dtype: np.dtype) -> bool:
@@ -77,8 +77,10 @@ def _split(text: str) -> Iterator[list[str]]:
 def _numbers(words: list[str], dtype: np.dtype, kind: str) -> np.ndarray:
     if dtype.kind != "f":
         integers = [_BOOLEANS.get(word, word) for word in words] if kind == "b" else words
-        wholes = list(map(int, integers))
-        if wholes and not np.iinfo(dtype).min <= min(wholes) <= max(wholes) <= np.iinfo(dtype).max:
+        # A tool that took a lone integer for a JSON number may have made a float of it.
+        wholes = [int(word.removesuffix(".0")) for word in integers]
+        bounds = np.iinfo(dtype)
+        if wholes and not bounds.min <= min(wholes) <= max(wholes) <= bounds.max:
             raise ValueError("one is out of range")
         return np.array(wholes, dtype)
     try:

@@ -49,6 +49,7 @@ def blame(root: Node, error: SnapshotError) -> SnapshotError:
                 if isinstance(entry.value, np.ndarray | np.generic):
                     arrays.describe(entry.value.dtype)
                     arrays.checked_shape(entry.value.shape, entry.value.dtype)
+                    arrays.check_characters(np.asarray(entry.value))
             except SnapshotError as found:
                 return UnsupportedError(found.cause, f"{path}.{name}")
     return error

@@ -223,6 +223,8 @@ class SnapshotManager:
         """Of several that match, the one on the current branch, or else the newest."""
         members = self._members()
         matching = self._matching(which, members)
+        if len(matching) == 1:
+            return matching[0]
         along = {each.id for each in self._branch.along(members)}
         return max(matching, key=lambda each: (each.id in along, each.id))
 
