@@ -16,6 +16,7 @@ from simsnap.model.snapshot import Snapshot
 if TYPE_CHECKING:
     from simsnap.branching import branch
     from simsnap.checking.diff import diff
+    from simsnap.checking.verify import verify
     from simsnap.formats import read
     from simsnap.manager import SnapshotManager
 
@@ -31,6 +32,7 @@ __all__ = [
     "register",
     "restore",
     "save",
+    "verify",
 ]
 
 # Loaded on first use, to keep `import simsnap` short.

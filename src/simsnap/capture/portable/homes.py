@@ -56,7 +56,7 @@ class Homes:
         return self._names.get(id(obj))
 
     def _add_module(self, name: str, module: types.ModuleType) -> None:
-        for variable, value in variables(module).items():
+        for variable, value in variables(vars(module)).items():
             if name != "__main__" or variable.isupper():
                 self._add(f"{_prefix(name)}{variable}", value, 0)
             elif value is not self._root and not variable.startswith("_"):

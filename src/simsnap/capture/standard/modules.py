@@ -8,20 +8,21 @@ from typing import Any
 from simsnap.capture import _native
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import References
+from simsnap.capture.naming import module_of
 from simsnap.capture.standard.base import Standard
 from simsnap.model.tree import Node
 
 _DEFINITIONS = (types.ModuleType, type, types.FunctionType, types.BuiltinFunctionType)
 
 
-def variables(module: types.ModuleType) -> dict[str, Any]:
+def variables(namespace: dict[str, Any]) -> dict[str, Any]:
     """The globals of a module, less its imports, classes and functions."""
     return {
         name: value
-        for name, value in list(vars(module).items())
+        for name, value in list(namespace.items())
         if not name.startswith("__")
         and not issubclass(type(value), _DEFINITIONS)
-        and type(value).__module__ != "__future__"
+        and module_of(type(value)) != "__future__"
     }
 
 
@@ -42,5 +43,5 @@ class UserModule(Standard):
 
 
 def _state(module: types.ModuleType) -> dict[str, Any]:
-    found = variables(module).items()
+    found = variables(vars(module)).items()
     return {name: value for name, value in found if _native.rule_for(value).kind != Kind.ALONE}

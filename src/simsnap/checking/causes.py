@@ -1,0 +1,154 @@
+"""Finds why a run diverged, by experiment where it can."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from simsnap.checking import outside, suspects
+from simsnap.checking.difference import Difference
+from simsnap.checking.elsewhere import Elsewhere
+from simsnap.checking.observe import differences
+from simsnap.checking.report import Cause
+from simsnap.checking.suspects import Suspect
+from simsnap.checking.trial import Trial
+from simsnap.model.errors import SnapshotError
+from simsnap.targets.target import Recipe
+
+_MOST_EXPERIMENTS = 8
+_HASH_SEEDS = (1, 2, 3, 4, 5)
+_UNSEEN = Cause(
+    "state out of sight",
+    "in native code, another thread, a file, or an order that follows memory addresses",
+    "put its owner in sim; give a native class save_internal_state and load_internal_state",
+)
+
+
+def of_unequal_runs(trial: Trial, state_differences: list[Difference]) -> list[Cause]:
+    """Why two runs that were never saved differ."""
+    if trial.mode_changes:
+        return _float_mode(trial)
+    changed = _changed(trial)
+
+    def repeats(held: list[Suspect]) -> bool:
+        saved = [each.save() for each in held]
+        again = replace(trial)
+        again.record()
+        _wind_back(held, saved)
+        return again.repeated().exact
+
+    if guilty := _needed(changed, repeats):
+        return guilty
+    causes = outside.readings(replace(trial).record) + _unseeded(state_differences)
+    return causes or [each.cause for each in changed] or [_UNSEEN]
+
+
+def of_incomplete_restore(trial: Trial) -> list[Cause]:
+    """Why a restore, or saving itself, changes a run that repeats otherwise."""
+    if trial.mode_changes:
+        return _float_mode(trial)
+    if guilty := _excluded(trial):
+        return guilty
+    changed = _changed(trial)
+
+    def restores(held: list[Suspect]) -> bool:
+        def put_back(sim: Any, saved: Any) -> None:
+            trial.restore(sim, saved[0])
+            _wind_back(held, saved[1])
+
+        recipe = Recipe("", lambda sim: (trial.save(sim), [s.save() for s in held]), put_back)
+        return trial.in_memory(recipe).exact
+
+    guilty = _needed(changed, restores)
+    return guilty or [each.cause for each in changed] or outside.readings(replace(trial).record)
+
+
+def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
+    """Why a run that was never saved differs in a new process; empty if it does not."""
+
+    def same(first: Any, second: Any) -> bool:
+        return not any(map(differences, first, second))
+
+    first = elsewhere.own_run(_HASH_SEEDS[0])
+    if not same(first, elsewhere.own_run(_HASH_SEEDS[0])):
+        causes = outside.readings(replace(trial).record)
+        return causes or [each.cause for each in _changed(trial)] or [_UNSEEN]
+    if not all(same(first, elsewhere.own_run(seed)) for seed in _HASH_SEEDS[1:]):
+        where = "the run follows the order of a set of strings, or hash(), which each process draws"
+        return [
+            Cause("hash seed", where, "iterate over sorted(...) or a dict, or set PYTHONHASHSEED")
+        ]
+    if same(first, trial.reference):
+        return []
+    where = "this process holds something that build does not set up"
+    return _float_mode(trial) or [Cause("process state", where, "set it up in build")]
+
+
+def unseen() -> list[Cause]:
+    """What is left when nothing else explains a divergence."""
+    return [_UNSEEN]
+
+
+def _float_mode(trial: Trial) -> list[Cause]:
+    remedy = "set the mode once, before build, or put it back after the call that changes it"
+    return [Cause("floating-point mode", change, remedy) for change in trial.mode_changes[:1]]
+
+
+def _excluded(trial: Trial) -> list[Cause]:
+    def restores(included: list[str]) -> bool:
+        rest = tuple(path for path in trial.exclude if path not in included)
+        return replace(trial, exclude=rest).in_memory().exact
+
+    remedy = "the run reads it, so take it out of exclude"
+    return [Cause("excluded path", path, remedy) for path in _minimal(trial.exclude, restores)]
+
+
+def _unseeded(state_differences: list[Difference]) -> list[Cause]:
+    paths = (each.path for each in state_differences if each.path.endswith("/seed_seq.entropy"))
+    owners = [path.removesuffix("/bit_generator/seed_seq.entropy") for path in paths]
+    return [Cause("unseeded generator", path, "give it a seed in build") for path in owners[:3]]
+
+
+def _changed(trial: Trial) -> list[Suspect]:
+    functions = [trial.build, trial.step]
+    with trial.built() as sim:
+
+        def steps() -> None:
+            for t in range(trial.steps):
+                trial.advance(sim, t)
+
+        def build() -> None:
+            with trial.built():
+                pass
+
+        by_steps = suspects.changed_by(steps, sim, functions)
+        by_build = suspects.changed_by(build, sim, functions)
+    return list({each.cause: each for each in by_steps + by_build}.values())
+
+
+def _needed(changed: list[Suspect], cures: Callable[[list[Suspect]], bool]) -> list[Cause]:
+    return [each.cause for each in _minimal(changed, cures)]
+
+
+def _minimal(candidates: Any, cures: Callable[[list[Any]], bool]) -> list[Any]:
+    """The candidates without which the cure fails; none if all together do not cure."""
+
+    def works(chosen: list[Any]) -> bool:
+        try:
+            return bool(chosen) and cures(chosen)
+        except SnapshotError:
+            return False
+
+    needed = list(candidates)
+    if not works(needed):
+        return []
+    for candidate in needed[:_MOST_EXPERIMENTS]:
+        rest = [each for each in needed if each is not candidate]
+        needed = rest if works(rest) else needed
+    return needed
+
+
+def _wind_back(held: list[Suspect], saved: list[Any]) -> None:
+    for suspect, state in zip(held, saved, strict=True):
+        suspect.restore(state)

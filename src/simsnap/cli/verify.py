@@ -1,0 +1,62 @@
+"""`simsnap verify`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import ctypes
+import json
+import os
+import sys
+from collections.abc import Iterator
+
+from simsnap.checking.verify import verify
+from simsnap.model.printable import printable
+from simsnap.targets import resolve
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("target", help="gym:ID, scene.scn, model.xml, model.urdf or file.py:build")
+    add("--steps", type=int, default=300, help="the length of the run (default: 300)")
+    add("--save-at", type=int, metavar="STEP", help="default: a quarter of the way in")
+    add("--exclude", action="append", default=[], metavar="PATH", help="leave a path out")
+    add("--every-step", action="store_true", help="also roll back at each step")
+    add("--baseline", action="store_true", help="also try the engine's own recipe")
+    add("--report", metavar="PAGE", help="write an HTML page with the error's growth")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with _output_to_stderr():
+        target = resolve(arguments.target)
+        report = verify(
+            target.build,
+            target.step,
+            arguments.steps,
+            save_at=arguments.save_at,
+            exclude=arguments.exclude,
+            every_step=arguments.every_step,
+            baseline=arguments.baseline,
+        )
+    if arguments.json:
+        print(json.dumps({"target": target.name} | report.to_json(), indent=2))
+    else:
+        print(f"{printable(target.name)}\n{report}")
+    if arguments.report:
+        report.write_page(arguments.report, target.name)
+    return 0 if report.exact else 1
+
+
+@contextlib.contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """Engines and child processes print too, and that must not get into the report."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(kept, 1)
+        os.close(kept)
