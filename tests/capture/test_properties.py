@@ -83,7 +83,9 @@ def damaged(node, dice):
     elif isinstance(item, Node):
         is_deep = (item.data or item.internal) and dice.random() < 0.8
         classname = dice.choice(["list", "set", "tuple", "cell", "function", "numpy:ndarray", "?"])
-        items[index] = damaged(item, dice) if is_deep else dataclasses.replace(item, classname=classname)
+        items[index] = (
+            damaged(item, dice) if is_deep else dataclasses.replace(item, classname=classname)
+        )
     elif field == "links":
         items[index] = dataclasses.replace(item, value=dice.choice(["/", "/rng", "/nowhere"]))
     else:

@@ -135,16 +135,16 @@ def test_an_engine_is_found_through_its_entry_point(tmp_path):
     info = tmp_path / "clockwork-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: clockwork\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[simsnap.engines]\n_hashlib = clockwork\n")
+    (info / "entry_points.txt").write_text("[simsnap.engines]\nnumpy = clockwork\n")
     (tmp_path / "clockwork.py").write_text(
         "import simsnap\n"
-        "class Digest(simsnap.Adapter):\n"
-        "    def save(self, obj): return None, {'digest': obj.hexdigest()}\n"
-        "def adapter_for(subject): return Digest()\n"
+        "class Iterator(simsnap.Adapter):\n"
+        "    def save(self, obj): return None, {'at': obj.iterindex}\n"
+        "def adapter_for(subject): return Iterator() if subject.__name__ == 'nditer' else None\n"
     )
-    program = "import simsnap, hashlib; print(simsnap.save([hashlib.md5()])['/0.digest'])"
+    program = "import simsnap, numpy; print(simsnap.save([numpy.nditer([1])])['/0.at'])"
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert output.strip() == hashlib.md5().hexdigest()
+    assert output.strip() == "0"
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,9 @@ def test_a_tree_cannot_bring_in_a_library_s_function(value):
 
 def test_a_tree_cannot_create_an_object_that_acts_when_freed():
     snap = simsnap.save({"x": Box()})
-    forged = dataclasses.replace(snap.root.children[0], classname=f"zipfile:{zipfile.ZipFile.__name__}")
+    forged = dataclasses.replace(
+        snap.root.children[0], classname=f"zipfile:{zipfile.ZipFile.__name__}"
+    )
     with pytest.raises(simsnap.SnapshotError, match="may not create one"):
         simsnap.restore({"x": None}, with_root(snap, children=(forged,)))
 

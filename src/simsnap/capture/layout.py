@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from types import MemberDescriptorType
+from types import BuiltinFunctionType, MemberDescriptorType
 from typing import Any
 
 _WORD = struct.calcsize("P")
@@ -15,6 +15,12 @@ def native_base(cls: type) -> type:
     while cls.__base__ is not None and _adds_only_attributes(cls, cls.__base__):
         cls = cls.__base__
     return cls
+
+
+def allocate(cls: type) -> Any:
+    """An empty instance, made without running any of the class's Python code."""
+    candidates = (vars(base).get("__new__") for base in cls.__mro__)
+    return next(new for new in candidates if isinstance(new, BuiltinFunctionType))(cls)
 
 
 def slots_of(cls: type) -> dict[str, Any]:

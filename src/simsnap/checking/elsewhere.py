@@ -9,7 +9,6 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from simsnap.checking.process import call_in_new_process, pack
-from simsnap.checking.report import Check
 from simsnap.checking.trial import Trial
 
 import cloudpickle

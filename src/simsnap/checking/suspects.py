@@ -92,7 +92,9 @@ def _reach(start: list[Any]) -> tuple[list[dict[str, Any]], list[type]]:
             pending.append(each.__func__ if kind is types.MethodType else each.func)
         elif kind in (types.FunctionType, types.ModuleType):
             namespace = each.__globals__ if kind is types.FunctionType else vars(each)
-        elif issubclass(kind, type) and not (each in classes or is_standard_module(module_of(each))):
+        elif issubclass(kind, type) and not (
+            each in classes or is_standard_module(module_of(each))
+        ):
             classes[each] = None
             pending += (*each.__bases__, *vars(each).values())
         is_new = namespace is not None and id(namespace) not in namespaces

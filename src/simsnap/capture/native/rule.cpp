@@ -44,6 +44,8 @@ const RulePtr& lookup(PyObject* subject, PyTypeObject* versioned) {
 
   nb::object held = nb::borrow(subject);
   auto rule = std::make_shared<const Rule>(classifier(held));
+  // A class has no tag until something is looked up on it.
+  nb::hasattr(reinterpret_cast<PyObject*>(versioned), "__init__");
   if (remembered.size() >= kMostRules) forget_rules();
   // Dropping an outdated rule may run Python code, which may come back here.
   {

@@ -7,6 +7,7 @@ one of a few harmless things from Python and NumPy.
 
 from __future__ import annotations
 
+import _weakref
 import builtins
 import enum
 import functools
@@ -41,6 +42,7 @@ _PLAIN_STANDARD_MODULES = {"builtins", "collections", "queue", "weakref", "_weak
 _PLAIN_STANDARD_CLASSES = {"types:SimpleNamespace", "argparse:Namespace"}
 _HARMLESS_METHODS_OF = {"list", "dict", "set", "collections:deque", "_random:Random"}
 _HARMLESS = {
+    _weakref: "_remove_dead_weakref",
     builtins: "abs all any bool complex dict float frozenset int len list max min object round "
     "set sorted str sum tuple",
     operator: "add sub mul truediv floordiv mod neg eq ne lt le gt ge",

@@ -117,10 +117,10 @@ class TreeLoader:
             return self._frozenset(saved, rule.cls)
         if live is not None:
             return live
-        base: Any = layout.native_base(rule.cls)
-        if rule.kind == Kind.OBJECT and base is not object and rule.load_hook is not None:
+        is_native = rule.kind == Kind.OBJECT and layout.native_base(rule.cls) is not object
+        if is_native and rule.load_hook is not None:
             raise MismatchError(f"a native {saved.classname} must be built before restoring")
-        return base.__new__(rule.cls)
+        return layout.allocate(rule.cls)
 
     @staticmethod
     def _tuple(cls: Any, live: Any, items: tuple[Any, ...]) -> Any:
