@@ -1,0 +1,195 @@
+"""State that only unusual runs bring to light."""
+
+import pickle
+import struct
+
+import simsnap
+
+import pymunk
+import pytest
+
+from tests.engines.pymunk import scenes
+from tests.engines.pymunk.damage import edited
+from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
+
+
+def energies_before_solving(space):
+    """`total_ke` of a new contact divides by whatever mass its slot held before."""
+    seen = []
+    space.on_collision(
+        pre_solve=lambda arbiter, *_: seen.append(struct.pack("d", arbiter.total_ke))
+    )
+    future(space, 10)
+    space.on_collision(pre_solve=pymunk.empty_callback)
+    return seen
+
+
+def test_leftovers_in_the_contact_buffers():
+    expected = energies_before_solving(settled())
+    snap, other = save_to_file(settled()), scenes.pile()
+    simsnap.restore(other, snap)
+    assert energies_before_solving(other) == expected
+
+    simsnap.restore(other, edited(snap, "slot_masses", lambda masses: masses * 0))
+    assert energies_before_solving(other) != expected
+
+
+@pytest.mark.parametrize("table", ["active_constraints", "dynamic_pairs"])
+def test_order_is_state(table):
+    def started():
+        sim = scenes.machine() if table == "active_constraints" else {"space": scenes.pile()}
+        future(sim["space"], 40)
+        return sim["space"]
+
+    expected, snap = future(started()), save_to_file(started())
+    space = started()
+    simsnap.restore(space, edited(snap, table, lambda rows: rows))
+    assert future(space) == expected
+    simsnap.restore(space, edited(snap, table, lambda rows: rows[::-1].copy()))
+    assert future(space) != expected
+
+
+def test_addresses_do_not_reach_the_results():
+    """The arbiter cache is keyed by the shapes' addresses."""
+    games = scenes.Game(), scenes.Game()
+    for t in range(200):
+        first, second = (game.step(t) for game in games)
+        assert first[0].tobytes() == second[0].tobytes() and first[1] == second[1]
+    assert not simsnap.diff(*map(simsnap.save, games))
+
+
+@both_ways
+def test_a_space_made_by_unpickling(save):
+    def copied():
+        return pickle.loads(pickle.dumps(settled(), protocol=5))
+
+    space = copied()
+    snap = save(space)
+    expected = future(space)
+    assert future(space) != expected
+    simsnap.restore(space, snap)
+    assert future(space) == expected
+
+
+@both_ways
+def test_objects_outside_any_space(save):
+    def look(body, joint):
+        (shape,) = body.shapes
+        return body.position, body.body_type, shape.get_vertices(), joint.max, joint.b.angle
+
+    body = pymunk.Body(2, 3)
+    shape = pymunk.Poly.create_box(body)
+    sim = {"body": body, "joint": pymunk.RotaryLimitJoint(body, pymunk.Body(1, 1), 0, 1)}
+    before, snap = look(**sim), save(sim)
+
+    body.position, body.body_type = (5, 6), pymunk.Body.KINEMATIC
+    sim["joint"].max = sim["joint"].b.angle = 2
+    shape.unsafe_set_vertices([(k, k * k) for k in range(9)])
+    assert look(**sim) != before
+    shape.body = elsewhere = pymunk.Body()
+    pymunk.Circle(body, 4)
+
+    simsnap.restore(sim, snap)
+    assert look(**sim) == before
+    assert shape.body is body or save is save_to_file
+    assert (shape in elsewhere.shapes) == (shape.body is elsewhere)
+
+
+@both_ways
+def test_a_body_alone_brings_its_space(save):
+    space = settled()
+    sim = [next(iter(space.bodies))]
+    snap, expected = save(sim), future(settled())
+    assert future(space) == expected != future(space)
+    simsnap.restore(sim, snap)
+    assert future(space) == expected
+
+
+@both_ways
+def test_a_body_that_left_its_shape_behind(save):
+    def build():
+        space = settled()
+        ghost = list(space.bodies)[3]
+        space.remove(ghost)
+        return {"space": space, "ghost": ghost}
+
+    twin, sim = build(), build()
+    snap = save(sim)
+    sim["space"].add(sim["ghost"])
+    sim["ghost"].body_type = pymunk.Body.STATIC
+    expected = future(twin["space"])
+    assert future(sim["space"]) != expected
+    simsnap.restore(sim, snap)
+    assert sim["ghost"].space is None and future(sim["space"]) == expected
+
+
+@both_ways
+def test_what_waits_for_the_end_of_the_next_step(save):
+    space = settled()
+    space.add_post_step_callback(drop_one, "later", 3)
+    snap, expected = save(space), future(space)
+    simsnap.restore(space, snap)
+    assert len(space.bodies) == 28 and future(space) == expected and len(space.bodies) == 29
+
+
+def drop_one(space, key, variant):
+    scenes.drop(space, (0, 200), variant)
+
+
+@both_ways
+def test_a_new_body_is_still_checked_for_its_mass(save):
+    space = pymunk.Space()
+    space.add(body := pymunk.Body())
+    snap = save(space)
+    body.mass = body.moment = 1
+    space.step(1)
+    simsnap.restore(space, snap)
+    with pytest.raises(AssertionError, match="mass"):
+        space.step(1)
+
+
+@both_ways
+def test_order_of_a_bodys_constraints(save):
+    def build():
+        space = scenes.pile(2)
+        joints = [pymunk.SimpleMotor(*space.bodies, rate) for rate in range(4)]
+        space.add(joints[3], joints[1])
+        return {"space": space, "joints": joints[::-1]}
+
+    sim = build()
+    snap = save(sim)
+    later = pymunk.PinJoint(*sim["space"].bodies)
+    simsnap.restore(sim, snap)
+    assert [joint.rate for joint in later.a.constraints] == [0, 1, 2, 3]
+
+
+def test_users_attributes_may_have_any_name():
+    def build():
+        space = scenes.pile(4)
+        for each in (space, *space.bodies, *space.shapes):
+            each.layout = each.stamp = each.idle_time = each.normals = each.arbiters = "mine"
+        return space
+
+    snap, other = save_to_file(settled(build)), scenes.pile(1)
+    simsnap.restore(other, snap)
+    assert future(other) == future(settled(build))
+    assert all(shape.normals == "mine" for shape in other.shapes)
+
+
+def test_body_ids_follow_their_bodies_into_another_instance():
+    def build():
+        space = scenes.pile(3)
+        return {"space": space, "player": list(space.bodies)[1].id}
+
+    first, second = build(), build()
+    simsnap.restore(second, save_to_file(first))
+    assert list(second["space"].bodies)[1].id == second["player"] != first["player"]
+
+
+def test_a_body_keeps_its_partner_when_earlier_ones_are_gone():
+    first, second = scenes.pile(6), scenes.pile(6)
+    last = list(second.bodies)[-1]  # Held outside the simulation.
+    scenes.take_out(first, next(iter(first.bodies)))
+    future(first)
+    simsnap.restore(second, save_to_file(first))
+    assert last.space is second and last.position == list(first.bodies)[-1].position
