@@ -1,6 +1,6 @@
 // Chooses the part of the world to show.
 
-const BACKDROP_RATIO = 8;
+const BACKDROP_RATIO = 4;
 
 /** The least and greatest finite coordinate on each axis, or null without any. */
 export function boundsOf(points) {

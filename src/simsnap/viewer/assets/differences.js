@@ -2,7 +2,7 @@
 
 import { byId, counted, firstRows, row } from "dom.js";
 import { nameOf } from "history.js";
-import { matcher } from "tree.js";
+import { internalLast, matcher } from "tree.js";
 
 const ROWS_AT_ONCE = 100;
 
@@ -15,7 +15,7 @@ export function differences(store, change) {
       note.textContent = "Shift-click the timeline to compare.";
       return list.replaceChildren();
     }
-    const all = changedFields(store, selected, compared);
+    const all = internalLast(changedFields(store, selected, compared));
     const matchers = [selected, compared].map((frame) => matcher(store, search, frame));
     const found = search ? all.filter((field) => matchers.some((matches) => matches(field))) : all;
     const [from, to] = [selected, compared].map((index) => nameOf(store.frames[index]));

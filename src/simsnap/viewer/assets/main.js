@@ -44,9 +44,11 @@ async function redraw() {
 /** At first, plot the first floats that move, preferring what the user's own code can see. */
 function firstMoving() {
   const last = store.frames.length - 1;
-  const moving = store.fields.filter(
-    (field) => store.format(field, last)?.code[0] === "f" && store.differs(field, 0, last),
-  );
+  const moving = store.fields.filter((field) => {
+    const format = store.format(field, 0);
+    const keepsItsShape = format === store.format(field, last);
+    return format?.code[0] === "f" && keepsItsShape && store.differs(field, 0, last);
+  });
   const readable = moving.filter((field) => field.kind === "datum");
   return readable.find((field) => field.name === "position") ?? readable[0] ?? moving[0] ?? null;
 }

@@ -17,7 +17,7 @@ export function tree(store, change) {
 
   function openDownTo(field) {
     for (let each = field; each.parent; each = each.parent) {
-      const needed = each.parent.below.indexOf(each) + 1;
+      const needed = internalLast(each.parent.below).indexOf(each) + 1;
       open.set(each.parent, Math.max(needed, open.get(each.parent) ?? ROWS_AT_ONCE));
     }
   }
@@ -51,7 +51,7 @@ export function tree(store, change) {
   }
 
   function below(view, node) {
-    const present = node.below.filter((field) => store.has(field, view.selected));
+    const present = internalLast(node.below.filter((field) => store.has(field, view.selected)));
     const toRows = (field) => [
       line(view, field, field.name, toggle),
       ...(open.has(field) ? [element("div", "below", ...below(view, field))] : []),
@@ -63,7 +63,7 @@ export function tree(store, change) {
   }
 
   function results(view) {
-    const found = store.fields.filter(matcher(store, view.search, view.selected));
+    const found = internalLast(store.fields.filter(matcher(store, view.search, view.selected)));
     if (!found.length) return ["Nothing matches."];
     const toRow = (field) => line(view, field, field.path, reveal);
     return firstRows(found, resultsShown, toRow, () => {
@@ -82,8 +82,12 @@ export function tree(store, change) {
     list.replaceChildren(...(view.search.trim() ? results(view) : below(view, root)));
     const rows = [...list.querySelectorAll(".row")];
     rows.find(({ title }) => title === focused)?.focus({ preventScroll: true });
-    if (isNew) list.querySelector(".plotted")?.scrollIntoView({ block: "nearest" });
+    if (isNew && !focused) list.querySelector(".plotted")?.scrollIntoView({ block: "center" });
   };
+}
+
+export function internalLast(fields) {
+  return fields.toSorted((a, b) => (a.kind === "internal") - (b.kind === "internal"));
 }
 
 /** Tells whether a field is in `frame` and has each word of the search in its path or type. */
