@@ -35,7 +35,7 @@ class DataAdapter(Adapter):
         model = obj.model
         if model.nplugin:
             plugins.check(model)
-        return _save(obj._address), {"model": model}
+        return _save(obj._address, model.ntree), {"model": model}
 
     def restore(self, obj: Any, state: State) -> None:
         _restore(obj._address, *state)
@@ -94,6 +94,6 @@ def _metric_is_current(data: Any) -> bool:
 
 
 def _flex_metric(data: Any) -> dict[str, object]:
-    arrays = Frame.unpack(_save(data._address), data.model).arrays
+    arrays = Frame.unpack(_save(data._address, 1), data.model).arrays
     found: dict[str, object] = {name: getattr(data, name) for name in _FLEX_METRIC_SIZES}
     return found | {name: arrays[name].tobytes() for name in arrays.keys() & _FLEX_METRIC}

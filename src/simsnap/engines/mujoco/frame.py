@@ -178,7 +178,8 @@ class Frame:
                 f"the snapshot's contacts and constraints take {header['parena']} bytes, and this "
                 f"model reserves {header['narena']}; raise `memory` in the model's <size>"
             )
-        entries = node.array("solver_entries", np.uint8, (mujoco.mjNISLAND,))
+        entries = node.array("solver_entries", np.uint8, (None,))
+        require(len(entries) <= mujoco.mjNISLAND, "solver_entries", "is too long")
         require_within("solver_entries", entries, 0, mujoco.mjNSOLVER + 1)
         solver = np.zeros(int(entries.sum()), _STATISTIC)
         records.read_record(records.part(node, "solver"), solver)
@@ -222,9 +223,12 @@ class Frame:
             require(fits and start % pointer.dtype.alignment == 0, pointer.name, "is misplaced")
             free = max(free, start + size)
         self._view(ARENA, self.arena, int(self.header["arena"]))
+        is_dense = node.get("efc_J_rownnz") is None
+        entries = self.sizes["nefc"] * self.sizes["nv"]
+        require(not (is_dense and entries) or self.sizes["nJ"] == entries, "nJ", "does not fit")
         for pointer in ARENA[1:]:
             array = self.arrays.get(pointer.name)
             if array is None or not array.size or pointer.name in _SCRATCH:
                 continue
-            if pointer.name not in _SPARSE_JACOBIAN or node.get("efc_J_rownnz") is not None:
+            if not (is_dense and pointer.name in _SPARSE_JACOBIAN):
                 array[...] = node.array(pointer.name, array.dtype, array.shape)

@@ -138,7 +138,6 @@ def _check_constraints(frame: Frame) -> None:
 
     _check_sparse(frame, "efc_J", sizes["nv"])
     is_dense = not arrays["efc_J_rownnz"].any()
-    require(not is_dense or sizes["nJ"] in (0, rows * sizes["nv"]), "nJ", "does not fit efc_J")
     joined = arrays["efc_J_rowsuper"]
     require_within("efc_J_rowsuper", joined, 0, rows - np.arange(rows))
     follows = (np.diff(arrays["efc_J_rownnz"]) == 0) & (np.diff(joined) == -1)

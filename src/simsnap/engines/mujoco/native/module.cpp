@@ -3,6 +3,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 #include <vector>
@@ -51,21 +52,23 @@ struct DataCopier {
     return used;
   }
 
-  nb::tuple save(uintptr_t address) const {
+  // Each row of statistics that is looked at costs a cache miss, and an island needs a tree.
+  nb::tuple save(uintptr_t address, size_t trees) const {
+    size_t rows = std::clamp<size_t>(trees, 1, islands);
     const char* data = reinterpret_cast<const char*>(address);
     nb::bytes header = unfilled(size - solver_size());
     std::memcpy(contents(header), data, solver);
     std::memcpy(contents(header) + solver, data + row(islands), size - row(islands));
 
-    nb::bytes counts = unfilled(islands);
+    nb::bytes counts = unfilled(rows);
     auto* used = reinterpret_cast<uint8_t*>(contents(counts));
     size_t total = 0;
-    for (size_t island = 0; island < islands; ++island) {
+    for (size_t island = 0; island < rows; ++island) {
       total += used[island] = used_entries(data, island);
     }
     nb::bytes statistics = unfilled(total * entry);
     char* next = contents(statistics);
-    for (size_t island = 0; island < islands; next += used[island++] * entry) {
+    for (size_t island = 0; island < rows; next += used[island++] * entry) {
       if (used[island]) std::memcpy(next, data + row(island), used[island] * entry);
     }
     return nb::make_tuple(header, counts, statistics,
@@ -77,11 +80,11 @@ struct DataCopier {
                nb::bytes saved_buffer, nb::bytes saved_arena) const {
     char* data = reinterpret_cast<char*>(address);
     auto* used = reinterpret_cast<const uint8_t*>(counts.c_str());
-    size_t total = 0;
-    bool fits = header.size() == size - solver_size() && counts.size() == islands &&
+    size_t rows = counts.size(), total = 0;
+    bool fits = header.size() == size - solver_size() && rows <= islands &&
                 saved_buffer.size() == read<size_t>(data + nbuffer) &&
                 saved_arena.size() <= read<size_t>(data + narena);
-    for (size_t island = 0; fits && island < islands; total += used[island++]) {
+    for (size_t island = 0; fits && island < rows; total += used[island++]) {
       fits = used[island] <= iterations;
     }
     if (!fits || statistics.size() != total * entry) {
@@ -89,7 +92,7 @@ struct DataCopier {
     }
 
     const char* next = statistics.c_str();
-    for (size_t island = 0; island < islands; next += used[island++] * entry) {
+    for (size_t island = 0; island < rows; next += used[island++] * entry) {
       size_t stale = used_entries(data, island);
       if (stale > used[island]) std::memset(data + row(island), 0, stale * entry);
       if (used[island]) std::memcpy(data + row(island), next, used[island] * entry);

@@ -1,0 +1,39 @@
+"""MuJoCo's row: boxes that rest on a plane, four contacts each."""
+
+import functools
+import math
+
+from simsnap.engines.mujoco.baseline import RECIPE
+from simsnap.targets import Target
+
+import mujoco
+
+from benchmarks.row import Row
+
+
+def build(count):
+    side = math.ceil(math.sqrt(count))
+    bodies = "".join(
+        f'<body pos="{i % side / 2} {i // side / 2} .1">'
+        '<freejoint/><geom type="box" size=".1 .1 .1"/></body>'
+        for i in range(count)
+    )
+    model = mujoco.MjModel.from_xml_string(
+        f'<mujoco><size memory="{16 + count // 10}M"/>'
+        f'<worldbody><geom type="plane" size="0 0 1"/>{bodies}</worldbody></mujoco>'
+    )
+    return mujoco.MjData(model)
+
+
+def step(data, t):
+    data.qfrc_applied[0] = math.sin(t)
+    mujoco.mj_step(data.model, data)
+    return data.qpos.copy()
+
+
+def boxes(count):
+    """The target with this many bodies."""
+    return Target(f"MuJoCo, {count:,} boxes", functools.partial(build, count), step, RECIPE)
+
+
+ROWS = [Row(boxes(60), at_most=3)]
