@@ -8,6 +8,7 @@ import fractions
 import functools
 import gc
 import io
+import itertools
 import math
 import operator
 import pathlib
@@ -118,6 +119,40 @@ def test_callables_are_bound_to_the_restored_objects(save):
     simsnap.restore(sim, snap)
     sim["calls"][0](), sim["calls"][1]()
     assert sim["calls"][2](sim["box"]) == 1 and sim["log"] == [7] and sim["filter"](0.0) == 2.0
+
+
+@pytest.mark.parametrize("taken", [0, 2, 5])
+@pytest.mark.parametrize("replaced", [False, True])
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(functools.partial(iter, each) for each in ([1, 2, 3], (1, 2, 3), "abc", range(9, 0, -3))),
+        lambda: itertools.cycle([1, 2, 3]),
+        lambda: itertools.count(-1),
+    ],
+)
+def test_iterators_are_rewound_even_after_running_out(make, taken, replaced, save):
+    sim = {"items": make()}
+    list(itertools.islice(sim["items"], taken))
+    snap = save(sim)
+    expected = list(itertools.islice(sim["items"], 7))
+    if replaced:
+        sim["items"] = None
+    simsnap.restore(sim, snap)
+    assert list(itertools.islice(sim["items"], 7)) == expected
+
+
+def test_pygame_s_values_are_state_and_its_surfaces_are_not(save):
+    import pygame
+
+    sim = Box(rect=pygame.Rect(1, 2, 3, 4), speed=pygame.Vector2(0.1, 2))
+    sim.colour, sim.screen = pygame.Color(1, 2, 3), pygame.Surface((2, 2))
+    snap = save(sim)
+    sim.rect.move_ip(5, 5)
+    sim.speed = sim.colour = None
+    simsnap.restore(sim, snap)
+    assert [*sim.rect, *sim.speed, *sim.colour] == [1, 2, 3, 4, 0.1, 2, 1, 2, 3, 255]
+    assert list(snap.left_alone) == ["/.screen"]
 
 
 def test_views_made_after_the_build_are_views_again(save):

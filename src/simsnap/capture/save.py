@@ -51,9 +51,9 @@ def save(sim: Any, exclude: Iterable[str] = ()) -> Snapshot:
     exclude = (exclude,) if isinstance(exclude, str) else tuple(exclude or ())
     places = exclusion.places(sim, exclude, must_exist=True) if exclude else ()
     capture = take(sim, places)
-    if capture.doubtful and not unknown.settle(capture, offer=True):
-        capture = take(sim, places)
-        unknown.settle(capture, offer=False)
+    if capture.doubtful:
+        capture = take(sim, places) if unknown.adopted(capture) else capture
+        unknown.settle(capture)
     return CapturedSnapshot(sim, capture, exclude)
 
 

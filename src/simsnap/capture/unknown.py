@@ -14,28 +14,29 @@ _REMEDY = (
 _PLAIN_CONTAINERS = (Kind.TUPLE, Kind.LIST, Kind.DICT, Kind.SET, Kind.FROZENSET)
 
 
-def settle(capture: Capture, *, offer: bool) -> bool:
-    """Raise for the first unknown object, but leave those of a class with hooks to its hooks.
-
-    False if an engine took up a pointer that it was offered, so that the walk must be repeated.
-    """
+def adopted(capture: Capture) -> bool:
+    """Offer the stray pointers to the engines. If one is taken, the walk must be repeated."""
     outline = Outline(capture)
-    stray = _stray_pointers(outline)
-    adopters = [entry for entry in outline.entries if entry.rule.overridden("adopt")]
-    if offer and sum(
-        any(each.rule.overridden("adopt")(each.obj, pointer.obj) for each in adopters)
-        for pointer in stray
-    ):
-        return False
+    adopters = [(ask, e.obj) for e in outline.entries if (ask := e.rule.overridden("adopt"))]
+    taken = [
+        pointer
+        for pointer in (_stray_pointers(outline) if adopters else ())
+        if any(ask(owner, pointer.obj) for ask, owner in adopters)
+    ]
+    return bool(taken)
+
+
+def settle(capture: Capture) -> None:
+    """Raise for the first unknown object, but leave those of a class with hooks to its hooks."""
+    outline = Outline(capture)
     unknown = [entry for entry in outline.placed() if entry.rule.kind == Kind.UNKNOWN]
-    for entry in unknown + stray:
+    for entry in unknown + _stray_pointers(outline):
         if not _left_to_hooks(entry):
             raise UnsupportedError(_complaint(entry), entry.path)
         assert entry.parent is not None and entry.met_as is not None
         if entry.met_as.key is not None:
             capture.exclude(entry.parent.obj, entry.met_as.group == ATTRIBUTES, entry.met_as.key)
         capture.drop(entry.obj)
-    return True
 
 
 def refuse_orphan(owner: object) -> None:

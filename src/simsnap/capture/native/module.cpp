@@ -63,6 +63,12 @@ bool root_holds(const Capture& capture, nb::tuple items) {
   return std::ranges::equal(saved, std::span(PySequence_Fast_ITEMS(items.ptr()), items.size()));
 }
 
+// None stands for a null field.
+void set_field(nb::handle object, Py_ssize_t offset, nb::handle value) {
+  PyObject* next = value.is_none() ? nullptr : Py_NewRef(value.ptr());
+  Py_XDECREF(std::exchange(slot_of(object.ptr(), {{}, offset}), next));
+}
+
 nb::object referent(nb::handle weak) {
 #if PY_VERSION_HEX >= 0x030D0000
   PyObject* target;
@@ -109,7 +115,7 @@ NB_MODULE(_native, m) {
       .def_prop_ro("empty", [](const Capture& capture) { return capture.entries.empty(); })
       .def_ro("float_mode", &Capture::float_mode)
       .def_ro("fallible", &Capture::fallible)
-      .def_ro("doubtful", &Capture::doubtful)
+      .def_rw("doubtful", &Capture::doubtful)
       .def_ro("current", &Capture::current);
 
   m.def("set_classifier", set_classifier);
@@ -119,6 +125,7 @@ NB_MODULE(_native, m) {
   m.def("vouch_for", vouch_for);
   m.def("float_mode", float_mode);
   m.def("describe_float_mode", describe_float_mode);
+  m.def("set_field", set_field, nb::arg(), nb::arg(), nb::arg().none());
   m.def("referent", referent);
   m.def("assign_attributes", assign_attributes);
   m.def("assign_items", assign_items);

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture import exclusion
+from simsnap.capture import exclusion, unknown
 from simsnap.capture.failure import located
 from simsnap.capture.outline import Outline
 from simsnap.capture.portable.loader import TreeLoader
@@ -27,7 +27,10 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
         for member in saved.members.values()
         if isinstance(member.item, Datum) and member.item.type == EXCLUDED
     ]
-    backup = take(sim, exclusion.places(sim, excluded, must_exist=False))
+    places = exclusion.places(sim, excluded, must_exist=False)
+    backup = take(sim, places)
+    if backup.doubtful and unknown.adopted(backup):
+        backup = take(sim, places)
     try:
         live = Outline(backup)
         if snap.origin.platform:

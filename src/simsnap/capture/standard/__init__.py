@@ -7,10 +7,16 @@ from types import ModuleType
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter
 from simsnap.capture.naming import is_library_module, module_of, name_of
-from simsnap.capture.standard import callables, containers, generators, weak
+from simsnap.capture.standard import callables, containers, generators, iterators, weak
 from simsnap.capture.standard.modules import UserModule
 
-_BY_NATIVE_BASE = callables.ADAPTERS | containers.ADAPTERS | generators.ADAPTERS | weak.ADAPTERS
+_BY_NATIVE_BASE = (
+    callables.ADAPTERS
+    | containers.ADAPTERS
+    | generators.ADAPTERS
+    | iterators.ADAPTERS
+    | weak.ADAPTERS
+)
 
 
 def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:

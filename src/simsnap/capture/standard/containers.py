@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import array
-import ctypes
 import io
-import itertools
 import math
 import types
 from collections import OrderedDict, deque
 from typing import Any
 
+from simsnap.capture import layout
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.standard.base import Standard
 from simsnap.model.errors import FormatError, UnsupportedError
@@ -170,34 +169,26 @@ class Boxed(Standard):
         return self._base.__new__(cls, node.value("value", self._base))
 
 
-class Count(Standard):
-    """An itertools.count in steps of one. It has no setter, so its counter is written to."""
+class Numbers(Standard):
+    """A native value with a fixed number of mutable numbers, such as pygame's Rect."""
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        value = self._counter(obj).value
-        if not repr(obj).endswith(f"({value})"):
-            raise UnsupportedError("only an itertools.count of integers in steps of 1 is captured")
-        return value, None
+        return tuple(obj), None
 
     def restore(self, obj: Any, state: Any) -> None:
-        self._counter(obj).value = state
+        for index, number in enumerate(state):
+            obj[index] = number
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        return {"next": state}
+        return {"numbers": state}
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        value = node.value("next", int)
-        if abs(value) >= 1 << 62:
-            raise FormatError(f"a count cannot stand at {value}")
-        obj = itertools.count() if obj is None else obj
-        self.restore(obj, value)
+        obj = layout.allocate(cls) if obj is None else obj
+        self.restore(obj, node.value("numbers", tuple))
         return obj
 
-    @staticmethod
-    def _counter(obj: Any) -> ctypes.c_ssize_t:
-        return ctypes.c_ssize_t.from_address(id(obj) + object.__basicsize__)
 
-
+_PYGAME_VALUES = ("rect:Rect", "rect:FRect", "math:Vector2", "math:Vector3", "color:Color")
 ADAPTERS: dict[str, Adapter] = {
     "collections:deque": Deque(),
     "collections:OrderedDict": Ordered(),
@@ -205,7 +196,7 @@ ADAPTERS: dict[str, Adapter] = {
     "array:array": Bytes(),
     "_io:StringIO": Stream(),
     "_io:BytesIO": Stream(),
-    "itertools:count": Count(),
+    **{f"pygame.{name}": Numbers() for name in _PYGAME_VALUES},
     **dict.fromkeys(("mappingproxy", "dict_keys", "dict_values", "dict_items"), MappingView()),
     **{base.__name__: Boxed(base) for base in (int, float, complex, str, bytes)},
 }
