@@ -2,6 +2,7 @@
 
 import gc
 import random
+import sys
 
 import simsnap
 from simsnap.formats import dumps, loads
@@ -104,3 +105,10 @@ def interleave(seed, rounds, restore=simsnap.restore):
     return all(
         outcome(sim) == outcome(replayed(past)) for sim, past in zip(sims, pasts, strict=True)
     )
+
+
+if __name__ == "__main__":
+    seeds, rounds = map(int, sys.argv[1:])
+    for seed in range(seeds):
+        assert interleave(seed, rounds), f"seed {seed} diverged"
+        print(f"seed {seed}: exact", file=sys.stderr)

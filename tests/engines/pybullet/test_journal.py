@@ -85,13 +85,14 @@ def test_a_wrong_journal_is_refused_and_nothing_changes(snap, extra, cause):
     assert diverges_at(PILE, sim, PILE.save_at) is None
 
 
-def test_a_call_that_crashes_pybullet_is_an_error(snap):
-    # PyBullet does not check that a link's parent exists.
-    zero, upright = [0, 0, 0], [0, 0, 0, 1]
-    link = [[1], [-1], [-1], [zero], [upright], [zero], [upright], [2**30], [0], [[0, 0, 1]]]
-    crash = record("createMultiBody", 1, -1, -1, zero, upright, zero, upright, *link)
+def test_a_call_that_crashes_pybullet_is_an_error():
+    sim = scenes.arm_and_cubes(1)
+    snap = simsnap.save(sim)
+    # This solver follows a null pointer in PyBullet 3.2.7.
+    arguments = [0, sim["arm"], 1, 6, 2, [0.3, 0.2, 0.4], 9, p.IK_SDLS]
+    crash = msgpack.packb([function_numbers()["calculateInverseKinematics"], 0, None, *arguments])
     with pytest.raises(simsnap.SnapshotError, match="crashed the engine"):
-        simsnap.restore(PILE.build(), edited(snap, calls=history_of(snap).calls + crash))
+        simsnap.restore(sim, edited(snap, calls=history_of(snap).calls + crash))
 
 
 def test_random_damage_gives_an_error_or_the_same_bodies(snap):
@@ -144,6 +145,20 @@ def test_pd_control_outlasts_a_reset():
     scenes.reset(sim)
     client.loadURDF("kuka_iiwa/model.urdf", useFixedBase=True)
     assert future(branch_of(sim)) == future(sim)
+
+
+def test_the_names_made_up_for_mjcf_joints_are_restored():
+    def load(sim):
+        (ant,) = sim["client"].loadMJCF("mjcf/ant.xml")
+        return sim["client"].getJointInfo(ant, 0)[1]
+
+    sim = scenes.pile(1)
+    first = load(sim)
+    scenes.reset(sim)
+    snap, other = simsnap.save(sim), branch_of(sim)
+    second = load(sim)
+    simsnap.restore(sim, snap)
+    assert load(sim) == load(other) == second != first
 
 
 def test_the_light_of_an_earlier_picture_lasts():

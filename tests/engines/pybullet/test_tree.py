@@ -1,8 +1,10 @@
 """The tree shows the moment of the save, with readable values."""
 
 import simsnap
+from simsnap.model import paths
 
 import numpy as np
+import pytest
 
 from tests.conformance import run
 from tests.engines.pybullet import scenes
@@ -34,6 +36,20 @@ def test_bodies_joints_constraints_and_contacts():
     assert forces and np.array_equal(snap[f"{WORLD}/contacts.normal_force"], forces)
     assert [(each.name, each.method) for each in snap.origin.engines] == [("PyBullet", "replay")]
     assert client.getNumBodies() == 4  # Reading left the live world as it was.
+
+
+@pytest.mark.parametrize(
+    ("load", "shape"),
+    [
+        (lambda client: client.loadMJCF("mjcf/ant.xml"), "capsule"),
+        (lambda client: scenes.add_cube(client, 0, useMaximalCoordinates=True), "box"),
+    ],
+)
+def test_shapes_that_pybullet_cannot_report_come_from_their_visuals(load, shape):
+    client = scenes.new_client()
+    load(client)
+    nodes = [node for _, node in paths.walk(simsnap.save(client)["/world/body1"])]
+    assert shape in [node.get("shape") for node in nodes]
 
 
 def test_equal_runs_have_equal_trees_also_after_a_replay():

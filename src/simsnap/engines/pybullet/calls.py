@@ -16,7 +16,11 @@ import msgpack
 SETTINGS, CARRIED = -1, -2
 _OWN_RECORDS = {
     SETTINGS: ("settings", "dis", ["threshold", "caching", "search_path"]),
-    CARRIED: ("carried", "diii", ["fixedTimeStep", "numSubSteps", "real_time", "textures"]),
+    CARRIED: (
+        "carried",
+        "diiii",
+        ["fixedTimeStep", "numSubSteps", "real_time", "textures", "names"],
+    ),
 }
 
 # PyBullet copies paths into buffers of 1,024 bytes.

@@ -17,8 +17,11 @@ _JOINT_TYPES = {
     getattr(pybullet, f"JOINT_{name.upper()}"): name
     for name in ("revolute", "prismatic", "spherical", "planar", "fixed", "point2point", "gear")
 }
-_SOFT_BODY = 3  # getDynamicsInfo's body type.
-_MOTION = ("position", "orientation", "linear_velocity", "angular_velocity", "velocity", "nodes")
+_MULTIBODY, _SOFT_BODY = 2, 3  # getDynamicsInfo's body types.
+_MOTION = {"position", "orientation", "coordinates"}
+_MOTION |= {"velocity", "linear_velocity", "angular_velocity"}
+
+Pose = Sequence[Sequence[float]]
 
 
 def describe_world(state: _native.State) -> tuple[tuple[Datum, ...], tuple[Component, ...]]:
@@ -31,7 +34,9 @@ def describe_world(state: _native.State) -> tuple[tuple[Datum, ...], tuple[Compo
         substeps=parameters["numSubSteps"],
         solver_iterations=parameters["numSolverIterations"],
     )
-    return data, (*world.bodies(), *world.constraints(), world.contacts())
+    bodies = tuple(world.bodies())
+    has_soft_bodies = any(body.classname == "SoftBody" for body in bodies)
+    return data, (*bodies, *world.constraints(has_soft_bodies), world.contacts())
 
 
 def motion(components: Iterable[Node]) -> dict[str, bytes]:
@@ -48,6 +53,11 @@ def motion(components: Iterable[Node]) -> dict[str, bytes]:
 class _World:
     def __init__(self, state: _native.State) -> None:
         self._state = state
+        # getCollisionShapeData reads out of bounds on the capsules that these formats make.
+        self._has_capsule_hulls = any(
+            b"<mujoco" in contents or contents.startswith(b"BULLET")
+            for _, _, contents in state.files()
+        )
 
     def ask(self, name: str, *arguments: Any) -> Any:
         return self._state.query(function_numbers()[name], *arguments)
@@ -98,22 +108,38 @@ class _World:
         shapes = tuple(self._shapes(body, index, link[:2])) if link else ()
         return Component(_text(info[1]), "Joint", data, components=shapes)
 
-    def _shapes(self, body: int, link: int, pose: Sequence[Any]) -> Iterator[Component]:
+    def _shapes(self, body: int, link: int, centre: Pose) -> Iterator[Component]:
         has_mesh = False
-        for _, _, kind, size, _, *frame in (
-            self._ask_if_known("getCollisionShapeData", body, link) or ()
-        ):
+        for kind, size, pose in self._geometry(body, link, centre):
             has_mesh |= kind == pybullet.GEOM_MESH
             if outline := _outline(kind, size):
-                placed = _pose(*pybullet.multiplyTransforms(*pose, *frame))
-                yield Component("shape", "Shape", outline + placed)
+                yield Component("shape", "Shape", outline + _pose(*pose))
         mesh = self._ask_if_known("getMeshData", body, link) if has_mesh else None
         if mesh and mesh[0]:
             outline = _data(shape="mesh", vertices=np.array(mesh[1], np.float32))
-            yield Component("shape", "Shape", outline + _pose(*pose))
+            yield Component("shape", "Shape", outline + _pose(*centre))
 
-    def constraints(self) -> Iterator[Component]:
+    def _geometry(self, body: int, link: int, centre: Pose) -> list[tuple[int, Any, Pose]]:
+        """A link's collision shapes in the world, or its visual ones if those cannot be read."""
+        dynamics = self._ask_if_known("getDynamicsInfo", body, link)
+        if not dynamics:
+            return []
+        if dynamics[10] == _MULTIBODY and not self._has_capsule_hulls:
+            origin, shapes = centre, self._ask_if_known("getCollisionShapeData", body, link)
+        else:
+            origin = pybullet.multiplyTransforms(*centre, *pybullet.invertTransform(*dynamics[3:5]))
+            visuals = self._ask_if_known("getVisualShapeData", body) or ()
+            shapes = [each for each in visuals if each[1] == link]
+        return [
+            (each[2], each[3], pybullet.multiplyTransforms(*origin, *each[5:7]))
+            for each in shapes or ()
+        ]
+
+    def constraints(self, ids_only: bool) -> Iterator[Component]:
         for constraint in self._ids("getNumConstraints", "getConstraintUniqueId"):
+            if ids_only:  # PyBullet leaves the description of a soft body's anchor unset.
+                yield Component(f"constraint{constraint}", "Constraint", _data(id=constraint))
+                continue
             info = self.ask("getConstraintInfo", constraint)
             data = _data(
                 id=constraint,

@@ -48,8 +48,8 @@ void Connection::spread_settings(Connection* source, const Settings& before) {
     return settings;
   };
   for (const auto& each : connections) {
-    each->resume();
-    each->change_settings(changed(settings_of(each.get())));
+    Settings& settings = each->globals().settings;
+    settings = changed(settings);
     each->record_settings();
   }
   process_globals.settings = changed(settings_of(nullptr));
@@ -79,14 +79,15 @@ void Connection::clear() {
   activate(nullptr);
   viewed_ = nullptr;
   set_aside_.reset();
-  globals_.caches = {};
+  globals_ = {globals_.settings};
   journal = {};
   heap.wipe();
 }
 
-void Connection::change_settings(const Settings& settings) {
+Globals& Connection::globals() {
+  resume();
   activate(nullptr);
-  globals_.settings = settings;
+  return globals_;
 }
 
 void Connection::record_settings(bool loads) {

@@ -41,7 +41,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void restore(const State& state);
   // Leaves the heap and the journal empty, for a new client to be built in.
   void clear();
-  void change_settings(const Settings& settings);
+  // Its globals, to read or change until the next call on any connection.
+  Globals& globals();
   // Notes the settings if they changed. The search path waits for a call that `loads` files, so
   // that a journal does not depend on whether an earlier connection had set it already.
   void record_settings(bool loads = false);

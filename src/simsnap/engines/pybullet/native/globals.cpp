@@ -25,6 +25,7 @@ Variable search_path{"_ZL21sAdditionalSearchPath", 4096};
 Variable meshes{"_ZL17gCachedObjResults", sizeof Caches::meshes};
 Variable textures{"_ZL21gCachedTextureResults", sizeof Caches::textures};
 Variable work_vector{"_ZN8VectorRn10WorkVectorE", sizeof Caches::work_vector};
+Variable names{"_ZL4gUid", sizeof(int)};
 Variable clients{"sPhysicsClients1", 1024 * sizeof(void*)};
 
 template <class T>
@@ -39,7 +40,7 @@ std::vector<T> read_table(std::ifstream& file, size_t offset, size_t bytes) {
 
 void locate_globals(const Library& engine, const std::string& path) {
   Variable* wanted[] = {&threshold, &caching,     &search_path, &meshes,
-                        &textures,  &work_vector, &clients};
+                        &textures,  &work_vector, &names,       &clients};
   std::ifstream file(path, std::ios::binary);
   auto header = read_table<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)))[0];
   auto sections = read_table<ElfW(Shdr)>(file, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr)));
@@ -67,6 +68,7 @@ void Globals::fetch() {
   settings.contact_breaking_threshold = threshold.as<double>();
   settings.file_caching = caching.as<int>();
   settings.search_path = &search_path.as<char>();
+  name_counter = names.as<int>();
   std::memcpy(&caches.meshes, meshes.address, meshes.size);
   std::memcpy(&caches.textures, textures.address, textures.size);
   std::memcpy(&caches.work_vector, work_vector.address, work_vector.size);
@@ -77,6 +79,7 @@ void Globals::install() const {
   caching.as<int>() = settings.file_caching;
   char* path = &search_path.as<char>();
   path[settings.search_path.copy(path, search_path.size - 1)] = 0;
+  names.as<int>() = name_counter;
   std::memcpy(meshes.address, &caches.meshes, meshes.size);
   std::memcpy(textures.address, &caches.textures, textures.size);
   std::memcpy(work_vector.address, &caches.work_vector, work_vector.size);

@@ -27,6 +27,8 @@ struct Caches {
 struct Globals {
   Settings settings;
   Caches caches;
+  // Numbers the links and joints that an MJCF file leaves without a name.
+  int name_counter = 0;
 
   // Copies the engine's variables to this, and this to them.
   void fetch();

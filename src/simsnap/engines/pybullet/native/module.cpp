@@ -69,10 +69,7 @@ void bind_connection(nb::module_& m) {
       .def_rw("used_by_default", &Connection::used_by_default)
       .def_prop_ro("is_open", &Connection::is_open)
       .def_prop_ro("search_path",
-                   [](Connection& self) {
-                     self.resume();
-                     return to_bytes(Connection::settings_of(&self).search_path);
-                   })
+                   [](Connection& self) { return to_bytes(self.globals().settings.search_path); })
       .def("save", &Connection::save)
       .def("restore", &Connection::restore)
       .def("resume", &Connection::resume)
@@ -119,17 +116,15 @@ void bind_replay(nb::module_& m) {
            })
       .def("change_settings",
            [](Replay& self, double threshold, int caching, nb::bytes path) {
-             self.connection->resume();
              self.connection->journal.settings = {threshold, caching, to_string(path)};
-             self.connection->change_settings(self.connection->journal.settings);
+             self.connection->globals().settings = self.connection->journal.settings;
            })
       .def("change_search_path",
            [](Replay& self, nb::bytes path) {
-             self.connection->resume();
-             Settings settings = Connection::settings_of(self.connection.get());
-             settings.search_path = to_string(path);
-             self.connection->change_settings(settings);
+             self.connection->globals().settings.search_path = to_string(path);
            })
+      .def("change_name_counter",
+           [](Replay& self, int count) { self.connection->globals().name_counter = count; })
       .def("append",
            [](Replay& self, nb::bytes calls) {
              self.connection->journal.append({calls.c_str(), calls.size()});

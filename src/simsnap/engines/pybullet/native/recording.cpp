@@ -70,15 +70,17 @@ class Arguments {
 // resetSimulation leaves little behind, so the journal starts again from a note of that.
 void restart_journal(Connection& connection) {
   nb::object parameters = read_parameters(connection);
-  Record carried(carried_record, 0, 4);
+  Record carried(carried_record, 0, 5);
   carried.add_none();
   int position = 0;
   for (const char* name : {"fixedTimeStep", "numSubSteps", "useRealTimeSimulation"}) {
     carried.add_integer(position++);
     carried.add_object(nb::object(parameters[name]).ptr());
   }
-  carried.add_integer(position);
-  carried.add_integer(count_textures(connection));
+  for (int count : {count_textures(connection), connection.globals().name_counter}) {
+    carried.add_integer(position++);
+    carried.add_integer(count);
+  }
   connection.journal.restart(Connection::settings_of(&connection).file_caching);
   connection.record_settings();
   connection.journal.append(carried.bytes());

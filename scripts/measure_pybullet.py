@@ -1,0 +1,139 @@
+"""What simsnap costs on PyBullet, beyond the benchmark's row.
+
+overhead  instructions of a run that is never saved, with and without simsnap (needs Valgrind)
+replay    file size and restore time after 1,000 and 100,000 steps
+memory    growth over 100,000 cycles, and the size of 1,000 snapshots
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+NEVER_SAVED = """
+import math, sys
+if sys.argv[1] == "with":
+    import simsnap
+import pybullet as p, pybullet_data
+p.connect(p.DIRECT)
+p.setAdditionalSearchPath(pybullet_data.getDataPath())
+
+def build(model, cubes):
+    p.resetSimulation()
+    p.setGravity(0, 0, -9.81)
+    p.loadURDF(model, useFixedBase=True)
+    if cubes:
+        p.loadURDF("plane.urdf")
+    for index in range(cubes):
+        p.loadURDF("cube_small.urdf", (0.5 + index // 4 * 0.1, 0, 0.03 + index % 4 * 0.055))
+
+def step(t):
+    for joint in range(p.getNumJoints(0)):
+        p.setJointMotorControl2(0, joint, p.POSITION_CONTROL, targetPosition=math.sin(t / 99))
+        p.getJointState(0, joint)
+    p.stepSimulation()
+
+scene = ("cartpole.urdf", 0) if sys.argv[2] == "cartpole" else ("kuka_iiwa/model.urdf", 12)
+build(*scene)
+for t in range(int(sys.argv[3])):
+    build(*scene) if sys.argv[2] == "resets" else step(t)
+"""
+
+
+def instructions(*arguments):
+    command = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    result = subprocess.run(
+        [*command, sys.executable, "-c", NEVER_SAVED, *map(str, arguments)],
+        env={**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return int(re.search(r"I\s+refs:\s+([\d,]+)", result.stderr)[1].replace(",", ""))
+
+
+def overhead():
+    for work, count in (("arm", 500), ("cartpole", 5000), ("resets", 3)):
+        without, hooked = (
+            (instructions(mode, work, count) - instructions(mode, work, 0)) / count
+            for mode in ("without", "with")
+        )
+        print(f"{work}: {without:,.0f} instructions each, {hooked / without - 1:+.1%} with simsnap")
+
+
+def processor_seconds():
+    return sum(os.times()[:4])
+
+
+def replay():
+    import simsnap
+
+    from benchmarks.rows.pybullet import build, step
+
+    restoring = "import sys, scripts.measure_pybullet as m; m.time_restore(sys.argv[1])"
+    client, done, running = build(), 0, 0.0
+    for steps in (1000, 100_000):
+        start = processor_seconds()
+        for t in range(done, steps):
+            step(client, t)
+        done, running = steps, running + processor_seconds() - start
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "run.simsnap")
+            simsnap.save(client).write(file)
+            print(
+                f"{steps:,} steps: run {running:.2f} s, {file.stat().st_size:,} bytes", flush=True
+            )
+            subprocess.run([sys.executable, "-c", restoring, file], cwd=ROOT, check=True)
+
+
+def time_restore(file):
+    import simsnap
+
+    from benchmarks.rows.pybullet import build
+
+    client, snap = build(), simsnap.read(file)
+    for which in ("first", "second"):
+        start = processor_seconds()
+        simsnap.restore(client, snap)
+        print(f"  {which} restore in a new process: {processor_seconds() - start:.2f} s")
+
+
+def resident():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def memory():
+    import simsnap
+
+    from benchmarks.rows.pybullet import build, step
+
+    client = build()
+    for t in range(100):
+        step(client, t)
+    for cycles in (1000, 100_000):
+        before = resident()
+        for t in range(cycles):
+            snap = simsnap.save(client)
+            step(client, t)
+            simsnap.restore(client, snap)
+        print(f"{cycles:,} cycles: {(resident() - before) / 1e6:+.2f} MB")
+    before, kept = resident(), []
+    for t in range(1000):
+        step(client, t)
+        kept.append(simsnap.save(client))
+    print(f"{len(kept):,} snapshots: {(resident() - before) / 1e6:+.0f} MB")
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(ROOT))
+    measures = {each.__name__: each for each in (overhead, replay, memory)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measure", choices=measures)
+    measures[parser.parse_args().measure]()
