@@ -100,6 +100,7 @@ RESAVED = {
     "blank lines first": lambda text: f"\n \n{text}".encode(),
     "in an array": lambda text: f"[{text}]".encode(),
     "numbers for strings": with_numbers,
+    "floats for integers": lambda text: json.dumps(json.loads(text, parse_int=float)).encode(),
     "strings for numbers": lambda text: json.dumps(json.loads(text, parse_int=str)).encode(),
 }
 

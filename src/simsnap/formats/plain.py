@@ -5,10 +5,13 @@ The JSON parser keeps numbers as their text, so a number may stand for a string 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from simsnap.model.errors import FormatError
+
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}(\.0)?")
 
 
 def text(found: Any) -> str:
@@ -22,8 +25,8 @@ def integer(found: Any) -> int:
     """A whole number of at most 20 digits, or the text of one."""
     if type(found) is int:
         return found
-    if type(found) is str and len(found) <= 21 and found.removeprefix("-").isdecimal():
-        return int(found)
+    if type(found) is str and _WHOLE_NUMBER.fullmatch(found):
+        return int(found.removesuffix(".0"))
     raise _unexpected("a whole number", found)
 
 
