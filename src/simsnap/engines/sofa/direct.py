@@ -13,6 +13,7 @@ from typing import NamedTuple
 from simsnap.engines.sofa import audited, records, wire
 from simsnap.engines.sofa.history import History
 from simsnap.engines.sofa.records import Record
+from simsnap.engines.sofa.run import owner_of
 from simsnap.engines.sofa.worker import CrashError, Image, RefusedError, Worker
 
 TRIAL_STEPS = 3
@@ -27,8 +28,9 @@ class Verdict(NamedTuple):
 
 class _Memory(NamedTuple):
     address: bytes
-    template: bytes
-    digest: bytes
+    template: str
+    members: bytes
+    unsaved_data: dict[str, bytes]
 
 
 def judge(saved: Image, primed: Image | None, history: History) -> Verdict | None:
@@ -54,35 +56,36 @@ def judge(saved: Image, primed: Image | None, history: History) -> Verdict | Non
 def _audit(
     fork: Worker, fields: list[Record], saved: Image, primed: Image, history: History
 ) -> Iterator[str]:
-    """The objects whose memory has changed since the first step in ways that nothing vouches for."""
+    """What has changed since the first step, is not in the fields, and is not known to be idle."""
     now = _private_memory(fork, saved)
-    before = set(_private_memory(fork, primed))
-    counts = _element_counters(records.fetch(fork, shown=False))
-    was_cut = _element_counters(fields) != counts
-    edited = {edit.path for edit in history.edits() if edit.step > 0}
-    edited = {path.removeprefix("@").rpartition(".")[0].strip("/") for path in edited}
+    before = {each.address: each for each in _private_memory(fork, primed)}
+    was_cut = _revisions(fields) != _revisions(records.fetch(fork, shown=False))
+    edited = {owner_of(edit.path) for edit in history.edits() if edit.step > 0}
     for (path, record), memory in zip(records.by_path(fields).items(), now, strict=True):
-        if memory in before:
-            continue
-        name = f"{record.classname}<{wire.text(memory.template)}>"
-        if not audited.covers(record.classname, name, was_cut, path.strip("/") in edited):
-            yield f"{path} ({name.removesuffix('<>')}) has state outside its Data"
+        old = before.get(memory.address, _Memory(b"", "", b"", {}))
+        name = f"{record.classname}<{memory.template}>".removesuffix("<>")
+        if memory.members != old.members and not audited.covers(name, was_cut, path in edited):
+            yield f"{path} ({name}) has state outside its Data"
+        for data, digest in memory.unsaved_data.items():
+            if digest != old.unsaved_data.get(data) and not audited.is_idle(record.classname, data):
+                yield f"{path} ({name}.{data}) has a Data that holds pointers"
 
 
 def _private_memory(fork: Worker, image: Image) -> list[_Memory]:
     fork.call("restore", image.number)
-    return [_Memory(*parts) for parts in wire.groups(fork.call("digest private memory"), 3)]
-
-
-def _element_counters(fields: list[Record]) -> list[bytes]:
-    kinds = ("edges", "triangles", "quads", "tetrahedra", "hexahedra")
     return [
-        field.value.content
-        for record in fields
-        if record.classname.endswith("TopologyContainer")
-        for field in record.data
-        if field.name in kinds
+        _Memory(
+            address,
+            wire.text(template),
+            members,
+            {wire.text(name): digest for name, digest in wire.groups(data, 2)},
+        )
+        for address, template, members, data in wire.groups(fork.call("digest private memory"), 4)
     ]
+
+
+def _revisions(fields: list[Record]) -> list[wire.Value]:
+    return [field.value for each in fields for field in each.internal if field.name == "revision"]
 
 
 def _trial(fork: Worker, fields: list[Record], saved: Image, primed: Image) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from simsnap.engines.sofa.build import bridge
 from simsnap.engines.sofa.history import History
 from simsnap.engines.sofa.wire import Value
 from simsnap.engines.sofa.worker import Image, RefusedError, Worker
+from simsnap.model import paths
 from simsnap.model.errors import MismatchError, PathError, SnapshotError
 
 # For each path in a freshly loaded scene, the class there and a digest of its values.
@@ -50,9 +52,9 @@ class Loaded(NamedTuple):
             hint = "\nName its folder in search_paths or SOFA_DATA_PATH."
             cause = error.cause + (hint if "NOT FOUND" in error.cause else "")
             raise SnapshotError(f"cannot load the scene: {cause}", source.path) from None
-        paths = records.paths_of([(wire.number(each[0]), wire.text(each[1])) for each in objects])
+        places = records.paths_of([(wire.number(each[0]), wire.text(each[1])) for each in objects])
         kinds = [(wire.text(each[2]), wire.number(each[3])) for each in objects]
-        return cls(source, worker, dict(zip(paths, kinds, strict=True)), Image.of(worker))
+        return cls(source, worker, dict(zip(places, kinds, strict=True)), Image.of(worker))
 
     def afresh(self) -> Loaded:
         """The scene as it was loaded: in this worker if it can go back, else in a new one."""
@@ -155,6 +157,14 @@ class Run:
         except SnapshotError:
             self.history = before
             raise
+
+
+def owner_of(path: str) -> str:
+    """The path, as the tree spells it, of the object that has the Data at `path`."""
+    parts = _address(path)[1:-2]
+    names = [paths.segments([str(name)])[0] for name in parts[::2]]
+    ranks = ["" if rank == 1 else f"#{rank!r}" for rank in parts[1::2]]
+    return "/" + "/".join(map(operator.add, names, ranks))
 
 
 @functools.lru_cache(maxsize=1024)

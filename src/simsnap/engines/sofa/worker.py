@@ -21,7 +21,6 @@ from simsnap.model.errors import SnapshotError
 _DONE, _REFUSED = 0, 1
 
 _log = logging.getLogger("simsnap.sofa")
-_log.addHandler(logging.NullHandler())
 
 
 class RefusedError(SnapshotError):
@@ -52,7 +51,7 @@ class Worker:
         self._close = weakref.finalize(self, _stop, channel, process, errors, self._owner)
         #: Images to free with the next request.
         self.unused: deque[int] = deque()
-        #: Whether to drop SOFA's messages, for work that the user has seen before or never asked for.
+        #: Whether to drop SOFA's messages, for work that is repeated or was not asked for.
         self.quiet = process is None
 
     @classmethod

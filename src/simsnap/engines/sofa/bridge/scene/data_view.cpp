@@ -42,10 +42,27 @@ bool strip_vector(std::string_view& type) {
 
 bool mentions(std::string_view type, std::string_view word) { return type.find(word) != type.npos; }
 
-// An empty vector does not show whether its elements hold pointers. These are known not to.
-bool has_plain_elements(std::string_view type) {
-  while (strip_vector(type)) {}
-  return type.starts_with("sofa::component::collision::response::contact::PenalityContact<");
+// Types that hold no pointer, by their headers. For any other, the bytes have to show it, which
+// those of an empty vector cannot, nor those of a member that was never initialised.
+bool is_known_plain(std::string_view type) {
+  static constexpr std::pair<std::string_view, std::string_view> known[] = {
+      {"PenalityContact", ""},
+      {"LinearSpring", ""},
+      {"ConicalForceField", "::Contact"},
+      {"EllipsoidForceField", "::Contact"},
+      {"InteractionEllipsoidForceField", "::Contact"},
+      {"SphereForceField", "::Contact"},
+      {"TriangularBendingSprings", "::EdgeInformation"},
+      {"QuadularBendingSprings", "::EdgeInformation"},
+      {"TriangularFEMForceField", "::VertexInformation"},
+      {"TetrahedralCorotationalFEMForceField", "::TetrahedronInformation"},
+      {"HexahedralFEMForceField", "::HexahedronInformation"}};
+  if (!strip_vector(type)) return false;
+  std::string_view outer = type.substr(0, type.find('<'));
+  outer.remove_prefix(outer.rfind(':') + 1);
+  return std::ranges::any_of(known, [&](auto each) {
+    return outer == each.first && mentions(type, each.second);
+  });
 }
 
 }  // namespace
@@ -92,7 +109,9 @@ DataView::DataView(BaseData& data) : data_(data) {
   } else if (element.starts_with("bool") || strip_vector(element)) {
     shape_ = Shape::unknown;
   }
-  if (mentions(type_, "basic_string") || mentions(type_, "*")) shape_ = Shape::unknown;
+  // These may hold pointers even where they show none.
+  bool is_triangle_cache = mentions(type_, "::TriangularFEMForceField<") && mentions(type_, "::TriangleInformation");
+  if (mentions(type_, "basic_string") || mentions(type_, "*") || is_triangle_cache) shape_ = Shape::unknown;
 
   bool flat = shape_ == Shape::fixed || shape_ == Shape::vector;
   if (!numbers || !flat || flat_bytes().size() != size_t(info.size(address())) * info.byteSize()) return;
@@ -126,7 +145,8 @@ bool DataView::reads_text() const {
   strip_vector(element);
   if (is_file_name() || mentions(type_, "*")) return false;
   return element.starts_with("std::__cxx11::basic_string") || element.starts_with("bool") ||
-         is_enum_;
+         is_enum_ || type_.ends_with("::TagSet") ||
+         type_.starts_with("sofa::linearalgebra::CompressedRowSparseMatrixConstraint<");
 }
 
 std::string DataView::text() const {
@@ -162,7 +182,7 @@ std::optional<Plain> DataView::plain(const AddressSpace& addresses) const {
   } else {
     plain.bytes = flat_bytes();
   }
-  if (addresses.is_pointed_into_by(plain.bytes)) return {};
+  if (!is_known_plain(type_) && addresses.is_pointed_into_by(plain.bytes)) return {};
   return plain;
 }
 
@@ -190,8 +210,8 @@ void DataView::write(const Value& value) {
 void DataView::write(const Plain& wanted, const AddressSpace& addresses) {
   // Bytes from a file go only where the scene itself shows that there are no pointers.
   std::optional<Plain> now = plain(addresses);
-  if (!now || *now == wanted || addresses.is_pointed_into_by(wanted.bytes)) return;
-  if (now->bytes.empty() && !has_plain_elements(type_)) return;
+  if (!now || *now == wanted) return;
+  if (!is_known_plain(type_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes))) return;
   if (shape_ != Shape::rows) return write_flat(wanted.bytes);
   Rows rows;
   std::string_view rest = wanted.bytes;

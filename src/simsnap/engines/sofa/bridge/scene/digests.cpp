@@ -35,12 +35,11 @@ class PrivateMemory {
     for (const void* address : accounted_) boundary_.insert(block_at(address));
   }
 
-  int64_t digest(Base& object) {
-    std::vector<const arena::Bytes*> pending{block_at(&object)};
-    for (BaseData* data : object.getDataFields()) {
-      const arena::Bytes* value = block_at(DataView(*data).address());
-      if (!boundary_.contains(value)) pending.push_back(value);
-    }
+  bool is_saved(const void* value) const { return boundary_.contains(block_at(value)); }
+
+  // Of the allocation at `address` and all that it points to.
+  int64_t digest(const void* address) const {
+    std::vector<const arena::Bytes*> pending{block_at(address)};
     std::unordered_set<const arena::Bytes*> seen(pending.begin(), pending.end());
     uint64_t digest = 0;
     while (!pending.empty()) {
@@ -110,8 +109,13 @@ void digest_private_memory(Node& root, Reply& reply) {
   Graph graph(root);
   PrivateMemory memory(graph);
   for (const auto& entry : graph.entries()) {
+    Reply unsaved;
+    for (BaseData* data : entry.object->getDataFields()) {
+      const void* value = DataView(*data).address();
+      if (!memory.is_saved(value)) unsaved.add(data->getName()).add(memory.digest(value));
+    }
     reply.add(reinterpret_cast<intptr_t>(entry.object)).add(entry.object->getTemplateName());
-    reply.add(memory.digest(*entry.object));
+    reply.add(memory.digest(entry.object)).add(unsaved.bytes());
   }
 }
 

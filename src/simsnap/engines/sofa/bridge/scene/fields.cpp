@@ -41,8 +41,8 @@ void archive_members(Base& object, Archive& archive) {
   archive_opaque_data(object, archive);
 }
 
-void archive_scene(Node& root, Archive& archive) {
-  archive_contacts(root, archive);
+void archive_scene(Archive& archive) {
+  archive_contacts(archive);
   arena::Random& random = arena::random_state();
   archive.value<int32_t>("rand", random);
   auto in_table = [](int32_t index) { return 0 <= index && index < 31; };
@@ -97,9 +97,7 @@ class Loader {
 }  // namespace
 
 void archive_internal_state(Base& object, Archive& archive) {
-  if (&object == archive.graph.entries().front().object) {
-    archive_scene(dynamic_cast<Node&>(object), archive);
-  }
+  if (&object == archive.graph.entries().front().object) archive_scene(archive);
   archive_state_vectors(object, archive);
   archive_members(object, archive);
   archive_data_flags(object, archive);
@@ -137,7 +135,7 @@ void load_fields(Node& root, Request& request) {
     Graph graph(root);
     AddressSpace addresses;
     Archive archive(Archive::Mode::load, records.at(0).internal, graph, addresses);
-    archive_scene(root, archive);
+    archive_scene(archive);
   }
   Loader loader(root, records);
   loader.load_values();

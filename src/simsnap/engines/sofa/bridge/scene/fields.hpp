@@ -12,7 +12,8 @@ void load_fields(Node& root, Request& request);
 // Runs every hook on one object.
 void archive_internal_state(Base& object, Archive& archive);
 
-// For each object, a digest of the memory that it reaches and that the fields do not hold.
+// For each object, digests of the memory that it reaches and that the fields do not hold: one of
+// its members, and one of each Data whose value cannot be saved.
 void digest_private_memory(Node& root, Reply& reply);
 // For each object, a digest of its class and values that does not depend on the process.
 void digest_values(Node& root, Reply& reply);

@@ -7,7 +7,7 @@
 namespace simsnap {
 
 // What makes or removes components. It is kept with the root, and loaded before all else.
-void archive_contacts(Node& root, Archive& archive);
+void archive_contacts(Archive& archive);
 
 void archive_state_vectors(Base& object, Archive& archive);
 void archive_collision(Base& object, Archive& archive);

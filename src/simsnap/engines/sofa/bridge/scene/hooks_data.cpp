@@ -1,4 +1,6 @@
 // What a Data has besides its numbers: bytes of unknown types, counters, flags and listeners.
+#include <sofa/core/topology/BaseTopology.h>
+
 #include "hooks.hpp"
 
 namespace simsnap {
@@ -72,7 +74,13 @@ void archive_opaque_data(Base& object, Archive& archive) {
 void archive_data_flags(Base& object, Archive& archive) {
   Counters flags(archive), listeners(archive);
   auto* component = dynamic_cast<BaseObject*>(&object);
-  for (BaseData* data : object.getDataFields()) {
+  std::vector<BaseData*> all = object.getDataFields();
+  when<sofa::core::topology::TopologyContainer>(object, [&](auto& mesh) {
+    // These are empty between steps, and not listed. The first one's counter is the revision.
+    all.insert(all.end(), {&mesh.m_changeList, &mesh.m_stateChangeList});
+    archive.cover(mesh.m_changeList, mesh.m_stateChangeList);
+  });
+  for (BaseData* data : all) {
     flags.add(data->m_counter);
     flags.add(data->m_isSet);
     flags.add_flags(*data);

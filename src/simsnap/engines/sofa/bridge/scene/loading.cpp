@@ -85,8 +85,16 @@ bool requires_other_plugins(xml::BaseElement& element) {
   return !found || !others.empty();
 }
 
+void remove(xml::BaseElement& parent, xml::BaseElement* element) {
+  parent.children.remove(element);  // removeChild never returns, unless given the first child.
+  delete element;
+}
+
+// Gone from SOFA, but still named by scenes of its own, which SOFA runs without them.
+bool is_retired(const std::string& type) { return type == "BoxConstraint"; }
+
 // An OglModel stays as its base class, since mappings write to it.
-void remove_opengl(xml::BaseElement& parent) {
+void leave_out_unavailable(xml::BaseElement& parent) {
   for (xml::BaseElement* element : std::list(parent.children)) {
     std::string type = element->getType();
     if (type == "OglModel" || type == "VisualModel" || type == "DataDisplay") {
@@ -94,10 +102,12 @@ void remove_opengl(xml::BaseElement& parent) {
       element->removeAttribute("texturename");
     } else if (needs_opengl(type) || (type == "RequiredPlugin" && !requires_other_plugins(*element))) {
       log(20, "simsnap", "left out, as it only draws: " + type + " " + element->getName());
-      parent.children.remove(element);  // removeChild never returns, unless given the first child.
-      delete element;
+      remove(parent, element);
+    } else if (is_retired(type)) {
+      log(40, "simsnap", "left out, as SOFA no longer has it: " + type);
+      remove(parent, element);
     } else {
-      remove_opengl(*element);
+      leave_out_unavailable(*element);
     }
   }
 }
@@ -122,7 +132,7 @@ Node::SPtr parse_scene(const std::string& path, const std::vector<std::string>& 
   std::unique_ptr<xml::BaseElement> document(xml::loadFromFile(path.c_str()));
   messages.refuse_if_incomplete();
   if (!dynamic_cast<xml::NodeElement*>(document.get())) throw Refusal("its top element must be <Node>");
-  remove_opengl(*document);
+  leave_out_unavailable(*document);
   Node::SPtr root = sofa::simulation::SceneLoaderXML::processXML(document.get(), path.c_str());
   if (!root) throw Refusal("SOFA could not build its root node");
   note_missing_meshes(Graph(*root));

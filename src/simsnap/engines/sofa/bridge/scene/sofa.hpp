@@ -1,11 +1,11 @@
 // The headers that every file here needs, compiled once. All files are built with
 // -fno-access-control, which is how they reach SOFA's private members.
+// None that leads to StateAccessor.h belongs here: its byte-order mark defeats `#pragma once`.
 #pragma once
 
 #include <sofa/core/CollisionModel.h>
 #include <sofa/core/DataEngine.h>
 #include <sofa/core/MechanicalParams.h>
-#include <sofa/core/behavior/ForceField.h>
 #include <sofa/core/behavior/MechanicalState.h>
 #include <sofa/core/objectmodel/DataFileName.h>
 #include <sofa/core/topology/BaseMeshTopology.h>

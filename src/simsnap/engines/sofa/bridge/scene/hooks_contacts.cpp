@@ -1,0 +1,151 @@
+// Contacts, and the components that SOFA creates for them while it runs.
+//
+// They are made again by SOFA's own pipeline, from pairs of models with no points between them;
+// their Data are then loaded like any other. What outlasts a step is order: that of the pairs,
+// which SOFA ranks by when it first met each model, and that of the contacts' nodes.
+#include <sofa/component/collision/response/contact/CollisionResponse.h>
+#include <sofa/component/collision/response/contact/ContactIdentifier.h>
+#include <sofa/core/behavior/StateAccessor.h>
+#include <sofa/core/collision/Intersection.h>
+#include <sofa/core/collision/NarrowPhaseDetection.h>
+#include <sofa/core/collision/Pipeline.h>
+
+#include "hooks.hpp"
+
+namespace simsnap {
+namespace {
+
+using sofa::component::collision::response::contact::CollisionResponse;
+using sofa::component::collision::response::contact::ContactIdentifier;
+using sofa::core::CollisionModel;
+using namespace sofa::core::collision;
+using Models = std::vector<CollisionModel*>;
+
+struct SavedContact {
+  int64_t models[2];
+  int64_t node_places[2];  // Among their siblings; -1 if there is no such node.
+  int64_t id;
+};
+
+// The models of the scene file, without the bounding trees that are made for them.
+Models declared_models(const Graph& graph) {
+  Models models = graph.all<CollisionModel>();
+  std::erase_if(models, [](CollisionModel* model) { return model->getMaster(); });
+  return models;
+}
+
+template <class Map>
+void archive_ranks(const std::string& name, Map& map, const Models& models, Archive& archive) {
+  auto& ranks = *map.m_stable_id_map;
+  std::vector<int32_t> order(ranks.idMap.size());
+  for (auto [model, rank] : ranks.idMap) order.at(rank) = index_in(models, model);
+  archive.cover(map);
+  archive.list(name, order);
+  if (!archive.loading()) return;
+  ranks.idMap.clear();
+  ranks.counter = 0;
+  for (int32_t index : order) ranks.id(at_index(models, index, name));
+}
+
+// The nodes of the two states that a contact's force or constraint acts on.
+std::vector<Node*> nodes_of(Contact& contact) {
+  std::vector<Node*> nodes;
+  auto* group = dynamic_cast<Node*>(contact.getContext());
+  if (!group) return nodes;
+  auto place = std::ranges::find(group->object, &contact, &BaseObject::SPtr::get);
+  if (place == group->object.end() || ++place == group->object.end()) return nodes;
+  if (auto* response = dynamic_cast<sofa::core::behavior::StateAccessor*>(place->get())) {
+    for (const auto& state : response->getMechanicalStates()) {
+      auto* node = dynamic_cast<Node*>(state->getContext());
+      if (node && node->getFirstParent() && nodes.size() < 2) nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+auto& siblings_of(Node& node) { return static_cast<Node*>(node.getFirstParent())->child; }
+
+int64_t place_of(Node& node) {
+  auto& siblings = siblings_of(node);
+  return std::ranges::find(siblings, &node, &Node::SPtr::get) - siblings.begin();
+}
+
+SavedContact describe(Contact& contact, std::pair<CollisionModel*, CollisionModel*> pair,
+                      const Models& models) {
+  auto* identified = dynamic_cast<ContactIdentifier*>(&contact);
+  SavedContact saved{{index_in(models, pair.first), index_in(models, pair.second)},
+                     {-1, -1},
+                     identified ? identified->id : -1};
+  int64_t* place = saved.node_places;
+  for (Node* node : nodes_of(contact)) *place++ = place_of(*node);
+  return saved;
+}
+
+void settle(Contact& contact, const SavedContact& saved) {
+  if (auto* identified = dynamic_cast<ContactIdentifier*>(&contact)) identified->id = saved.id;
+  const int64_t* place = saved.node_places;
+  for (Node* node : nodes_of(contact)) {
+    auto& siblings = siblings_of(*node);
+    Archive::require(size_t(*place) < siblings.size(), "contacts");
+    siblings.swap(siblings.begin() + place_of(*node), siblings.begin() + *place++);
+  }
+}
+
+void recreate(Pipeline& pipeline, CollisionResponse& manager, const std::vector<SavedContact>& all,
+              const Models& models) {
+  auto pair_of = [&](const SavedContact& saved) {
+    return std::pair(at_index(models, saved.models[0], "contacts"),
+                     at_index(models, saved.models[1], "contacts"));
+  };
+  for (const SavedContact& saved : all) {
+    auto [first, second] = pair_of(saved);
+    bool swapped = false;
+    auto* intersector = pipeline.intersectionMethod->findIntersector(first, second, swapped);
+    Archive::require(intersector && !swapped, "contacts");
+    intersector->beginIntersect(first, second,
+                                pipeline.narrowPhaseDetection->getDetectionOutputs(first, second));
+  }
+  if (!all.empty()) pipeline.computeCollisionResponse();
+  for (const SavedContact& saved : all) {
+    auto made = manager.contactMap.find(pair_of(saved));
+    Archive::require(made != manager.contactMap.end(), "contacts");
+    settle(*made->second, saved);
+  }
+}
+
+void archive_pipeline(Pipeline& pipeline, const std::string& suffix, const Models& models,
+                      Archive& archive) {
+  auto* manager = dynamic_cast<CollisionResponse*>(pipeline.contactManager);
+  NarrowPhaseDetection* detection = pipeline.narrowPhaseDetection;
+  if (!manager || !detection || !pipeline.intersectionMethod) return;
+  std::vector<SavedContact> contacts;
+  for (const auto& [pair, contact] : manager->contactMap) {
+    contacts.push_back(describe(*contact, pair, models));
+  }
+  archive.list<int64_t>("contacts" + suffix, contacts);
+  archive.cover(manager->contacts, manager->errorMsgCount, detection->m_primitiveTestCount,
+                detection->_zeroCollision);
+  if (archive.loading()) {
+    manager->cleanup();
+    detection->beginNarrowPhase();  // These two empty each pair, then drop the empty ones.
+    detection->endNarrowPhase();
+  }
+  archive_ranks("detection order" + suffix, detection->m_outputsMap, models, archive);
+  archive_ranks("contact order" + suffix, manager->contactMap, models, archive);
+  if (archive.loading()) recreate(pipeline, *manager, contacts, models);
+}
+
+}  // namespace
+
+void archive_contacts(Archive& archive) {
+  Models models = declared_models(archive.graph);
+  int count = 0;
+  for (Pipeline* pipeline : archive.graph.all<Pipeline>()) {
+    archive_pipeline(*pipeline, " " + std::to_string(++count), models, archive);
+  }
+  int64_t next_id = ContactIdentifier::cpt;
+  archive.value("next contact id", next_id);
+  if (archive.loading()) ContactIdentifier::cpt = next_id;
+}
+
+}  // namespace simsnap
