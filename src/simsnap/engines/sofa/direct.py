@@ -44,7 +44,8 @@ def judge(saved: Image, primed: Image | None, history: History) -> Verdict | Non
         fields = records.fetch(fork, shown=True)
         if history.steps == 0:
             return Verdict(fields, None)
-        assert primed, "state outside memory never goes away"
+        if primed is None:
+            return Verdict(fields, "the scene's memory was not kept after its first step")
         try:
             unreached = list(_audit(fork, fields, saved, primed, history))
             reason = "; ".join(unreached[:3]) or _trial(fork, fields, saved, primed)

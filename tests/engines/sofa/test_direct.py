@@ -1,0 +1,199 @@
+"""The choice between a direct restore and a replay, and the files of both."""
+
+import dataclasses
+import random
+
+import simsnap
+from simsnap.engines.sofa import adapter, audited, direct, history, records
+from simsnap.formats import dumps, loads
+from simsnap.model import paths
+from simsnap.model.tree import Datum
+
+import numpy as np
+import pytest
+
+from tests.conformance import run, started
+from tests.engines.sofa.cases import DIRECT, FOLDER, REPLAYED, load, method
+
+
+def through_a_file(scene):
+    return loads(dumps(simsnap.save(scene)))
+
+
+def with_internal(snap, **values):
+    values = {name.replace("_", " "): value for name, value in values.items()}
+    internal = [
+        Datum(each.name, each.type, values.get(each.name, each.value))
+        for each in snap.root.internal
+    ]
+    return simsnap.Snapshot(dataclasses.replace(snap.root, internal=tuple(internal)), snap.origin)
+
+
+@pytest.mark.parametrize("name", DIRECT)
+def test_fields_restore_at_random_moments(name):
+    case, chance = DIRECT[name], random.Random(name)
+    expected = run(case, case.build(), 0, 260)
+    scene, other, t = case.build(), case.build(), 0
+    for moment in [0, 1, *sorted(chance.sample(range(2, 220), 4))]:
+        run(case, scene, t, moment - t)
+        t = moment
+        snap = through_a_file(scene)
+        assert method(snap) == "fields", snap.root.get("replay because")
+        simsnap.restore(other, snap)
+        assert run(case, other, t, 40) == expected[t : t + 40]
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ("fem", "plastic strains"),
+        ("joint", "previous forces"),
+        ("friction", "previous forces"),
+        ("mapping", "previous positions"),
+    ],
+)
+def test_the_hooks_are_needed(name, field):
+    case = DIRECT[name]
+    scene = started(case)
+    run(case, scene, 40, 30)
+    fields = records.fetch(scene._run.worker, shown=False)
+    expected = run(case, scene, 70, 20)
+    records.send(scene._run.worker, fields)
+    assert run(case, scene, 70, 20) == expected
+    for record in fields:
+        for index, each in enumerate(record.internal):
+            if each.name == field:
+                zeros = each.value._replace(content=bytes(len(each.value.content)))
+                record.internal[index] = each._replace(value=zeros)
+    records.send(scene._run.worker, fields)
+    assert run(case, scene, 70, 20) != expected
+
+
+def test_contacts_and_cuts_are_in_the_tree():
+    friction = simsnap.save(started(DIRECT["friction"]))
+    classes = {node.classname for _, node in paths.walk(friction.root)}
+    assert {"FrictionContact", "UnilateralLagrangianConstraint", "CubeCollisionModel"} <= classes
+    assert len(simsnap.save(started(DIRECT["removal"]))["/block/mesh.tetrahedra"]) < 18
+
+
+def test_parents_of_nodes_and_data_are_links():
+    assert simsnap.save(load("fem"))["/beam/fixed.parent of indices"] == "@/beam/wall.indices"
+    snap = simsnap.save(load("mapping"))
+    assert [path for path, node in paths.walk(snap.root) if node.name == "both"] == ["/hook/both"]
+    assert len(snap["/hook/both.parents"].split()) == 2
+
+
+def test_the_audit_names_the_state_that_it_cannot_reach():
+    scene = REPLAYED.build()
+    run(REPLAYED, scene, 0, 10)
+    snap = simsnap.save(scene)
+    assert method(snap) == "replay"
+    assert "/beam/system (PreconditionedMatrixFreeSystem" in snap.root.get("replay because")
+
+
+def test_the_trial_finds_what_a_wrong_audit_lets_through(monkeypatch):
+    monkeypatch.setattr(audited, "covers", lambda *_: True)
+    snap = simsnap.save(started(REPLAYED))
+    assert "in a trial" in snap.root.get("replay because")
+    monkeypatch.setattr(direct, "TRIAL_STEPS", 0)
+    assert method(simsnap.save(started(REPLAYED))) == "fields"
+
+
+@pytest.mark.parametrize(("steps_before", "expected"), [(0, "fields"), (5, "replay")])
+def test_a_changed_material(steps_before, expected):
+    case = DIRECT["fem"]
+    scene, other = case.build(), case.build()
+    scene.step(steps_before)
+    scene.set("/beam/fem.youngModulus", [400])
+    other.step(2)
+    scene.step(5)
+    snap = through_a_file(scene)
+    assert method(snap) == expected
+    simsnap.restore(other, snap)
+    assert run(case, other, 0, 20) == run(case, scene, 0, 20)
+
+
+def test_a_restored_scene_can_be_saved_for_replay():
+    case = DIRECT["fem"]
+    second, third = case.build(), case.build()
+    simsnap.restore(second, through_a_file(started(case)))
+    second.set("/beam/fem.plasticCreep", 0.1)
+    snap = through_a_file(second)
+    assert method(snap) == "replay"
+    simsnap.restore(third, snap)
+    assert run(case, third, 0, 20) == run(case, second, 0, 20)
+
+
+def test_a_script_of_cuts_is_rewound(tmp_path):
+    cuts = "".join(f"T= {0.1 * k + 0.05}\nREMOVE= 1\n{k}\n" for k in range(6))
+    (tmp_path / "cuts.txt").write_text(cuts)
+    text = (FOLDER / "removal.scn").read_text()
+    (tmp_path / "cut.scn").write_text(text.replace('useDataInputs="1"', 'filename="cuts.txt"'))
+    case = DIRECT["removal"]
+    scene, other = (simsnap.sofa.load(tmp_path / "cut.scn") for _ in range(2))
+    scene.step(12)
+    snap = simsnap.save(scene)
+    expected = run(case, scene, 0, 30)
+    assert len(scene.data("/block/mesh.tetrahedra")) < len(snap["/block/mesh.tetrahedra"]) < 18
+    assert method(snap) == "fields"
+    for each in (scene, other):
+        simsnap.restore(each, snap)
+        assert run(case, each, 0, 30) == expected
+
+
+def test_a_scene_with_a_thread_is_replayed(tmp_path):
+    text = (FOLDER / "fem.scn").read_text()
+    solver = text[text.index("<CGLinearSolver") : text.index("<RegularGridTopology")]
+    (tmp_path / "async.scn").write_text(text.replace(solver, "<AsyncSparseLDLSolver/>"))
+    scene = simsnap.sofa.load(tmp_path / "async.scn")
+    scene.step(3)
+    assert "thread" in simsnap.save(scene).root.get("replay because")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('youngModulus="900"', 'youngModulus="901"', "/beam/fem: .* other values"),
+        ('name="push"', 'name="pull"', "/beam/push: .* ConstantForceField here"),
+    ],
+)
+def test_another_scene_is_refused(old, new, message, tmp_path):
+    (tmp_path / "other.scn").write_text((FOLDER / "fem.scn").read_text().replace(old, new))
+    with pytest.raises(simsnap.SnapshotError, match=message):
+        simsnap.restore(simsnap.sofa.load(tmp_path / "other.scn"), through_a_file(load("fem")))
+
+
+DAMAGE = {
+    "limit": {"steps": history.MOST_STEPS + 1},
+    "changed after": {"steps": 41},
+    "`set` calls is damaged": {"edits": np.array([[0, 7, 24]], np.int64)},
+    "layout 2": {"layout": 2},
+    "were changed": {"rand": np.zeros(3, np.int32)},
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_damaged_tree_is_refused(message):
+    snap = with_internal(simsnap.save(started(DIRECT["fem"])), **DAMAGE[message])
+    with pytest.raises(simsnap.SnapshotError, match=message):
+        simsnap.restore(load("fem"), snap)
+
+
+@pytest.mark.parametrize(
+    ("case", "damage", "message"),
+    [
+        (DIRECT["friction"], {"contacts_1": np.array([[0, 99, -1, -1, 0]])}, "'contacts'"),
+        (DIRECT["friction"], {"rand": np.full(34, 99, np.int32)}, "'rand'"),
+        (REPLAYED, {"steps": 41}, "did not lead to the saved value"),
+        (REPLAYED, {"edit_targets": (("/beam/dofs.position", "f8"),)}, "cannot be set"),
+    ],
+)
+def test_a_forged_tree_is_refused_and_nothing_is_lost(case, damage, message):
+    forged = with_internal(simsnap.save(started(case)), **damage)
+    parts = records.from_tree(forged.root), history.History.read(forged.root), case is REPLAYED
+    scene, untouched = case.build(), case.build()
+    scene.step(3)
+    untouched.step(3)
+    with pytest.raises(simsnap.SnapshotError, match=message):
+        simsnap.restore(scene, with_internal(forged, digest=adapter._digest(*parts)))
+    assert run(case, scene, 0, 10) == run(case, untouched, 0, 10)
