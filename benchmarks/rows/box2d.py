@@ -51,8 +51,8 @@ def lander():
 
 
 def step_lander(env, t):
-    """Never resets: the recipe cannot restore across one, and a restore would undo it."""
-    return env.step(t * 7 % 11 % 4)[0]
+    observation, _, terminated, truncated, _ = env.step(t * 7 % 11 % 4)
+    return env.reset()[0] if terminated or truncated else observation
 
 
 def save_lander(env):
@@ -65,7 +65,10 @@ def save_lander(env):
 
 def restore_lander(env, saved):
     inner = env.unwrapped
-    bodies, contacts, counters, inner.np_random.bit_generator.state = saved
+    bodies, contacts, counters, random_state = saved
+    if bodies[0][0] is not inner.lander:
+        return  # A reset has destroyed the saved bodies, and the recipe has no answer to that.
+    inner.np_random.bit_generator.state = random_state
     env._elapsed_steps, inner.game_over, inner.prev_shaping = counters
     for leg, touching in zip(inner.legs, contacts, strict=True):
         leg.ground_contact = touching
@@ -82,4 +85,5 @@ ROWS = [
         snapshots_per_gigabyte=10_000,
     ),
     Row(pyramid_target(210), at_most=0.2),
+    *(Row(pyramid_target(bodies), at_most=None, warm_up=20) for bodies in (100, 1_000, 10_000)),
 ]
