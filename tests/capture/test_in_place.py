@@ -142,6 +142,22 @@ def test_iterators_are_rewound_even_after_running_out(make, taken, replaced, sav
     assert list(itertools.islice(sim["items"], 7)) == expected
 
 
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"])
+def test_every_bit_generator_goes_on_from_half_a_word(bits, save):
+    def draw(rng):
+        return [*rng.integers(1000, size=3, dtype=np.uint32), rng.spawn(1)[0].random()]
+
+    sim = {"rng": np.random.Generator(getattr(np.random, bits)(1))}
+    draw(sim["rng"])
+    snap = save(sim)
+    expected = draw(sim["rng"])
+    assert draw(sim["rng"]) != expected
+    fresh = {"rng": None}
+    for target in (sim, fresh):
+        simsnap.restore(target, snap)
+        assert draw(target["rng"]) == expected
+
+
 def test_pygame_s_values_are_state_and_its_surfaces_are_not(save):
     import pygame
 

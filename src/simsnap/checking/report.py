@@ -49,7 +49,7 @@ class Check:
 
     def __str__(self) -> str:
         verdict = "exact" if self.exact else f"diverged at step {self.first_divergence}"
-        return f"{self.name:<34}{verdict}"
+        return f"{self.name:<32}  {verdict}"
 
     def to_json(self) -> dict[str, Any]:
         return {

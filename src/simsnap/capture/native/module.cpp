@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture.hpp"
+#include "fields.hpp"
 #include "float_mode.hpp"
 
 using namespace simsnap;
@@ -63,22 +64,6 @@ bool root_holds(const Capture& capture, nb::tuple items) {
   return std::ranges::equal(saved, std::span(PySequence_Fast_ITEMS(items.ptr()), items.size()));
 }
 
-// None stands for a null field.
-void set_field(nb::handle object, Py_ssize_t offset, nb::handle value) {
-  PyObject* next = value.is_none() ? nullptr : Py_NewRef(value.ptr());
-  Py_XDECREF(std::exchange(slot_of(object.ptr(), {{}, offset}), next));
-}
-
-nb::object referent(nb::handle weak) {
-#if PY_VERSION_HEX >= 0x030D0000
-  PyObject* target;
-  check(PyWeakref_GetRef(weak.ptr(), &target));
-  return target ? nb::steal(target) : nb::none();
-#else
-  return checked(Py_XNewRef(PyWeakref_GetObject(weak.ptr())));
-#endif
-}
-
 }  // namespace
 
 NB_MODULE(_native, m) {
@@ -125,8 +110,7 @@ NB_MODULE(_native, m) {
   m.def("vouch_for", vouch_for);
   m.def("float_mode", float_mode);
   m.def("describe_float_mode", describe_float_mode);
-  m.def("set_field", set_field, nb::arg(), nb::arg(), nb::arg().none());
-  m.def("referent", referent);
+  bind_fields(m);
   m.def("assign_attributes", assign_attributes);
   m.def("assign_items", assign_items);
 }

@@ -29,7 +29,7 @@ def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
 
         return foreign.treatment(cls)
     if any(name_of(each) == generators.BIT_GENERATOR for each in cls.__mro__):
-        name = generators.BIT_GENERATOR
+        return Kind.ADAPTED, generators.bits_adapter(cls)
     adapter = _BY_NATIVE_BASE.get(name)
     return None if adapter is None else (Kind.ADAPTED, adapter)
 

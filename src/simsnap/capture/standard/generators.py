@@ -6,6 +6,7 @@ import _random
 import sys
 from typing import Any
 
+from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.standard.base import Standard
 from simsnap.model.errors import FormatError, MismatchError
@@ -14,6 +15,7 @@ from simsnap.model.tree import Node
 import numpy as np
 
 BIT_GENERATOR = "numpy.random.bit_generator:BitGenerator"
+_NUMPY_BITS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _TWISTER_WORDS = 624
 # NumPy's setters take these indices unchecked.
 _LARGEST_INDEX = {"pos": _TWISTER_WORDS, "buffer_pos": 4}
@@ -146,8 +148,47 @@ class Bits(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         obj = cls(0) if obj is None else obj
-        self.restore(obj, (_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
+        obj.__setstate__((_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
         return obj
+
+
+class NumpyBits(Bits):
+    """NumPy's own bit generators. Copying their fields is several times faster than asking."""
+
+    def __init__(self, cls: type) -> None:
+        self._cls = cls
+        self._start = np.random.BitGenerator.__basicsize__
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        seeds = obj._seed_seq
+        return (_native.fields(obj, self._start), seeds), {"seed_seq": seeds}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        _native.set_fields(obj, self._start, state[0])
+        if obj._seed_seq is not state[1]:
+            obj.__setstate__((obj.state, state[1]))
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        twin = self._cls(0)
+        own = np.frombuffer(_native.fields(twin, self._start), np.uintp)
+        # Some fields point at others in the same object.
+        is_pointer = (own >= id(twin)) & (own < id(twin) + self._cls.__basicsize__)
+        fields = np.where(is_pointer, own, np.frombuffer(state[0], np.uintp))
+        _native.set_fields(twin, self._start, fields.tobytes())
+        return _flatten(twin.state)
+
+    def is_confirmed(self) -> bool:
+        """Whether the fields are the whole state, in this build of NumPy."""
+        example = self._cls(1)
+        np.random.Generator(example).integers(9, size=3, dtype=np.uint32)
+        copied, asked = self.values(example, self.save(example)[0]), _flatten(example.state)
+        return all(np.array_equal(copied[name], value) for name, value in asked.items())
+
+
+def bits_adapter(cls: type) -> Adapter:
+    """The adapter for a class of bit generator."""
+    is_numpy_s = cls.__name__ in _NUMPY_BITS and cls is getattr(np.random, cls.__name__)
+    return fast if is_numpy_s and (fast := NumpyBits(cls)).is_confirmed() else Bits()
 
 
 class Generator(Standard):
@@ -200,7 +241,6 @@ def _bit_generator(node: Node, loader: Loader) -> Any:
 
 ADAPTERS: dict[str, Adapter] = {
     "_random:Random": Twister(),
-    BIT_GENERATOR: Bits(),
     "numpy.random.bit_generator:SeedSequence": Seeds(),
     "numpy.random._generator:Generator": Generator(),
     "numpy.random.mtrand:RandomState": Legacy(),

@@ -79,7 +79,7 @@ class OverSequence(_Fields):
 
     def restore(self, obj: Any, state: Any) -> None:
         _word(obj, 0).value = state[0]
-        _native.set_field(obj, _offset(1), state[1])
+        _native.set_reference(obj, _offset(1), state[1])
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return {"position": max(state[0], 0) if state[1] is not None else 0}
@@ -106,8 +106,7 @@ class OverRange(Standard):
         model = iter(state)
         if type(model) is not type(obj):
             raise FormatError(f"{state} is too long for a {type(obj).__name__}")
-        size = type(obj).__basicsize__ - _offset(0)
-        ctypes.memmove(id(obj) + _offset(0), id(model) + _offset(0), size)
+        _native.set_fields(obj, _offset(0), _native.fields(model, _offset(0)))
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return {"rest": (state.start, state.stop, state.step)}
@@ -150,8 +149,8 @@ class Cycle(_Fields):
         return (source, seen, _word(obj, 2).value), {"source": source, "seen": seen}
 
     def restore(self, obj: Any, state: Any) -> None:
-        _native.set_field(obj, _offset(0), state[0])
-        _native.set_field(obj, _offset(1), list(state[1]))
+        _native.set_reference(obj, _offset(0), state[0])
+        _native.set_reference(obj, _offset(1), list(state[1]))
         _word(obj, 2).value = state[2]
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
@@ -168,8 +167,9 @@ class Cycle(_Fields):
         self.restore(obj, (source, seen, position))
 
 
+_SEQUENCES: tuple[Any, ...] = ([], (), "a", "é")
 ADAPTERS: dict[str, Adapter] = {
-    **{type(iter(each)).__name__: OverSequence(each) for each in ([], (), "a", "é")},
+    **{type(iter(each)).__name__: OverSequence(each) for each in _SEQUENCES},
     "range_iterator": OverRange(),
     "itertools:count": Count(),
     "itertools:cycle": Cycle(),

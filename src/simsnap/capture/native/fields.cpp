@@ -1,0 +1,52 @@
+#include "fields.hpp"
+
+#include <cstring>
+
+#include "capture.hpp"
+
+namespace simsnap {
+namespace {
+
+std::span<char> fields_from(nb::handle object, Py_ssize_t offset) {
+  Py_ssize_t size = Py_TYPE(object.ptr())->tp_basicsize;
+  if (offset < Py_ssize_t(sizeof(PyObject)) || offset > size) throw nb::index_error();
+  return {reinterpret_cast<char*>(object.ptr()) + offset, size_t(size - offset)};
+}
+
+nb::bytes fields(nb::handle object, Py_ssize_t offset) {
+  auto memory = fields_from(object, offset);
+  return nb::bytes(memory.data(), memory.size());
+}
+
+void set_fields(nb::handle object, Py_ssize_t offset, nb::bytes saved) {
+  auto memory = fields_from(object, offset);
+  if (memory.size() != saved.size()) throw nb::value_error("fields of another size");
+  std::memcpy(memory.data(), saved.c_str(), memory.size());
+}
+
+// None stands for a null field.
+void set_reference(nb::handle object, Py_ssize_t offset, nb::handle value) {
+  PyObject* next = value.is_none() ? nullptr : Py_NewRef(value.ptr());
+  Py_XDECREF(std::exchange(slot_of(object.ptr(), {{}, offset}), next));
+}
+
+nb::object referent(nb::handle weak) {
+#if PY_VERSION_HEX >= 0x030D0000
+  PyObject* target;
+  check(PyWeakref_GetRef(weak.ptr(), &target));
+  return target ? nb::steal(target) : nb::none();
+#else
+  return checked(Py_XNewRef(PyWeakref_GetObject(weak.ptr())));
+#endif
+}
+
+}  // namespace
+
+void bind_fields(nb::module_& module) {
+  module.def("fields", fields);
+  module.def("set_fields", set_fields);
+  module.def("set_reference", set_reference, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("referent", referent);
+}
+
+}  // namespace simsnap
