@@ -34,3 +34,7 @@ def test_html_of_a_large_tree_is_short():
 def test_long_values_are_cut():
     for value in (10**5000, "x" * 10**6, b"x" * 10**6, (("y" * 100,) * 100,) * 100):
         assert len(brief(value)) <= 160
+
+
+def test_what_numpy_cannot_print():
+    assert "cannot be printed" in brief(np.zeros(1, "M8"))

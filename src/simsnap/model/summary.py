@@ -54,7 +54,10 @@ def brief(value: Any) -> str:
         return _clipped(repr(start))
     if isinstance(value, int) and value.bit_length() > 256:
         return _clipped(hex(value))  # Python refuses to print very long integers in decimal.
-    return printable(_clipped(str(value)))
+    try:
+        return printable(_clipped(str(value)))
+    except Exception:  # Such as a NumPy date without a unit.
+        return f"<{type(value).__name__} that cannot be printed>"
 
 
 def byte_size(count: int) -> str:

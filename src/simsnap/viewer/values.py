@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,10 @@ def _array(array: np.ndarray) -> Encoded:
     if code in _TYPED_ARRAYS:
         return code, array.shape, array.astype(f"<{code}", copy=False).tobytes()
     if array.dtype.kind in "SU":
-        return _text(repr(array.tolist()))
-    if array.dtype.kind in "fmM":
+        with suppress(ValueError, SystemError):  # A file may hold code points that Python does not.
+            return _text(repr(array.tolist()))
+    if array.dtype.kind in "mM":
+        return _array(array.astype(np.int64))
+    if array.dtype.kind == "f":
         return _text(str(array.astype(str).tolist()))
     return "bytes", (), array.tobytes()

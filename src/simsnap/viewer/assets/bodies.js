@@ -60,20 +60,23 @@ export function bodiesIn(store, frame) {
     if (!node.isNode || !(node.data.has("position") || node.data.has("vertices"))) return;
     const shape = store.value(node.data.get("shape"), frame);
     const body = shape?.code === "text" ? shaped(node, shape.text) : cloud(node);
-    if (body) bodies.push({ ...body, node, id, flat: body.points[0].length === 2 });
+    const moves = node.data.get("position")?.everChanges;
+    if (body) bodies.push({ ...body, node, id, moves, flat: body.points[0].length === 2 });
   });
   return { bodies: withoutStandIns(bodies), abridged };
 }
 
 /** Leaves out points that only repeat a body that is drawn anyway. */
 function withoutStandIns(bodies) {
-  const hasShapeBelow = new Set(bodies.filter((body) => !body.loose).map(({ node }) => node.parent));
+  const hasShapeBelow = new Set(
+    bodies.filter((body) => !body.loose).flatMap(({ node }) => [node.parent, node.parent?.parent]),
+  );
   // Beside the component that moves, loaders and topologies hold the rest positions.
-  const moves = (body) => body.loose && body.node.data.has("velocity");
-  const hasMoving = new Set(bodies.filter(moves).map(({ node }) => node.parent));
+  const isSimulated = (body) => body.loose && body.node.data.has("velocity");
+  const hasMoving = new Set(bodies.filter(isSimulated).map(({ node }) => node.parent));
   return bodies.filter((body) => {
     if (!body.loose) return true;
     if (body.points.length === 1) return !hasShapeBelow.has(body.node);
-    return moves(body) || body.node.kind !== "component" || !hasMoving.has(body.node.parent);
+    return isSimulated(body) || body.node.kind !== "component" || !hasMoving.has(body.node.parent);
   });
 }

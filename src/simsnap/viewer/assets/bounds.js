@@ -33,6 +33,15 @@ export function backdropSize(boxes) {
   return size;
 }
 
+/** Of a world far larger than what moves in it, such as a long track, the part around that. */
+export function around(moving, world) {
+  const reach = Math.max(BACKDROP_RATIO * extentOf(moving), extentOf(world) / 10);
+  return centreOf(moving).map((middle, axis) => [
+    Math.max(world[axis][0], middle - reach),
+    Math.min(world[axis][1], middle + reach),
+  ]);
+}
+
 /** A box around `needed`. The last one is kept while it fits, so that motion is seen as motion. */
 export function steadyBounds(needed, last) {
   const holds = last?.every(([low, high], axis) => low <= needed[axis][0] && needed[axis][1] <= high);

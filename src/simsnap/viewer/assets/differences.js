@@ -70,6 +70,7 @@ function describeChange(a, b) {
     text += ` (${ulps < 1e6 ? counted(ulps, "ulp") : `${ulps.toExponential(1)} ulps`})`;
   }
   if (a.shape.length) text = `${count} of ${x.length} differ, first ${a.indexOf(first)} ${text}`;
+  if (a.code === "b1") return text;
   return `${text}, ${a.shape.length ? "largest " : ""}error ${Number(largest.toPrecision(3))}`;
 }
 

@@ -1,7 +1,7 @@
 // The scene at the selected snapshot, with the compared one laid over it.
 
 import { bodiesIn } from "bodies.js";
-import { backdropSize, boundsOf, centreOf, extentOf, steadyBounds, union } from "bounds.js";
+import { around, backdropSize, boundsOf, centreOf, extentOf, steadyBounds, union } from "bounds.js";
 import { draw } from "chart.js";
 import { byId, counted } from "dom.js";
 import { geometryOf, placement, planeGeometry } from "geometry.js";
@@ -73,7 +73,9 @@ function markBackdrops(parts, flat) {
   const limit = backdropSize(parts.filter((part) => !isPlane(part)).map((part) => part.bounds));
   for (const part of parts) part.backdrop = isPlane(part) || extentOf(part.bounds) > limit;
   const subjects = parts.filter((part) => !part.backdrop);
-  const bounds = union((subjects.length ? subjects : parts).map((part) => part.bounds));
+  const world = union((subjects.length ? subjects : parts).map((part) => part.bounds));
+  const moving = union(subjects.filter((part) => part.body.moves).map((part) => part.bounds));
+  const bounds = moving ? around(moving, world) : world;
   if (!bounds || flat) return bounds;
   const centre = centreOf(bounds);
   const nearest = (part) =>
@@ -105,6 +107,7 @@ function flatLayout([x, y]) {
 function solidLayout(bounds, up) {
   // Plotly's turntable always has its third axis up.
   const names = up === "y" ? "zxy" : "xyz";
+  const diagonal = Math.hypot(...bounds.map(([low, high]) => high - low));
   const scene = {
     aspectmode: "manual",
     aspectratio: {},
@@ -113,7 +116,7 @@ function solidLayout(bounds, up) {
   };
   [..."xyz"].forEach((slot, position) => {
     const [low, high] = bounds["xyz".indexOf(names[position])];
-    scene.aspectratio[slot] = (high - low) / extentOf(bounds);
+    scene.aspectratio[slot] = (1.3 * (high - low)) / diagonal;
     scene[`${slot}axis`] = {
       range: [low, high],
       title: { text: names[position] },

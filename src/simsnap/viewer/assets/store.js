@@ -17,6 +17,10 @@ class Field {
     if (kind === "datum") parent.data.set(name, this);
   }
 
+  get everChanges() {
+    return this.changes.length > 3;
+  }
+
   /** The place in `changes` of the last change at or before `frame`; negative if none. */
   changeAt(frame) {
     let [low, high] = [0, this.changes.length / 3];

@@ -1,8 +1,9 @@
 // Merges the parts of a scene into a few plotly traces, since each trace is costly.
 
-import { COMPARED, PALETTE, plain } from "chart.js";
+import { COMPARED, PALETTE, SELECTED, plain } from "chart.js";
 
-const BACKDROP = "#c3cad3";
+const COLOURS = [...PALETTE, "#c3cad3"];
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 const GAP = [null, null, null];
 // Without the zero epsilons, plotly leaves small faces unlit.
 const LIGHTING = {
@@ -13,15 +14,9 @@ const LIGHTING = {
   vertexnormalsepsilon: 0,
 };
 
-function byColour(parts, isOverlay) {
-  const groups = new Map();
-  for (const part of parts) {
-    const own = part.backdrop ? BACKDROP : PALETTE[part.body.id % PALETTE.length];
-    const colour = isOverlay ? COMPARED : own;
-    if (!groups.has(colour)) groups.set(colour, []);
-    groups.get(colour).push(part);
-  }
-  return [...groups];
+/** A place in COLOURS. Ids come at regular intervals, so they are scattered first. */
+function shadeOf({ backdrop, body }) {
+  return backdrop ? PALETTE.length : Math.floor(((body.id * GOLDEN_RATIO) % 1) * PALETTE.length);
 }
 
 /** The coordinates and hover texts of the points that `pointsOf` gives for each part. */
@@ -49,7 +44,8 @@ export function flatTraces(parts, isOverlay) {
   const axes = [0, 1, 2];
   const outlinesOf = ({ outline, triangles = [], points }) =>
     outline ? loop(points) : triangles.flatMap((corners) => loop(corners.map((at) => points[at])));
-  return byColour(parts, isOverlay).flatMap(([color, group]) =>
+  const groups = Map.groupBy(parts, (part) => (isOverlay ? COMPARED : COLOURS[shadeOf(part)]));
+  return [...groups].flatMap(([color, group]) =>
     present([
       {
         ...gather(group, outlinesOf, axes),
@@ -76,28 +72,38 @@ export function flatTraces(parts, isOverlay) {
 export function solidTraces(parts, isOverlay, up) {
   const axes = up === "y" ? [2, 0, 1] : [0, 1, 2];
   const linesOf = (part) => (part.lines ? segmentsOf(part) : part.outline ? loop(part.points) : []);
-  return byColour(parts, isOverlay).flatMap(([color, group]) => {
-    const meshes = group.filter((part) => part.triangles);
-    return present([
-      {
-        type: "mesh3d",
-        ...gather(meshes, pointsOf, axes),
-        ...cornersOf(meshes),
-        color,
-        opacity: isOverlay ? 0.45 : 1,
-        flatshading: true,
-        lighting: LIGHTING,
-        lightposition: { x: 3000, y: 8000, z: 10000 },
-      },
-      { type: "scatter3d", ...gather(group, linesOf, axes), mode: "lines", line: { color, width: 4 } },
-      {
-        type: "scatter3d",
-        ...gather(group.filter(isDots), pointsOf, axes),
-        mode: "markers",
-        marker: { color, size: 3 },
-      },
-    ]);
-  });
+  const meshes = parts.filter((part) => part.triangles);
+  const color = isOverlay ? COMPARED : SELECTED;
+  return present([
+    {
+      type: "mesh3d",
+      ...gather(meshes, pointsOf, axes),
+      ...cornersOf(meshes),
+      ...(isOverlay ? { color, opacity: 0.45 } : coloursOf(meshes)),
+      flatshading: true,
+      lighting: LIGHTING,
+      lightposition: { x: 3000, y: 8000, z: 10000 },
+    },
+    { type: "scatter3d", ...gather(parts, linesOf, axes), mode: "lines", line: { color, width: 4 } },
+    {
+      type: "scatter3d",
+      ...gather(parts.filter(isDots), pointsOf, axes),
+      mode: "markers",
+      marker: { color, size: 3 },
+    },
+  ]);
+}
+
+/** Numbers on a colour scale, which plotly takes much faster than a colour for each point. */
+function coloursOf(meshes) {
+  const last = COLOURS.length - 1;
+  return {
+    intensity: meshes.flatMap((part) => Array(part.points.length).fill(shadeOf(part))),
+    colorscale: COLOURS.map((colour, shade) => [shade / last, colour]),
+    cmin: 0,
+    cmax: last,
+    showscale: false,
+  };
 }
 
 function cornersOf(meshes) {
