@@ -189,20 +189,23 @@ def ball_urdf(radius):
 
 
 def cloth():
+    """Two sheets: the order of their contacts comes from a process-wide random sequence."""
     client = BulletClient(p.DIRECT)
     client.resetSimulation(p.RESET_USE_DEFORMABLE_WORLD)
     ground(client)
-    sheet = client.loadSoftBody(
-        "cloth_z_up.obj", (0.5, 0, 0.1), scale=0.1, mass=0.1, useMassSpring=1, useFaceContact=1
-    )
-    return {"client": client, "bodies": [add_cube(client, 0)], "sheet": sheet}
+    options = {"scale": 0.2, "mass": 0.1, "useMassSpring": 1, "useFaceContact": 1}
+    sheets = [
+        client.loadSoftBody("cloth_z_up.obj", (0.6 + z, z, z), collisionMargin=0.01, **options)
+        for z in (0.02, 0.05)
+    ]
+    return {"client": client, "bodies": [add_cube(client, 2)], "sheets": sheets}
 
 
 def step_cloth(sim, t):
     client = sim["client"]
     push(client, sim["bodies"][0], t, 2)
     client.stepSimulation()
-    return client.getMeshData(sim["sheet"], flags=p.MESH_DATA_SIMULATION_MESH)
+    return [client.getMeshData(each, flags=p.MESH_DATA_SIMULATION_MESH) for each in sim["sheets"]]
 
 
 class Through:

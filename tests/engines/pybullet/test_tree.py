@@ -42,7 +42,7 @@ def test_bodies_joints_constraints_and_contacts():
     ("load", "shape"),
     [
         (lambda client: client.loadMJCF("mjcf/ant.xml"), "capsule"),
-        (lambda client: scenes.add_cube(client, 0, useMaximalCoordinates=True), "box"),
+        (lambda client: client.loadURDF("block.urdf", useMaximalCoordinates=True), "box"),
     ],
 )
 def test_shapes_that_pybullet_cannot_report_come_from_their_visuals(load, shape):

@@ -18,8 +18,8 @@ _OWN_RECORDS = {
     SETTINGS: ("settings", "dis", ["threshold", "caching", "search_path"]),
     CARRIED: (
         "carried",
-        "diiii",
-        ["fixedTimeStep", "numSubSteps", "real_time", "textures", "names"],
+        "diiiii",
+        ["fixedTimeStep", "numSubSteps", "real_time", "textures", "names", "contact_order"],
     ),
 }
 

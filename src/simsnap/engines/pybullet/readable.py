@@ -127,7 +127,8 @@ class _World:
         if dynamics[10] == _MULTIBODY and not self._has_capsule_hulls:
             origin, shapes = centre, self._ask_if_known("getCollisionShapeData", body, link)
         else:
-            origin = pybullet.multiplyTransforms(*centre, *pybullet.invertTransform(*dynamics[3:5]))
+            inertial = dynamics[3], dynamics[4] if any(dynamics[4]) else (0, 0, 0, 1)
+            origin = pybullet.multiplyTransforms(*centre, *pybullet.invertTransform(*inertial))
             visuals = self._ask_if_known("getVisualShapeData", body) or ()
             shapes = [each for each in visuals if each[1] == link]
         return [

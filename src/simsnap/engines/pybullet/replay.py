@@ -149,12 +149,14 @@ class _Player:
             self._link_counts[body] = self._call("getNumJoints", bodyUniqueId=body) or 0
         return self._link_counts[body]
 
-    def _carry_over(self, real_time: int, textures: int, names: int, **parameters: Any) -> None:
+    def _carry_over(
+        self, real_time: int, textures: int, names: int, contact_order: int, **parameters: Any
+    ) -> None:
         if int(textures) > _MOST_TEXTURES:
             raise FormatError(f"PyBullet's journal counts over {_MOST_TEXTURES:,} textures")
         self._call("setPhysicsEngineParameter", **parameters)
         self._call("setRealTimeSimulation", enableRealTimeSimulation=real_time)
-        self.native.change_name_counter(int(names))
+        self.native.change_counters(int(names), int(contact_order))
         self.native.shelve(b"simsnap-pixel.tga", _ONE_PIXEL, noted=False)
         for _ in range(textures):
             self._call("loadTexture", textureFilename="simsnap-pixel.tga")

@@ -26,6 +26,7 @@ Variable meshes{"_ZL17gCachedObjResults", sizeof Caches::meshes};
 Variable textures{"_ZL21gCachedTextureResults", sizeof Caches::textures};
 Variable work_vector{"_ZN8VectorRn10WorkVectorE", sizeof Caches::work_vector};
 Variable names{"_ZL4gUid", sizeof(int)};
+Variable contact_order{"_ZL4seed", sizeof(uint64_t)};
 Variable clients{"sPhysicsClients1", 1024 * sizeof(void*)};
 
 template <class T>
@@ -39,8 +40,8 @@ std::vector<T> read_table(std::ifstream& file, size_t offset, size_t bytes) {
 }  // namespace
 
 void locate_globals(const Library& engine, const std::string& path) {
-  Variable* wanted[] = {&threshold, &caching,     &search_path, &meshes,
-                        &textures,  &work_vector, &names,       &clients};
+  Variable* wanted[] = {&threshold,   &caching, &search_path,   &meshes, &textures,
+                        &work_vector, &names,   &contact_order, &clients};
   std::ifstream file(path, std::ios::binary);
   auto header = read_table<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)))[0];
   auto sections = read_table<ElfW(Shdr)>(file, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr)));
@@ -52,6 +53,7 @@ void locate_globals(const Library& engine, const std::string& path) {
       if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
       for (Variable* each : wanted) {
         if (symbol.st_size == each->size && !std::strcmp(&names.at(symbol.st_name), each->symbol)) {
+          if (each->address) throw std::runtime_error(std::string("it has two ") + each->symbol);
           each->address = reinterpret_cast<void*>(engine.base() + symbol.st_value);
         }
       }
@@ -68,7 +70,7 @@ void Globals::fetch() {
   settings.contact_breaking_threshold = threshold.as<double>();
   settings.file_caching = caching.as<int>();
   settings.search_path = &search_path.as<char>();
-  name_counter = names.as<int>();
+  counters = {names.as<int>(), contact_order.as<uint64_t>()};
   std::memcpy(&caches.meshes, meshes.address, meshes.size);
   std::memcpy(&caches.textures, textures.address, textures.size);
   std::memcpy(&caches.work_vector, work_vector.address, work_vector.size);
@@ -79,7 +81,8 @@ void Globals::install() const {
   caching.as<int>() = settings.file_caching;
   char* path = &search_path.as<char>();
   path[settings.search_path.copy(path, search_path.size - 1)] = 0;
-  names.as<int>() = name_counter;
+  names.as<int>() = counters.names;
+  contact_order.as<uint64_t>() = counters.contact_order;
   std::memcpy(meshes.address, &caches.meshes, meshes.size);
   std::memcpy(textures.address, &caches.textures, textures.size);
   std::memcpy(work_vector.address, &caches.work_vector, work_vector.size);

@@ -24,11 +24,18 @@ struct Caches {
   std::array<std::byte, 24> work_vector{};
 };
 
+// Sequences that every connection starts afresh, as the first one in a process does.
+struct Counters {
+  // Numbers the links and joints that an MJCF file leaves without a name.
+  int names = 0;
+  // Shuffles the contacts between deformable bodies. Only the low 32 bits are used.
+  uint64_t contact_order = 243703;
+};
+
 struct Globals {
   Settings settings;
   Caches caches;
-  // Numbers the links and joints that an MJCF file leaves without a name.
-  int name_counter = 0;
+  Counters counters;
 
   // Copies the engine's variables to this, and this to them.
   void fetch();

@@ -123,8 +123,10 @@ void bind_replay(nb::module_& m) {
            [](Replay& self, nb::bytes path) {
              self.connection->globals().settings.search_path = to_string(path);
            })
-      .def("change_name_counter",
-           [](Replay& self, int count) { self.connection->globals().name_counter = count; })
+      .def("change_counters",
+           [](Replay& self, int names, int contact_order) {
+             self.connection->globals().counters = {names, uint32_t(contact_order)};
+           })
       .def("append",
            [](Replay& self, nb::bytes calls) {
              self.connection->journal.append({calls.c_str(), calls.size()});

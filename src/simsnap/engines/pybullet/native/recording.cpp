@@ -70,14 +70,15 @@ class Arguments {
 // resetSimulation leaves little behind, so the journal starts again from a note of that.
 void restart_journal(Connection& connection) {
   nb::object parameters = read_parameters(connection);
-  Record carried(carried_record, 0, 5);
+  Record carried(carried_record, 0, 6);
   carried.add_none();
   int position = 0;
   for (const char* name : {"fixedTimeStep", "numSubSteps", "useRealTimeSimulation"}) {
     carried.add_integer(position++);
     carried.add_object(nb::object(parameters[name]).ptr());
   }
-  for (int count : {count_textures(connection), connection.globals().name_counter}) {
+  Counters counters = connection.globals().counters;
+  for (int count : {count_textures(connection), counters.names, int(counters.contact_order)}) {
     carried.add_integer(position++);
     carried.add_integer(count);
   }
