@@ -1,0 +1,80 @@
+// Saves and restores, in one process, everything that some ODE objects lead to.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "engine.hpp"
+
+namespace simsnap::ode {
+
+// A world has joints in a group that no scene has been told of.
+struct UnknownGroup : Refusal {
+  using Refusal::Refusal;
+};
+
+// The bytes of every object. It keeps their addresses from being used again.
+struct State {
+  struct Object {
+    void* address;
+    Block* block;  // Null for a joint in a group, which lies in one of the group's arenas.
+    size_t offset, size;
+    uint32_t first_buffer, buffer_count;
+    int32_t identity;
+    Kind kind;
+  };
+  struct Buffer {
+    size_t offset, size;
+    std::shared_ptr<const Bytes> shared;  // Holds it in place of `bytes`.
+  };
+
+  State() = default;
+  State(const State&) = delete;
+  ~State();
+
+  std::span<const std::byte> contents(const Buffer& buffer) const {
+    return {buffer.shared ? buffer.shared->data() : bytes.get() + buffer.offset, buffer.size};
+  }
+
+  std::vector<Object> objects;
+  std::vector<Buffer> buffers;
+  std::unique_ptr<std::byte[]> bytes;
+  size_t size = 0;
+  std::vector<Member> roots;
+  std::optional<unsigned long> seed;  // Absent without a world.
+  uint64_t taken = 0;
+  // Since the last save, geoms or mesh data may have been created that are not in this one.
+  bool has_strangers = false;
+};
+
+class Scene {
+ public:
+  // `wrapped` says that PyODE objects own the ODE objects and the joints' feedback.
+  Scene(Engine& engine, bool wrapped) : engine_(engine), wrapped_(wrapped) {}
+
+  std::unique_ptr<State> save();
+  void ready(const State& state) const;
+  void restore(const State& state);
+
+  // What the user named, in order; some may have been destroyed.
+  std::vector<Member> roots;
+  // Objects seen before or adopted. They stay in the scene when nothing leads to them.
+  std::vector<Member> strays;
+
+ private:
+  void remember(const State& state);
+
+  Engine& engine_;
+  bool wrapped_;
+  size_t last_count_ = 0;
+  uint64_t last_taken_ = 0;
+};
+
+inline bool can_stray(Kind kind) {
+  return kind == Kind::group || (kind >= Kind::first_geom && kind < Kind::arena);
+}
+
+// The world of any body under the outermost space that holds `geom`, or null.
+World* world_around(const Geom* geom);
+
+}  // namespace simsnap::ode

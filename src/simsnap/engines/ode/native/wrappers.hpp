@@ -1,0 +1,14 @@
+// The native side of PyODE's objects.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace simsnap::ode {
+
+// Every PyODE class keeps its ODE handle right after the object's header.
+inline void*& handle_of(PyObject* wrapper) { return *reinterpret_cast<void**>(wrapper + 1); }
+
+void bind_wrappers(nanobind::module_& module);
+void bind_abandoned(nanobind::module_& module);
+
+}  // namespace simsnap::ode

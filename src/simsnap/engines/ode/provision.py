@@ -1,0 +1,42 @@
+"""Gets `ode-python` a library to load on a machine that has none."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import ctypes.util
+from pathlib import Path
+from types import ModuleType
+
+from simsnap.engines.ode.library import symbol_at, watched
+from simsnap.model.errors import UnsupportedError
+
+_SPEC = "libode >=0.16.2,<=0.16.6"
+
+
+def installed_library() -> Path:
+    """conda-forge's ODE, downloaded the first time."""
+    from simsnap.engines import conda
+
+    return conda.install("ode", [_SPEC]) / "lib" / "libode.so"
+
+
+def offer_library() -> None:
+    """Answer the one search that `ode-python` makes as it is imported, if that finds nothing."""
+    search = ctypes.util.find_library
+
+    def find_library(name: str) -> str | None:
+        if name != "ode":
+            return search(name)
+        ctypes.util.find_library = search
+        return search(name) or str(installed_library())
+
+    ctypes.util.find_library = find_library
+
+
+def watch_library(odepy: ModuleType) -> None:
+    """Know of every object from the start, so as to tell a stale handle from a live one."""
+    function = ctypes.cast(odepy.dWorldCreate, ctypes.c_void_p)
+    # An unknown build is refused when it is saved, not when it is imported.
+    with contextlib.suppress(UnsupportedError):
+        watched(symbol_at(function.value or 0)[0])

@@ -1,0 +1,172 @@
+"""A PyODE `World` answers for all the ODE objects; their wrappers only point to them."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.engines.ode import _native, wrappers
+from simsnap.engines.ode.describe import describe
+from simsnap.engines.ode.errors import UnknownGroup
+from simsnap.engines.ode.fields import CODES, GEOMS, MESH_DATA
+from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.pyode_load import Load, classes_of
+from simsnap.engines.ode.tables import Tables
+from simsnap.engines.ode.wrappers import fields_of, library, pyode, set_fields
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Node
+
+_handle = _native.handle_of
+
+
+@dataclass(eq=False)
+class Saved:
+    """The ODE objects, and what their wrappers hold, be they in the simulation or not."""
+
+    scene: _native.Scene
+    state: _native.State
+    #: The simulation's objects that have an adapter.
+    inside: list[Any]
+    #: Those that a world does not lead to: spaces, joint groups, loose geoms and mesh data.
+    apart: list[Any]
+    fields: list[tuple[Any, dict[str, Any]]]
+    #: Each group with its joints: the wrapper, its handle and its feedback.
+    groups: list[tuple[Any, list[tuple[Any, int, bytes | None]]]]
+    #: The restore from a tree for which this is the backup.
+    load: Load | None = None
+
+
+# A restore from a tree saves the simulation first, which is how `load` learns what is in it.
+_latest: weakref.WeakValueDictionary[int, Saved] = weakref.WeakValueDictionary()
+_counted: dict[weakref.ref[Any], object] = {}
+
+
+def is_covered(geom: object) -> bool:
+    """Whether the latest save of some world took in this space or loose geom."""
+    return any(each is geom for saved in _latest.values() for each in saved.apart)
+
+
+def load_of(world: object) -> Load:
+    """The restore from a tree that is under way."""
+    load = _latest[_handle(world)].load
+    assert load is not None
+    return load
+
+
+def _apart(objects: list[Any]) -> list[Any]:
+    """Spaces and groups come first, so that their places are the same in another process."""
+    geoms = [each for each in objects if isinstance(each, pyode.GeomObject)]
+    others = (pyode.JointGroup, pyode.HeightfieldData, pyode.TriMeshData)
+    return [
+        *(each for each in geoms if isinstance(each, pyode.SpaceBase)),
+        *(each for each in objects if isinstance(each, others)),
+        *(
+            each
+            for each in geoms
+            if _native.is_loose(each) and not isinstance(each, pyode.SpaceBase)
+        ),
+    ]
+
+
+def _saved(world: Any, apart: list[Any]) -> tuple[_native.Scene, _native.State]:
+    """Leaves a gap among the roots for whatever is another world's."""
+    native, own = library().native, _handle(world)
+    roots = [(own, CODES["world"])]
+    for each in apart:
+        kind, home = wrappers.kind_of(each), 0
+        if kind in GEOMS:
+            home = native.world_around(_handle(each))
+        elif kind == "group" and (joints := fields_of(each)["joints"]):
+            home = _handle(fields_of(joints[0])["world"])
+        roots.append((_handle(each), CODES[kind]) if home in (0, own) else (0, 0))
+    scene = _native.Scene(native, True)
+    scene.set_roots(roots)
+    try:
+        return scene, scene.save()
+    except UnknownGroup:
+        for group in wrappers.all_groups():
+            native.add_group(group)
+    return scene, scene.save()
+
+
+def _wrappers(state: _native.State, apart: list[Any]) -> dict[int, Any]:
+    """Those of the saved bodies, geoms, mesh data and groups, by address."""
+
+    def saved(first: str, last: str) -> list[int]:
+        return state.addresses(CODES[first], CODES[last])
+
+    found = wrappers.by_address(saved("body", "body") + saved(GEOMS[0], GEOMS[-1]))
+    others, known = saved("group", "group"), {_handle(each): each for each in apart}
+    if not known.keys() >= set(others):
+        known |= wrappers.all_groups()
+    others += saved(*MESH_DATA)
+    return found | {address: known[address] for address in others if address in known}
+
+
+class WorldAdapter(Adapter):
+    last = True
+
+    def save(self, obj: Any, objects: list[Any]) -> tuple[Saved, None]:  # type: ignore[override]
+        library()
+        _native.withdraw_abandoned(False)
+        apart = _apart(objects)
+        scene, state = _saved(obj, apart)
+        held = _wrappers(state, apart).values()
+        fields = [
+            (each, fields_of(each)) for each in held if not isinstance(each, pyode.JointGroup)
+        ]
+        groups = []
+        for group in (each for each in held if isinstance(each, pyode.JointGroup)):
+            joints = fields_of(group)["joints"]
+            fields += [(joint, fields_of(joint)) for joint in joints]
+            groups.append((group, [(j, _handle(j), wrappers.feedback_of(j)) for j in joints]))
+        saved = _latest[_handle(obj)] = Saved(scene, state, objects, apart, fields, groups)
+        return saved, None
+
+    def held_by(self, obj: Any, state: Saved, capture: Any) -> None:
+        if (key := weakref.ref(capture, _counted.pop)) not in _counted:
+            _counted[key] = _native.count_references(capture)
+
+    def ready(self, obj: Any, state: Saved) -> None:
+        state.scene.ready(state.state)
+
+    def restore(self, obj: Any, state: Saved) -> None:
+        if state.load:
+            state.load.abandon()
+        for group, _ in state.groups:
+            wrappers.disown_joints(group)
+        state.scene.restore(state.state)
+        for wrapper, values in state.fields:
+            set_fields(wrapper, values)
+        for group, joints in state.groups:
+            set_fields(group, {"joints": [joint for joint, _, _ in joints]})
+            for joint, handle, feedback in joints:
+                wrappers.set_handle(joint, handle)
+                wrappers.set_feedback(joint, feedback)
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return library().engine
+
+    def addresses(self, obj: Any, state: Saved) -> Mapping[int, str | None]:
+        _native.collect_soon()
+        return Inventory(library(), state.state).paths()
+
+    def describe(self, obj: Any, state: Saved, writer: Writer) -> Node:
+        return describe(Inventory(library(), state.state), writer, classes_of(state.inside))
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        backup = _latest[_handle(obj)]
+        now = Inventory(library(), _saved(obj, backup.apart)[1])
+        _native.collect_soon()
+        held = _wrappers(now.state, backup.apart)
+        backup.load = Load(obj, Tables(library(), node), now, backup.inside, held)
+        return obj
+
+    def locate(self, obj: Any, part: str) -> int:
+        return load_of(obj).by_path[part]
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        load_of(obj).finish()

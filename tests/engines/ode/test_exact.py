@@ -1,0 +1,4 @@
+from tests.conformance import suite
+from tests.engines.ode.scenes import SCENES
+
+TestExact = suite(SCENES)
