@@ -1,4 +1,7 @@
+import json
 import math
+
+from simsnap.cli import main
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -70,6 +73,18 @@ def test_points_take_the_surface_of_a_siblings_cells(tab, tmp_path):
     (mesh,) = tab.chart("drawing")
     assert len(mesh["i"]) == 6
     assert_allclose(tab.points()["/dofs"], rest + 5)
+
+
+def test_a_group_of_sofas_proposal_is_drawn_and_plotted(tab, tmp_path):
+    def root(height):
+        position = {"name": "position", "type": "vector<Vec3d>", "value": f"0 0 0 1 {height} 0"}
+        return {"name": "root", "components": [{"name": "dofs", "data": [position]}, None]}
+
+    (tmp_path / "group.json").write_text(json.dumps([root(2), root(1.5), root(1e-3)]))
+    assert main(["view", str(tmp_path / "group.json"), "-o", str(tmp_path / "page.html")]) == 0
+    tab.open(tmp_path / "page.html")
+    assert tab.points()["/dofs"].tolist() == [[0, 0, 0], [1, 2, 0]]
+    assert tab.chart("plot")[4]["y"] == [2, 1.5, 1e-3]
 
 
 def test_data_that_make_no_sense_do_not_break_the_page(tab, tmp_path):

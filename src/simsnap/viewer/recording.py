@@ -15,8 +15,8 @@ from typing import Any
 
 from simsnap.model import paths
 from simsnap.model.snapshot import Snapshot
-from simsnap.model.tree import Component, Datum, Link, Node
-from simsnap.viewer.values import columns, encode
+from simsnap.model.tree import Component, Datum, Link
+from simsnap.viewer.values import columns, encode, from_sofa_text
 
 import numpy as np
 import xxhash
@@ -61,7 +61,7 @@ class Recorder:
         The largest values are abridged until the values fit in `room` bytes. A `passing` frame
         gives way to the next one, so that one is not recorded against it.
         """
-        values = dict(self._values(frame.snapshot.root))
+        values = dict(self._values(frame.snapshot))
         changed = {
             field: value for field, value in values.items() if self._last.get(field) != value
         }
@@ -89,8 +89,9 @@ class Recorder:
         body = b"".join([np.array(numbers, "<i4").tobytes(), *contents])
         return self._names(), _record({"frame": header}, body)
 
-    def _values(self, root: Node) -> Iterator[tuple[int, _Value]]:
-        pending = [(_NO_PARENT, "", root)]
+    def _values(self, snapshot: Snapshot) -> Iterator[tuple[int, _Value]]:
+        is_foreign = not snapshot.origin.platform
+        pending = [(_NO_PARENT, "", snapshot.root)]
         while pending:
             parent, segment, node = pending.pop()
             kind = "component" if isinstance(node, Component) else "node"
@@ -101,7 +102,8 @@ class Recorder:
             readable = len(node.data) + len(node.links)
             for position, (name, leaf) in enumerate(leaves.items()):
                 kind = _kind(leaf) if position < readable else "internal"
-                for column, value in columns(name, leaf.value):
+                whole = from_sofa_text(leaf.type, leaf.value) if is_foreign else leaf.value
+                for column, value in columns(name, whole):
                     yield self._field(owner, column, kind), (leaf.type, *encode(value))
             pending += [(owner, name, branch) for name, branch in reversed(branches.items())]
 

@@ -13,6 +13,7 @@ import numpy as np
 Encoded = tuple[str, tuple[int, ...], bytes]
 
 _TYPED_ARRAYS = frozenset(["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"])
+_SOFA_WIDTHS = {"Vec2": 2, "Vec3": 3, "RigidCoord3": 7, "RigidDeriv3": 6}
 _EXACT_IN_A_FLOAT = 2**53
 _double = struct.Struct("<d").pack
 
@@ -24,6 +25,20 @@ def columns(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from columns(f"{name}[{column}]", value[column])
     else:
         yield name, value
+
+
+def from_sofa_text(kind: str, value: Any) -> Any:
+    """The numbers in a value of SOFA's snapshot proposal, where every value is text."""
+    if not isinstance(value, str) or "str" in kind.lower():
+        return value
+    try:
+        numbers = np.array(value.split(), float)
+        if not kind.startswith("vector<"):
+            return numbers.item() if numbers.size == 1 else numbers if numbers.size else value
+        width = next((width for word, width in _SOFA_WIDTHS.items() if word in kind), None)
+        return numbers.reshape(-1, width) if width else numbers
+    except ValueError:
+        return value
 
 
 def encode(value: Any) -> Encoded:

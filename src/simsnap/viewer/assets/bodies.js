@@ -45,6 +45,8 @@ export function bodiesIn(store, frame) {
   }
 
   function cloud(node) {
+    // A loader holds a mesh as it is in its file, not as it is in the scene.
+    if (store.format(node, frame)?.type.endsWith("Loader")) return null;
     const points = rows(node, "position");
     if (![2, 3, 7].includes(points?.[0].length)) return null;
     let cells = cellsOf(node, points.length);

@@ -54,6 +54,23 @@ function mesh(points, cells) {
   return faces.length ? { points, triangles: faces } : { points, lines: edges };
 }
 
+/** Nearly the convex hull: a sphere with each point moved to the vertex furthest its way. */
+function wrapped(vertices, around) {
+  const sphere = capsule(1, 0, around);
+  const furthest = sphere.points.map(([x, y, z]) => {
+    let [best, reach] = [0, -Infinity];
+    vertices.forEach((vertex, at) => {
+      const along = x * vertex[0] + y * vertex[1] + z * vertex[2];
+      if (along > reach) [best, reach] = [at, along];
+    });
+    return best;
+  });
+  const triangles = sphere.triangles
+    .map((corners) => corners.map((at) => furthest[at]))
+    .filter(([a, b, c]) => a !== b && b !== c && c !== a);
+  return { points: vertices, triangles };
+}
+
 function chain(points) {
   return { points, lines: range(Math.max(0, points.length - 1)).map((at) => [at, at + 1]) };
 }
@@ -74,7 +91,8 @@ function solid({ shape, size, vertices, cells }, around) {
     case "segment":
       return chain(vertices);
     default:
-      return vertices.length ? mesh(vertices, cells) : { points: [[0, 0, 0]] };
+      if (cells) return mesh(vertices, cells);
+      return vertices.length ? wrapped(vertices, 2 * around) : { points: [[0, 0, 0]] };
   }
 }
 

@@ -116,7 +116,7 @@ function solidLayout(bounds, up) {
   };
   [..."xyz"].forEach((slot, position) => {
     const [low, high] = bounds["xyz".indexOf(names[position])];
-    scene.aspectratio[slot] = (1.3 * (high - low)) / diagonal;
+    scene.aspectratio[slot] = (1.15 * (high - low)) / diagonal;
     scene[`${slot}axis`] = {
       range: [low, high],
       title: { text: names[position] },
