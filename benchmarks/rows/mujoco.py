@@ -1,4 +1,4 @@
-"""MuJoCo's row: boxes that rest on a plane, four contacts each."""
+"""MuJoCo's rows: boxes that rest on a plane, four contacts each."""
 
 import functools
 import math
@@ -36,4 +36,7 @@ def boxes(count):
     return Target(f"MuJoCo, {count:,} boxes", functools.partial(build, count), step, RECIPE)
 
 
-ROWS = [Row(boxes(60), at_most=3)]
+ROWS = [
+    Row(boxes(60), at_most=3),
+    *(Row(boxes(count), at_most=None, warm_up=10) for count in (100, 1_000, 10_000)),
+]

@@ -15,7 +15,7 @@ from simsnap.model.errors import MismatchError, SnapshotError, UnsupportedError
 from simsnap.model.snapshot import Engine, Origin, Snapshot
 from simsnap.model.tree import Node
 
-from gymnasium.vector.async_vector_env import AsyncState
+from gymnasium.vector.async_vector_env import AsyncState, _async_worker
 
 _WORKERS = "workers"
 
@@ -90,7 +90,7 @@ class AsyncAdapter(EnvironmentAdapter):
         self._ask(env, "commit")
 
     def _ask(self, env: Any, action: str, files: list[bytes] | None = None) -> list[Any]:
-        _require_idle(env)
+        _require_reachable(env)
         if env not in self._known:
             env.set_attr(AGENT, Agent())
             self._known[env] = _Workers()
@@ -105,9 +105,14 @@ class AsyncAdapter(EnvironmentAdapter):
         return answers
 
 
-def _require_idle(env: Any) -> None:
+def _require_reachable(env: Any) -> None:
     if env.closed:
         raise UnsupportedError("this vector environment is closed; build another")
+    if env.worker not in (None, _async_worker):
+        raise UnsupportedError(
+            "a custom `worker` may keep state in variables that simsnap does not know; "
+            "use Gymnasium's own"
+        )
     if env._state != AsyncState.DEFAULT:
         call = env._state.value
         raise UnsupportedError(f"`{call}_async` is under way; call `{call}_wait` first")

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import warnings
 from typing import Any
 
 from simsnap.model.errors import SnapshotError
@@ -37,11 +38,7 @@ def build(name: str) -> gymnasium.Env[Any, Any]:
         env = _make(name)
         env.reset(seed=0)
     except gymnasium.error.UnregisteredEnv as error:
-        raise SnapshotError(
-            f"{error} Atari games need simsnap's `atari` extra; for an environment of another "
-            "package, write gym:MODULE:ID",
-            f"gym:{name}",
-        ) from error
+        raise SnapshotError(f"{error}{_remedy(error)}", f"gym:{name}") from error
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise SnapshotError(f"Gymnasium cannot make it: {cause}", f"gym:{name}") from error
@@ -52,10 +49,19 @@ def _make(name: str) -> gymnasium.Env[Any, Any]:
     for provider in _PROVIDERS:
         try:
             return gymnasium.make(name)
-        except gymnasium.error.UnregisteredEnv:
+        except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
             if importlib.util.find_spec(provider):
-                importlib.import_module(provider)
+                # It may warn about a display, which has nothing to do with this environment.
+                with warnings.catch_warnings(action="ignore"):
+                    importlib.import_module(provider)
     return gymnasium.make(name)
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, gymnasium.error.VersionNotFound):
+        return ""
+    atari = "" if importlib.util.find_spec("ale_py") else " Atari needs simsnap's `atari` extra."
+    return f"{atari} For an environment that another package registers, write gym:MODULE:ID."
 
 
 def step(env: gymnasium.Env[Any, Any], t: int) -> dict[str, Any]:

@@ -11,10 +11,8 @@ from typing import Any
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
 from simsnap.formats import dumps, loads
-from simsnap.model.errors import InexactWarning, SnapshotError, UnsupportedError
+from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
-
-from gymnasium.vector import async_vector_env
 
 # The loop's own state: whether the next step resets, and what a partial reset gives back.
 _VARIABLES = ("autoreset", "observation")
@@ -34,11 +32,6 @@ class Agent:
     def __call__(self, action: str, file: bytes) -> Any:
         loop = sys._getframe(1)
         try:
-            if loop.f_code is not async_vector_env._async_worker.__code__:
-                raise UnsupportedError(
-                    "a custom `worker` keeps state in variables that simsnap does not know; "
-                    "use Gymnasium's own"
-                )
             variables = loop.f_locals
             self._sim.update({name: variables[name] for name in ("env", *_VARIABLES)})
             if action == "save":

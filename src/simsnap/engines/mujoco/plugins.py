@@ -35,8 +35,13 @@ def check(model: Any) -> None:
             )
 
 
+def library() -> ctypes.CDLL:
+    """The library behind the bindings, which do not show the registry of plugins."""
+    return ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
+
+
 @functools.cache
 def _at(slot: int) -> _Plugin:
-    library = ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
-    library.mjp_getPluginAtSlot.restype = ctypes.c_void_p
-    return _Plugin.from_address(library.mjp_getPluginAtSlot(slot))
+    find = library().mjp_getPluginAtSlot
+    find.restype = ctypes.c_void_p
+    return _Plugin.from_address(find(slot))

@@ -1,0 +1,116 @@
+import simsnap
+from simsnap.engines.gymnasium import target
+from simsnap.targets import resolve
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces, wrappers
+
+from tests.conformance import as_bytes
+from tests.engines.gymnasium import sweep
+from tests.engines.gymnasium.scenes import made, started
+
+_PACKAGES = [f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text", "mujoco")]
+
+
+@pytest.mark.parametrize("name", sweep.registered(*_PACKAGES))
+def test_each_environment(name):
+    control_diverged = sweep.check(sweep.gym_scene(name, steps=40))
+    assert control_diverged
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1"])
+def test_rendering_goes_on_after_a_restore(name):
+    def frames(env):
+        return [(target.step(env, t), env.render()) for t in range(5)]
+
+    env = made(name, render_mode="rgb_array")
+    env.render()
+    snap = simsnap.save(env)
+    expected = as_bytes(frames(env))
+    assert as_bytes(frames(env)) != expected
+    for restored in (env, made(name, render_mode="rgb_array")):
+        simsnap.restore(restored, snap)
+        assert as_bytes(frames(restored)) == expected
+
+
+def test_a_run_without_rendering_can_be_watched():
+    env = made("CartPole-v1", render_mode="rgb_array")
+    simsnap.restore(env, simsnap.save(made("CartPole-v1")))
+    assert env.render().shape == (400, 600, 3)
+
+
+def test_mujocos_renderer_is_left_alone():
+    assert list(simsnap.save(made("Hopper-v5")).left_alone) == ["/env/env/env.mujoco_renderer"]
+
+
+def stacked(depth):
+    return started(wrappers.FrameStackObservation(gym.make("CartPole-v1"), depth))
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize(
+    ("saved", "live", "message"),
+    [
+        (
+            lambda: made("CartPole-v1"),
+            lambda: made("CartPole-v0"),
+            "its id is CartPole-v1, this one's is CartPole-v0",
+        ),
+        (lambda: made("Hopper-v5"), lambda: made("Ant-v5"), "HopperEnv where .*AntEnv"),
+        (
+            lambda: made("FrozenLake-v1"),
+            lambda: made("FrozenLake-v1", map_name="8x8"),
+            r"observation space is Discrete\(16\), this one's is Discrete\(64\)",
+        ),
+        (lambda: stacked(2), lambda: stacked(3), r"observation space is Box\(\(2, 4\)"),
+        (
+            lambda: stacked(2),
+            lambda: made("CartPole-v1"),
+            "FrameStackObservation where .*TimeLimit",
+        ),
+    ],
+)
+def test_another_environment_is_refused(saved, live, message):
+    env = live()
+    before = simsnap.save(env)
+    with pytest.raises(simsnap.SnapshotError, match=message):
+        simsnap.restore(env, simsnap.save(saved()))
+    assert not simsnap.diff(before, simsnap.save(env))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("CartPool-v1", "Did you mean: `CartPole`"),
+        ("CartPole-v9", "`v9` .* doesn't exist"),
+        ("absent_module:Thing-v0", "absent_module"),
+        ("", "Malformed"),
+    ],
+)
+def test_an_unknown_id_is_named(name, message):
+    with pytest.raises(simsnap.SnapshotError, match=f"gym:{name}: .*{message}"):
+        resolve(f"gym:{name}")
+
+
+def test_the_baseline_is_the_engines_recipe_or_else_deepcopy():
+    assert "mj_getState" in resolve("gym:Hopper-v5").baseline.name
+    assert "cloneState" in resolve("gym:PongNoFrameskip-v4").baseline.name
+    assert resolve("gym:Taxi").baseline.name == "deepcopy"
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Discrete(1000, start=-500),
+        spaces.Box(-0.4, 0.4, (2, 3)),
+        spaces.Box(0, np.inf, (2,)),
+        spaces.Dict(a=spaces.MultiBinary(9), b=spaces.MultiDiscrete([30, 40])),
+    ],
+)
+def test_actions_depend_on_the_step_alone(space):
+    actions = [target.action(space, t) for t in (1, 2, 1)]
+    assert all(space.contains(action) for action in actions)
+    first, second, again = map(as_bytes, actions)
+    assert first == again != second

@@ -1,0 +1,152 @@
+import copy
+import subprocess
+import sys
+
+import simsnap
+from simsnap.engines.mujoco import target
+from simsnap.formats import dumps, loads
+
+import mujoco
+import numpy as np
+import pytest
+
+from tests.conformance import ROOT, as_bytes
+from tests.engines.mujoco.damage import put, with_value
+from tests.engines.mujoco.scenes import load
+
+
+def stepped(count=60, **options):
+    data = load("workshop", **options)
+    for t in range(count):
+        target.step(data, t)
+    return data
+
+
+def everything(data):
+    """Each number and array that the bindings show, by name."""
+    found = {}
+    for owner in (data, data.contact, data.solver, data.warning):
+        for name in dir(owner):
+            value = None if name[0] == "_" or name == "plugin_data" else getattr(owner, name)
+            if isinstance(value, int | float | np.ndarray) and not name.startswith("efm_"):
+                found[type(owner).__name__, name] = as_bytes(value)
+    return found
+
+
+def test_every_field_comes_back():
+    data = stepped(solver=mujoco.mjtSolver.mjSOL_CG, jacobian=mujoco.mjtJacobian.mjJAC_SPARSE)
+    expected, snap = everything(data), simsnap.save(data)
+    data.qvel[:] = 5
+    for t in range(30):
+        target.step(data, t)
+    assert everything(data) != expected
+    simsnap.restore(data, snap)
+    found = everything(data)
+    # The bindings make up an array where the arena has none.
+    absent = ("efc_Y", "efc_AR")
+    assert [
+        key for key in found if found[key] != expected[key] and not key[1].startswith(absent)
+    ] == []
+
+
+def test_equal_runs_give_equal_trees():
+    data = stepped(20)
+    snap = simsnap.save(data)
+    for t in range(500, 560):
+        target.step(data, t)
+    simsnap.restore(data, snap)
+    for t in range(20, 60):
+        target.step(data, t)
+    assert not simsnap.diff(simsnap.save(data), simsnap.save(stepped(60)))
+
+
+def test_the_tree_is_readable():
+    data = stepped()
+    snap = simsnap.save(data)
+    assert snap["/time"] == data.time
+    assert np.array_equal(snap["/contact.geom"], data.contact.geom)
+    assert np.array_equal(snap["/constraints.efc_force"], data.efc_force)
+    assert snap["/model/opt.timestep"] == 0.004
+    assert snap["/geoms/crate.shape"] == "box"
+    assert np.array_equal(snap["/geoms/crate.position"], data.geom("crate").xpos)
+    assert snap["/geoms/bumps.triangles"].shape == (8, 3)
+    assert simsnap.save(load("cloth"))["/geoms/cloth.triangles"].shape == (18, 3)
+
+
+def test_handles_made_after_the_build_lead_into_the_restored_data():
+    data = stepped()
+    held = {
+        "view": data.xpos[2, 1:],
+        "forces": data.efc_force,
+        "gravity": data.model.opt.gravity,
+        "options": data.model.opt,
+        "joint": data.joint("elbow"),
+        "contacts": data.contact,
+        "first": data.contact[0],
+        "camera": mujoco.MjvCamera(),
+        "scratch": copy.copy(data),
+        "scene": mujoco.MjvScene(),
+    }
+    held["camera"].distance = 7
+    snap = loads(dumps(simsnap.save({"data": data, **held})))
+    other = load("workshop")
+    sim = {"data": other}
+    simsnap.restore(sim, snap)
+    assert np.shares_memory(sim["view"], other.xpos)
+    assert np.shares_memory(sim["forces"], other.efc_force)
+    assert np.shares_memory(sim["gravity"], other.model.opt.gravity)
+    assert np.shares_memory(sim["joint"].qpos, other.qpos)
+    assert sim["options"] is other.model.opt
+    assert len(sim["contacts"]) == data.ncon > 0
+    assert sim["first"].dist == data.contact[0].dist
+    assert sim["camera"].distance == 7
+    assert sim["scratch"].model is other.model
+    assert sim["scratch"].time == data.time
+    assert list(snap.left_alone.values()) == ["mujoco._structs:MjvScene"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        ("/ncon", 10**6, "misplaced"),
+        ("/nefc", -1, "nefc is negative"),
+        ("/parena", 2**40, "raise `memory`"),
+        ("/nv_awake", 10**6, "nv_awake is out of range"),
+        ("/tree_asleep", 99, "tree_asleep is out of range"),
+        ("/moment_colind", 99, "moment_colind is out of range"),
+        ("/contact.geom", 99, "contact.geom is out of range"),
+        ("/contact.efc_address", 0, "efc_id does not fit"),
+        ("/constraints.efc_id", 99, "efc_id is out of range"),
+        ("/constraints.efc_J_colind", -1, "efc_J_colind is out of range"),
+        ("/constraints.map_idof2dof", 5, "not a permutation"),
+        ("/constraints.offsets", 8, "does not begin the arena"),
+        ("/model.geom_bodyid", 99, r"another model: its geom_bodyid\[0\] is 99"),
+        ("/model.wrap_prm", 99, "another model: its wrap_prm"),
+        ("/model.geom_condim", 2, "not 1, 3, 4 or 6"),
+        ("/model.geom_type", 7, "geom_type is out of range"),
+        ("/model.geom_dataid", 3, "geom_dataid is out of range"),
+        ("/model.eq_obj1id", 99, "eq_obj1id is out of range"),
+        ("/model/opt.solver", 9, "opt.solver is out of range"),
+        ("/layout", 2, "upgrade simsnap"),
+    ],
+)
+def test_a_wrong_index_is_refused_and_nothing_changes(path, value, message):
+    snap = simsnap.save(stepped(jacobian=mujoco.mjtJacobian.mjJAC_SPARSE))
+    data = load("workshop")
+    before = simsnap.save(data)
+    with pytest.raises(simsnap.SnapshotError, match=message):
+        simsnap.restore(data, with_value(snap, path, put(value)))
+    assert not simsnap.diff(before, simsnap.save(data))
+
+
+def test_a_wrong_history_cursor_is_refused():
+    damaged = with_value(simsnap.save(stepped()), "/history", put(np.nan, index=1))
+    with pytest.raises(simsnap.SnapshotError, match="history is out of range"):
+        simsnap.restore(load("workshop"), damaged)
+
+
+def test_random_damage_never_crashes():
+    command = [sys.executable, "-m", "tests.engines.mujoco.damage", "10", "0"]
+    child = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert child.returncode == 0, child.stdout[-200:] + child.stderr[-2000:]
+    assert child.stdout.splitlines()[-1].startswith("refused")
