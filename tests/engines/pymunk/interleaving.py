@@ -4,6 +4,7 @@
 """
 
 import gc
+import math
 import random
 import sys
 
@@ -86,7 +87,23 @@ class World:
         for each in space.bodies:
             each.activate()
         if not any(body in (joint.a, joint.b) for joint in space.constraints):
-            body.body_type = Body.STATIC if body.body_type == Body.DYNAMIC else Body.DYNAMIC
+            frozen = rng.choice((Body.STATIC, Body.STATIC, Body.KINEMATIC))
+            body.body_type = frozen if body.body_type == Body.DYNAMIC else Body.DYNAMIC
+
+    def lull(self, space, body, rng):
+        # Nor does the engine survive a sleeping body that touches one that moves.
+        if any(each.body_type == Body.KINEMATIC for each in space.bodies):
+            return
+        awake = [b for b in space.bodies if b.body_type == Body.DYNAMIC and not b.is_sleeping]
+        if awake and space.sleep_time_threshold < math.inf:
+            awake[0].sleep()
+            for each in awake[1:]:
+                each.sleep_with_group(awake[0])
+
+    def query(self, space, body, rng):
+        box = pymunk.BB.newForCircle(body.position, rng.choice((5, 50)))
+        for shape in space.bb_query(box, pymunk.ShapeFilter()):
+            self.note(shape)
 
     def listen(self, space, body, rng):
         types = rng.choice([(), (scenes.BALL,), (scenes.BALL, scenes.CRATE), (0, scenes.CRATE)])
@@ -96,7 +113,10 @@ class World:
     def count(self, arbiter, space, data):
         # A space that is being collected reports its last separations, at no fixed time.
         if any(space is each for each in self.spaces):
-            self.events = (31 * self.events + arbiter.shapes[0]._hashid + 1) % 10**9
+            self.note(arbiter.shapes[0])
+
+    def note(self, shape):
+        self.events = (31 * self.events + shape._hashid + 1) % 10**9
 
     def tune(self, space, body, rng):
         choice = rng.randrange(12)
@@ -109,6 +129,8 @@ class World:
             space.solver_mode = rng.choice(list(SolverMode))
         elif choice < 8:
             space.collision_persistence = rng.randrange(1, 6)
+        elif choice == 8:
+            space.reindex_static()
         else:
             space.reindex_shapes_for_body(body)
 
@@ -117,7 +139,7 @@ EDITS = [
     *[World.step] * 6,
     *[World.create] * 2,
     *(World.destroy, World.unshelve, World.join, World.unjoin, World.push),
-    *(World.freeze, World.listen, World.tune),
+    *(World.freeze, World.lull, World.query, World.listen, World.tune),
 ]
 
 

@@ -199,6 +199,8 @@ def machine():
         pymunk.GearJoint(a[8], a[9], 0, 2),
         pymunk.SlideJoint(hand, a[9], (0, 0), (0, 0), 0, 30),
     )
+    paddle = drop(space, (0, 30), 3, pymunk.Body(body_type=pymunk.Body.KINEMATIC))
+    paddle.angular_velocity = 3
     return {"space": space, "hand": hand, "motor": motor, "pin": pin}
 
 

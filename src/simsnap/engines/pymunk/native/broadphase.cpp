@@ -27,7 +27,7 @@ void read_tree(const Tree& tree, const Tree& statics, const Roster& roster, Inde
   }
   out.nodes.reserve(2 * out.leaves.size());
   out.boxes.reserve(2 * out.leaves.size());
-  std::vector<const Node*> pending;
+  Vector<const Node*> pending;
   if (tree.root) pending.push_back(tree.root);
   while (!pending.empty()) {
     const Node* node = pending.back();
@@ -46,7 +46,8 @@ void write_nodes(Tree& tree, const Roster& roster, const IndexTables& saved, Blo
 
   Pool<Node> pool(blocks);
   tree.leaves->count = 0;
-  SetFiller<Node> set(*tree.leaf_set, SetFiller<Node>::any_size(*tree.leaf_set, saved.leaves.size()));
+  SetFiller<Node> set(*tree.leaf_set,
+                      SetFiller<Node>::any_size(*tree.leaf_set, saved.leaves.size()));
   for (const LeafRow& row : saved.leaves) {
     Node* node = pool.make({.shape = roster.shapes[row.shape]});
     node->leaf = {uint32_t(row.stamp), tree.leaves->count, nullptr, nullptr};
@@ -55,8 +56,10 @@ void write_nodes(Tree& tree, const Roster& roster, const IndexTables& saved, Blo
   }
 
   // Read backwards, the order has both children finished before their parent.
-  auto owner_of = [](const Node* node) { return node->shape ? node->shape->body : node->branch.owner; };
-  std::vector<Node*> finished;
+  auto owner_of = [](const Node* node) {
+    return node->shape ? node->shape->body : node->branch.owner;
+  };
+  Vector<Node*> finished;
   for (size_t at = saved.nodes.size(); at-- > 0;) {
     if (saved.nodes[at] != kNone) {
       finished.push_back(tree.leaves->items[saved.nodes[at]]);
@@ -85,8 +88,8 @@ void write_trees(Tree& statics, Tree& dynamics, const Roster& roster, const Tabl
       Node* a = row.other < first_dynamic ? statics.leaves->items[row.other]
                                           : dynamics.leaves->items[row.other - first_dynamic];
       Node* b = tree.leaves->items[row.leaf];
-      Pair* pair = pool.make({{nullptr, a, a->leaf.as_a}, {nullptr, b, b->leaf.as_b},
-                              uint32_t(row.closest_features)});
+      Pair* pair = pool.make(
+          {{nullptr, a, a->leaf.as_a}, {nullptr, b, b->leaf.as_b}, uint32_t(row.closest_features)});
       if (pair->a.next) pair->a.next->a.previous = pair;
       if (pair->b.next) pair->b.next->b.previous = pair;
       a->leaf.as_a = b->leaf.as_b = pair;
@@ -126,7 +129,7 @@ void write_grid(Grid& grid, const Roster& roster, const IndexTables& saved, doub
 
   Blocks blocks(*grid.blocks);
   Pool<Grid::Handle> handle_pool(blocks);
-  std::vector<Grid::Handle*> handles(saved.leaves.size());
+  Vector<Grid::Handle*> handles(saved.leaves.size());
   SetFiller<Grid::Handle> set(*grid.handles, unsigned(saved.header.set_size));
   for (size_t at = handles.size(); at-- > 0;) {
     Shape* shape = roster.shapes[saved.leaves[at].shape];
@@ -167,8 +170,8 @@ void read_broadphase(const Space& space, const Roster& roster, Tables& tables) {
   }
 }
 
-std::vector<Shape*> indexed_shapes(const Space& space) {
-  std::vector<Shape*> shapes;
+Vector<Shape*> indexed_shapes(const Space& space) {
+  Vector<Shape*> shapes;
   for (Index* index : {space.static_index, space.dynamic_index}) {
     if (uses_trees(space)) {
       for (Node* node : static_cast<Tree*>(index)->leaves->all()) shapes.push_back(node->shape);

@@ -35,7 +35,7 @@ class Ring {
     return last_found_ = after[-1].second;
   }
 
-  std::vector<ContactBuffer*> buffers;
+  Vector<ContactBuffer*> buffers;
 
  private:
   bool holds(size_t index, const Contact* contacts) const {
@@ -43,7 +43,7 @@ class Ring {
            uintptr_t(contacts) - uintptr_t(buffers[index]) < sizeof(ContactBuffer);
   }
 
-  std::vector<std::pair<uintptr_t, int32_t>> by_address_;
+  Vector<std::pair<uintptr_t, int32_t>> by_address_;
   int32_t last_found_ = 0;
 };
 
@@ -84,14 +84,15 @@ void read_ring(const Ring& ring, Tables& tables) {
   tables.slot_masses.resize(total);
   MassRow* row = tables.slot_masses.data();
   for (size_t index = 0; index < ring.buffers.size(); ++index) {
-    for (const Contact& slot : std::span(ring.buffers[index]->slots, tables.buffers[index].masses)) {
+    for (const Contact& slot :
+         std::span(ring.buffers[index]->slots, tables.buffers[index].masses)) {
       *row++ = {slot.normal_mass, slot.tangent_mass};
     }
   }
 }
 
-std::vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& blocks) {
-  std::vector<ContactBuffer*> ring;
+Vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& blocks) {
+  Vector<ContactBuffer*> ring;
   const MassRow* masses = tables.slot_masses.data();
   for (const BufferRow& row : tables.buffers) {
     auto* buffer = ring.emplace_back(static_cast<ContactBuffer*>(blocks.take()));
@@ -124,7 +125,8 @@ Numbering<const Handler> number_handlers(const Space& space, const Roster& roste
 // A handler that stays keeps its address, to which Pymunk's object for it points.
 Numbering<const Handler> write_handlers(Space& space, const Roster& roster) {
   Numbering<const Handler> handlers(roster.handlers.size());
-  if (std::ranges::none_of(roster.handlers, is_global)) space.global_handler = *library.idle_handler;
+  if (std::ranges::none_of(roster.handlers, is_global))
+    space.global_handler = *library.idle_handler;
   for (const Handler& saved : roster.handlers) {
     Handler* handler = library.add_handler(&space, saved.type_a, saved.type_b);
     *handler = saved;
@@ -151,7 +153,9 @@ Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tab
   for (int32_t number = 0; number < roster.bodies.size(); ++number) {
     Body* body = roster.bodies[number];
     if (!body->shapes || body->shapes->space != &space) continue;
-    auto note = [&](Arbiter* each) { tables.body_arbiters.push_back({number, arbiters.add(each)}); };
+    auto note = [&](Arbiter* each) {
+      tables.body_arbiters.push_back({number, arbiters.add(each)});
+    };
     if (!each_arbiter(body, note)) {
       throw Unsupported(
           "the engine's contact graph is broken, as happens when a body is put to sleep while it "
@@ -175,8 +179,16 @@ void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   for (const Arbiter* each : arbiters.items()) {
     int32_t buffer = ring.find(each->contacts);
     int32_t slot = buffer < 0 ? 0 : int32_t(each->contacts - ring.buffers[buffer]->slots);
-    ArbiterRow row{roster.shapes.of(each->a), roster.shapes.of(each->b), each->count, buffer, slot,
-                   each->state, int32_t(each->stamp), each->swapped, each->processed, {}};
+    ArbiterRow row{roster.shapes.of(each->a),
+                   roster.shapes.of(each->b),
+                   each->count,
+                   buffer,
+                   slot,
+                   each->state,
+                   int32_t(each->stamp),
+                   each->swapped,
+                   each->processed,
+                   {}};
     std::ranges::transform(each->handlers, row.handlers, [&](const Handler* handler) {
       return handler == library.idle_handler ? kNone : handlers.of(handler);
     });
@@ -190,22 +202,24 @@ void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   tables.contact_hashes.reserve(contact_count);
   for (const Arbiter* arbiter : arbiters.items()) {
     for (const Contact& each : std::span(arbiter->contacts, arbiter->count)) {
-      tables.contacts.push_back({each.offset_a, each.offset_b,
+      tables.contacts.push_back({each.offset_a,
+                                 each.offset_b,
                                  {each.normal_mass, each.tangent_mass},
-                                 each.normal_impulse, each.tangent_impulse});
+                                 each.normal_impulse,
+                                 each.tangent_impulse});
       tables.contact_hashes.push_back(each.hash);
     }
   }
 }
 
-void release_contacts(Space& space, const std::vector<Body*>& bodies) {
+void release_contacts(Space& space, const Vector<Body*>& bodies) {
   Ring ring(space);
   for (Body* body : bodies) {
     bool has_shapes_elsewhere = false;
     for (Shape* shape = body->shapes; shape; shape = shape->next) {
       has_shapes_elsewhere |= shape->space != &space;
     }
-    std::vector<Arbiter*> kept;
+    Vector<Arbiter*> kept;
     each_arbiter(body, [&](Arbiter* arbiter) {
       if (has_shapes_elsewhere && arbiter->a->space != &space) {
         kept.push_back(arbiter);
@@ -221,10 +235,10 @@ void release_contacts(Space& space, const std::vector<Body*>& bodies) {
 void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
   Numbering<const Handler> handlers = write_handlers(space, roster);
   Blocks blocks(*space.blocks);
-  std::vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
+  Vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
 
   Pool<Arbiter> pool(blocks);
-  std::vector<Arbiter*> arbiters;
+  Vector<Arbiter*> arbiters;
   arbiters.reserve(tables.arbiters.size());
   size_t contact = 0;
   for (const ArbiterRow& row : tables.arbiters) {
@@ -232,17 +246,39 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
     Shape *a = roster.shapes[row.a], *b = roster.shapes[row.b];
     Contact* contacts = row.buffer >= 0 ? ring[row.buffer]->slots + row.slot : nullptr;
     if (row.buffer == ArbiterRow::kOwnBlock) contacts = allocate<Contact>(row.count);
-    Arbiter* arbiter = arbiters.emplace_back(pool.make(
-        {surface.elasticity, surface.friction, surface.velocity, nullptr, a, b, a->body, b->body,
-         {}, {}, row.count, contacts, surface.normal, {}, uint8_t(row.swapped), uint32_t(row.stamp),
-         row.state, uint8_t(row.processed)}));
+    Arbiter* arbiter = arbiters.emplace_back(pool.make({surface.elasticity,
+                                                        surface.friction,
+                                                        surface.velocity,
+                                                        nullptr,
+                                                        a,
+                                                        b,
+                                                        a->body,
+                                                        b->body,
+                                                        {},
+                                                        {},
+                                                        row.count,
+                                                        contacts,
+                                                        surface.normal,
+                                                        {},
+                                                        uint8_t(row.swapped),
+                                                        uint32_t(row.stamp),
+                                                        row.state,
+                                                        uint8_t(row.processed)}));
     std::ranges::transform(row.handlers, arbiter->handlers, [&](int32_t number) {
       return number == kNone ? library.idle_handler : handlers[number];
     });
     for (Contact& slot : std::span(contacts, row.count)) {
       const ContactRow& saved = tables.contacts[contact];
-      slot = {saved.offset_a, saved.offset_b, saved.mass.normal, saved.mass.tangent, 0,
-              saved.normal_impulse, saved.tangent_impulse, 0, 0, tables.contact_hashes[contact++]};
+      slot = {saved.offset_a,
+              saved.offset_b,
+              saved.mass.normal,
+              saved.mass.tangent,
+              0,
+              saved.normal_impulse,
+              saved.tangent_impulse,
+              0,
+              0,
+              tables.contact_hashes[contact++]};
     }
   }
   pool.spare_into(*space.spare_arbiters);

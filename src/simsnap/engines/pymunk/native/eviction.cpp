@@ -18,7 +18,8 @@ void evict(Shape& shape) {
   Space* space = shape.space;
   if (!space) return;
   std::vector<std::pair<Handler*, Function>> muted{{&space->global_handler, nullptr}};
-  for (auto* bin = space->handlers->newest; bin; bin = bin->older) muted.emplace_back(bin->item, nullptr);
+  for (auto* bin = space->handlers->newest; bin; bin = bin->older)
+    muted.emplace_back(bin->item, nullptr);
   for (auto& [handler, separate] : muted) {
     separate = std::exchange(handler->separate, library.idle_handler->separate);
   }

@@ -7,15 +7,15 @@ namespace munk {
 namespace {
 
 template <class T>
-std::vector<int32_t> numbers(const Array<T>& array, const Numbering<T>& numbering) {
-  std::vector<int32_t> result;
+Vector<int32_t> numbers(const Array<T>& array, const Numbering<T>& numbering) {
+  Vector<int32_t> result;
   result.reserve(array.count);
   for (T* item : array.all()) result.push_back(numbering.of(item));
   return result;
 }
 
 template <class T>
-void fill(Array<T>& array, const std::vector<int32_t>& numbers, const Numbering<T>& numbering) {
+void fill(Array<T>& array, const Vector<int32_t>& numbers, const Numbering<T>& numbering) {
   array.count = 0;
   for (int32_t number : numbers) push(array, numbering[number]);
 }
@@ -24,7 +24,7 @@ void fill(Array<T>& array, const std::vector<int32_t>& numbers, const Numbering<
 bool sleeps_in(const Space& space, const Body& body) { return !body.space || body.space == &space; }
 
 // Every body that the space's structures refer to.
-std::vector<Body*> touched_bodies(const Space& space, const std::vector<Shape*>& shapes) {
+Vector<Body*> touched_bodies(const Space& space, const Vector<Shape*>& shapes) {
   Numbering<Body> bodies(shapes.size());
   for (Body* body : space.moving_bodies->all()) bodies.add(body);
   for (Body* body : space.static_bodies->all()) bodies.add(body);
@@ -87,12 +87,12 @@ void read_members(const Space& space, const Roster& roster, Tables& tables) {
 }
 
 void release_members(Space& space) {
-  std::vector<Shape*> shapes = indexed_shapes(space);
-  std::vector<Body*> bodies = touched_bodies(space, shapes);
+  Vector<Shape*> shapes = indexed_shapes(space);
+  Vector<Body*> bodies = touched_bodies(space, shapes);
   release_contacts(space, bodies);
   for (Shape* shape : shapes) unlink(*shape);
 
-  std::vector<Constraint*> constraints;
+  Vector<Constraint*> constraints;
   for (Body* body : bodies) {
     for (Constraint** link = &body->constraints; *link;) {
       if ((*link)->space == &space) {

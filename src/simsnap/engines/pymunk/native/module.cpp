@@ -20,7 +20,7 @@ std::span<const Row> rows_of(const Row& row) {
 }
 
 template <class Row>
-std::span<const Row> rows_of(const std::vector<Row>& rows) {
+std::span<const Row> rows_of(const Vector<Row>& rows) {
   return rows;
 }
 
@@ -31,7 +31,7 @@ void fill(Row& row, const nb::bytes& bytes) {
 }
 
 template <class Row>
-void fill(std::vector<Row>& rows, const nb::bytes& bytes) {
+void fill(Vector<Row>& rows, const nb::bytes& bytes) {
   rows.resize(bytes.size() / sizeof(Row));
   if (!rows.empty()) std::memcpy(rows.data(), bytes.data(), rows.size() * sizeof(Row));
 }
@@ -41,7 +41,9 @@ nb::dict table_formats() {
   nb::dict formats;
   const Tables tables;
   Tables::each(tables, [&]<class Scalar>(const std::string& name, const auto& table, Scalar) {
-    const char* type = std::is_same_v<Scalar, double> ? "f8" : std::is_signed_v<Scalar> ? "i4" : "u8";
+    const char* type = std::is_same_v<Scalar, double> ? "f8"
+                       : std::is_signed_v<Scalar>     ? "i4"
+                                                      : "u8";
     formats[name.c_str()] = nb::make_tuple(type, sizeof(rows_of(table)[0]) / sizeof(Scalar));
   });
   return formats;
@@ -57,7 +59,8 @@ nb::dict table_bytes(const Structure& structure) {
 
 std::vector<HandlerWords> handler_words(const Structure& structure) {
   std::vector<HandlerWords> result;
-  for (const Handler& each : structure.roster.handlers) result.push_back(std::bit_cast<HandlerWords>(each));
+  for (const Handler& each : structure.roster.handlers)
+    result.push_back(std::bit_cast<HandlerWords>(each));
   return result;
 }
 
@@ -93,7 +96,7 @@ void empty(nb::handle space) {
 // Takes the part out of any space and gives it these numbers.
 template <class T>
 T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
-  std::vector<Word> words;
+  Vector<Word> words;
   fill(words, values);
   if (!fits(*part, words.size())) throw Damaged("the numbers are those of another kind of object");
   Space* space = part->space;
@@ -107,7 +110,8 @@ T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
   return part;
 }
 
-void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_types, nb::object evicted) {
+void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_types,
+          nb::object evicted) {
   library.open(path);
   CData::base_class = reinterpret_cast<PyTypeObject*>(cdata.release().ptr());
   auto keep = [&](size_t index) { return nb::object(pointer_types[index]).release().ptr(); };
@@ -189,7 +193,8 @@ NB_MODULE(_native, module) {
     parts->write_links();
   });
 
-  module.def("overwrite_body", [](nb::handle body, nb::bytes values) { overwrite(body, body_in(body), values); });
+  module.def("overwrite_body",
+             [](nb::handle body, nb::bytes values) { overwrite(body, body_in(body), values); });
   module.def(
       "overwrite_shape",
       [](nb::handle shape, nb::bytes values, nb::handle body) {
@@ -197,11 +202,12 @@ NB_MODULE(_native, module) {
         overwrite(shape, shape_in(shape), values)->body = native;
       },
       nb::arg(), nb::arg(), nb::arg().none());
-  module.def("overwrite_constraint", [](nb::handle object, nb::bytes values, nb::handle a, nb::handle b) {
-    std::pair ends(body_in(a), body_in(b));
-    Constraint* constraint = overwrite(object, constraint_in(object), values);
-    std::tie(constraint->a, constraint->b) = ends;
-  });
+  module.def("overwrite_constraint",
+             [](nb::handle object, nb::bytes values, nb::handle a, nb::handle b) {
+               std::pair ends(body_in(a), body_in(b));
+               Constraint* constraint = overwrite(object, constraint_in(object), values);
+               std::tie(constraint->a, constraint->b) = ends;
+             });
 
   module.def("require_idle", [](nb::handle space) { idle_space_in(space); });
   module.def("save_space", save_space);

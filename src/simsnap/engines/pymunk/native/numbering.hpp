@@ -3,9 +3,9 @@
 
 #include <bit>
 #include <cstdint>
-#include <vector>
 
 #include "library.hpp"
+#include "recycling.hpp"
 
 namespace munk {
 
@@ -20,7 +20,7 @@ class Numbering {
     slots_.resize(std::bit_ceil(2 * expected + 8), kNone);
   }
 
-  const std::vector<T*>& items() const { return items_; }
+  const Vector<T*>& items() const { return items_; }
   int32_t size() const { return int32_t(items_.size()); }
   T* operator[](size_t index) const { return items_[index]; }
 
@@ -60,8 +60,8 @@ class Numbering {
     for (int32_t number = 0; number < size(); ++number) slots_[place(items_[number])] = number;
   }
 
-  std::vector<T*> items_;
-  std::vector<int32_t> slots_;
+  Vector<T*> items_;
+  Vector<int32_t> slots_;
 };
 
 }  // namespace munk

@@ -9,9 +9,10 @@ nb::dict constraints_of(nb::handle body) {
   return attributes::data.dict_of(attributes::constraints.of(body));
 }
 
-void append_keys(const nb::dict& dict, std::vector<nb::object>& out) {
+void append_keys(const nb::dict& dict, Vector<nb::object>& out) {
   PyObject* key;
-  for (Py_ssize_t at = 0; PyDict_Next(dict.ptr(), &at, &key, nullptr);) out.push_back(nb::borrow(key));
+  for (Py_ssize_t at = 0; PyDict_Next(dict.ptr(), &at, &key, nullptr);)
+    out.push_back(nb::borrow(key));
 }
 
 bool has_keys(const nb::dict& dict, std::span<const nb::object> keys) {
@@ -47,7 +48,8 @@ bool is_busy(const Space* space) {
 }
 
 void refuse_busy_space() {
-  throw Unsupported("the space is in the middle of a step or a query; save and restore between them");
+  throw Unsupported(
+      "the space is in the middle of a step or a query; save and restore between them");
 }
 
 void Parts::reserve(size_t bodies, size_t shapes, size_t constraints) {
@@ -72,7 +74,8 @@ void Parts::add(nb::handle object, Body* body) {
   append_keys(attributes::shapes.dict_of(object), objects_);
   auto shapes = uint32_t(objects_.size() - first - 1);
   append_keys(constraints_of(object), objects_);
-  bodies_.push_back({record(body, first), body->shapes ? body->shapes->space : body->space, shapes});
+  bodies_.push_back(
+      {record(body, first), body->shapes ? body->shapes->space : body->space, shapes});
 }
 
 void Parts::add(nb::handle object, Shape* shape) {
@@ -84,7 +87,8 @@ void Parts::add(nb::handle object, Shape* shape) {
   // The engine's pointer outlives a body that was collected.
   bool attached = !body.is_none() && body_in(body) == shape->body;
   if (shape->space && !attached) {
-    throw Unsupported("a shape is in a space, but its body is being collected; remove the shape too");
+    throw Unsupported(
+        "a shape is in a space, but its body is being collected; remove the shape too");
   }
   shapes_.push_back({record(shape, first), attached ? shape->body : nullptr});
 }

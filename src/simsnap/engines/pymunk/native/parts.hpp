@@ -27,7 +27,7 @@ class Parts {
   nb::list contents() const;
 
   // For the garbage collector.
-  const std::vector<nb::object>& objects() const { return objects_; }
+  const Vector<nb::object>& objects() const { return objects_; }
 
  private:
   struct Run {
@@ -63,11 +63,11 @@ class Parts {
     return {objects_.data() + run.begin + 1, run.size - 1};
   }
 
-  std::vector<BodyPart> bodies_;
-  std::vector<ShapePart> shapes_;
-  std::vector<ConstraintPart> constraints_;
-  std::vector<Word> words_;
-  std::vector<nb::object> objects_;
+  Vector<BodyPart> bodies_;
+  Vector<ShapePart> shapes_;
+  Vector<ConstraintPart> constraints_;
+  Vector<Word> words_;
+  Vector<nb::object> objects_;
 };
 
 // Whether the space is in the middle of a step or a query.

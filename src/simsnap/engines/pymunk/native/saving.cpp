@@ -75,7 +75,8 @@ class RosterBuilder {
   void add_shape(nb::handle object) {
     Shape* shape = shape_in(object);
     roster_.shapes.add(shape);
-    if (shape->space != space_) return outside_shape_names.add(references, outside_shapes_++, object);
+    if (shape->space != space_)
+      return outside_shape_names.add(references, outside_shapes_++, object);
     parts.add(object, shape);
     shape_names.add(references, shape->id, object);
     if (shape->body->space == space_) return;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "munk.hpp"
 #include "numbering.hpp"
@@ -16,7 +15,7 @@ struct Roster {
   int32_t member_bodies = 0;
   Numbering<Shape> shapes;
   Numbering<Constraint> constraints;
-  std::vector<Handler> handlers;
+  Vector<Handler> handlers;
 };
 
 struct Settings {
@@ -82,28 +81,28 @@ struct CellRow {
 
 struct IndexTables {
   IndexHeader header{};
-  std::vector<LeafRow> leaves;
-  std::vector<int32_t> nodes;  // Parents first: a leaf's index, or `kNone` for a branch.
-  std::vector<Box> boxes;
-  std::vector<PairRow> pairs;
-  std::vector<CellRow> cells;
+  Vector<LeafRow> leaves;
+  Vector<int32_t> nodes;  // Parents first: a leaf's index, or `kNone` for a branch.
+  Vector<Box> boxes;
+  Vector<PairRow> pairs;
+  Vector<CellRow> cells;
 };
 
 struct Tables {
   Settings settings{};
   Counters counters{};
 
-  std::vector<int32_t> moving_bodies, static_bodies, sleeping_groups, active_constraints;
-  std::vector<SleepRow> sleep;
-  std::vector<ListRow> body_shapes, body_constraints, body_arbiters;
+  Vector<int32_t> moving_bodies, static_bodies, sleeping_groups, active_constraints;
+  Vector<SleepRow> sleep;
+  Vector<ListRow> body_shapes, body_constraints, body_arbiters;
 
-  std::vector<BufferRow> buffers;  // From the newest on, around the ring.
-  std::vector<MassRow> slot_masses;
-  std::vector<ArbiterRow> arbiters;  // The cached ones first, from the newest to the oldest.
-  std::vector<SurfaceRow> surfaces;
-  std::vector<ContactRow> contacts;
-  std::vector<uint64_t> contact_hashes;
-  std::vector<int32_t> active_arbiters;
+  Vector<BufferRow> buffers;  // From the newest on, around the ring.
+  Vector<MassRow> slot_masses;
+  Vector<ArbiterRow> arbiters;  // The cached ones first, from the newest to the oldest.
+  Vector<SurfaceRow> surfaces;
+  Vector<ContactRow> contacts;
+  Vector<uint64_t> contact_hashes;
+  Vector<int32_t> active_arbiters;
 
   IndexTables statics, dynamics;
 
@@ -147,12 +146,12 @@ void write_members(Space& space, const Roster& roster, const Tables& tables);
 
 // Collision handlers, arbiters and the ring of contact buffers.
 void read_contacts(const Space& space, const Roster& roster, Tables& tables);
-void release_contacts(Space& space, const std::vector<Body*>& bodies);
+void release_contacts(Space& space, const Vector<Body*>& bodies);
 void write_contacts(Space& space, const Roster& roster, const Tables& tables);
 
 // The two spatial indices.
 void read_broadphase(const Space& space, const Roster& roster, Tables& tables);
-std::vector<Shape*> indexed_shapes(const Space& space);
+Vector<Shape*> indexed_shapes(const Space& space);
 void write_broadphase(Space& space, const Roster& roster, const Tables& tables);
 
 // Throws `Damaged` unless the engine can safely run on these tables.

@@ -119,7 +119,7 @@ class Validator {
 
   // The items that are in the lists of both their bodies. None may be in only one.
   template <class EndsOf>
-  Marks check_lists(const std::vector<ListRow>& rows, size_t size, EndsOf ends_of, const char* fault) {
+  Marks check_lists(const Vector<ListRow>& rows, size_t size, EndsOf ends_of, const char* fault) {
     Marks first(size, fault), second(size, fault);
     for (ListRow row : rows) {
       require(within(row.body, roster_.bodies.size()) && within(row.item, size), fault);
@@ -135,7 +135,9 @@ class Validator {
   void check_constraints() {
     const char* fault = "the lists of constraints do not fit the constraints";
     size_t size = roster_.constraints.size();
-    auto ends_of = [&](int32_t at) { return Ends(roster_.constraints[at]->a, roster_.constraints[at]->b); };
+    auto ends_of = [&](int32_t at) {
+      return Ends(roster_.constraints[at]->a, roster_.constraints[at]->b);
+    };
     Marks linked = check_lists(tables_.body_constraints, size, ends_of, fault);
     for (ListRow row : tables_.body_constraints) {
       require(!roster_.constraints[row.item]->space, "a constraint is in two spaces");
@@ -151,7 +153,8 @@ class Validator {
     require(tables_.buffers.size() <= kMaxBuffers, "there are more than 32,768 contact buffers");
     size_t masses = 0;
     for (const BufferRow& row : tables_.buffers) {
-      require(within(row.used, ContactBuffer::kSlots + 1) && within(row.masses, ContactBuffer::kSlots + 1),
+      require(within(row.used, ContactBuffer::kSlots + 1) &&
+                  within(row.masses, ContactBuffer::kSlots + 1),
               "a contact buffer is overfull");
       masses += row.masses;
     }
@@ -163,17 +166,19 @@ class Validator {
     require(shapes_.has(row.a) && shapes_.has(row.b) &&
                 roster_.shapes[row.a]->body != roster_.shapes[row.b]->body,
             "an arbiter is not between shapes of two bodies of the space");
-    require(within(row.state, Arbiter::kStates) && within(row.swapped, 2) && within(row.processed, 2),
-            "an arbiter's state is unknown");
+    require(
+        within(row.state, Arbiter::kStates) && within(row.swapped, 2) && within(row.processed, 2),
+        "an arbiter's state is unknown");
     for (int32_t handler : row.handlers) {
       require(handler == kNone || within(handler, roster_.handlers.size()),
               "an arbiter's handler is unknown");
     }
     bool in_ring = within(row.buffer, tables_.buffers.size()) && row.slot >= 0 &&
                    int64_t(row.slot) + row.count <= ContactBuffer::kSlots;
-    require(within(row.count, Arbiter::kMaxContacts + 1) &&
-                (in_ring || row.buffer == ArbiterRow::kOwnBlock || (row.buffer == kNone && !row.count)),
-            "an arbiter's contacts are out of range");
+    require(
+        within(row.count, Arbiter::kMaxContacts + 1) &&
+            (in_ring || row.buffer == ArbiterRow::kOwnBlock || (row.buffer == kNone && !row.count)),
+        "an arbiter's contacts are out of range");
   }
 
   void check_arbiters() {

@@ -15,14 +15,14 @@ constexpr size_t kBodyWords = kWordsIn<Body::Motion, Body::Bias, double>;
 constexpr size_t kShapeWords = kWordsIn<Shape::Material, Shape::Filter, uint64_t>;
 constexpr size_t kConstraintWords = kWordsIn<Constraint::Limits, Word, Constraint::Callbacks>;
 
-void put_words(std::vector<Word>& out, const void* source, size_t count) {
+void put_words(Vector<Word>& out, const void* source, size_t count) {
   size_t at = out.size();
   out.resize(at + count);
   std::memcpy(out.data() + at, source, count * sizeof(Word));
 }
 
 template <class... Fields>
-void put(std::vector<Word>& out, const Fields&... fields) {
+void put(Vector<Word>& out, const Fields&... fields) {
   size_t at = out.size();
   out.resize(at + kWordsIn<Fields...>);
   ((std::memcpy(&out[at], &fields, sizeof fields), at += kWordsIn<Fields>), ...);
@@ -31,7 +31,8 @@ void put(std::vector<Word>& out, const Fields&... fields) {
 // Fills the fields from the front of `words`, and returns the rest.
 template <class... Fields>
 Words take(Words words, Fields&... fields) {
-  ((std::memcpy(&fields, words.data(), sizeof fields), words = words.subspan(kWordsIn<Fields>)), ...);
+  ((std::memcpy(&fields, words.data(), sizeof fields), words = words.subspan(kWordsIn<Fields>)),
+   ...);
   return words;
 }
 
@@ -51,11 +52,11 @@ void set_corners(Polygon& polygon, int corners) {
 
 }  // namespace
 
-void read_values(const Body& body, std::vector<Word>& out) {
+void read_values(const Body& body, Vector<Word>& out) {
   put(out, body.motion, body.bias, body.idle_time);
 }
 
-void read_values(const Shape& shape, std::vector<Word>& out) {
+void read_values(const Shape& shape, Vector<Word>& out) {
   put(out, shape.material, shape.filter, shape.id);
   if (*shape.kind == ShapeType::kPolygon) {
     const auto& polygon = static_cast<const Polygon&>(shape);
@@ -66,7 +67,7 @@ void read_values(const Shape& shape, std::vector<Word>& out) {
   }
 }
 
-void read_values(const Constraint& constraint, std::vector<Word>& out) {
+void read_values(const Constraint& constraint, Vector<Word>& out) {
   put(out, constraint.limits, Word{constraint.collide_bodies}, constraint.callbacks);
   put_words(out, &constraint + 1, library.words_of(constraint));
 }

@@ -1,18 +1,17 @@
 // The numbers of one body, shape or constraint as 8-byte words, in the order of `fields.py`.
 #pragma once
 
-#include <vector>
-
 #include "munk.hpp"
+#include "recycling.hpp"
 
 namespace munk {
 
 using Word = uint64_t;
 using Words = std::span<const Word>;
 
-void read_values(const Body& body, std::vector<Word>& out);
-void read_values(const Shape& shape, std::vector<Word>& out);
-void read_values(const Constraint& constraint, std::vector<Word>& out);
+void read_values(const Body& body, Vector<Word>& out);
+void read_values(const Shape& shape, Vector<Word>& out);
+void read_values(const Constraint& constraint, Vector<Word>& out);
 
 bool fits(const Body& body, size_t words);
 bool fits(const Shape& shape, size_t words);

@@ -17,8 +17,11 @@ class Attribute {
   nb::handle name() const { return name_ ? name_ : name_ = PyUnicode_InternFromString(text_); }
 
   nb::object of(nb::handle object) const {
-    PyObject* value = PyObject_GenericGetAttr(object.ptr(), name().ptr());
-    if (value) return nb::steal(value);
+    nb::object dict = nb::steal(PyObject_GenericGetDict(object.ptr(), nullptr));
+    if (!dict) throw nb::python_error();
+    if (PyObject* own = PyDict_GetItemWithError(dict.ptr(), name().ptr())) return nb::borrow(own);
+    if (PyObject* inherited = PyObject_GenericGetAttr(object.ptr(), name().ptr()))
+      return nb::steal(inherited);
     PyErr_Clear();
     throw Unsupported(std::string("a Pymunk object lacks ") + text_ + "; call its __init__ first");
   }
@@ -48,8 +51,7 @@ inline Attribute space("_space"), body("_body"), shape("_shape"), constraint("_c
 
 // The head of a cffi pointer object.
 struct CData {
-  PyObject_HEAD
-  PyObject* type;
+  PyObject_HEAD PyObject* type;
   void* address;
 
   static inline PyTypeObject* base_class;
