@@ -1,5 +1,6 @@
 """Pymunk: a pile of boxes and balls, against pickle."""
 
+import functools
 import math
 import pickle
 
@@ -35,4 +36,23 @@ def step(space, t):
 # Unpickling gives a new space, which users go on with; nothing is written into the old one.
 PICKLE = Recipe("pickle", pickle.dumps, lambda space, pickled: pickle.loads(pickled))
 
-ROWS = [Row(Target("Pymunk, 400 bodies", build, step, PICKLE), at_most=0.02)]
+
+def save_poses(space):
+    return [(b.position, b.angle, b.velocity, b.angular_velocity) for b in space.bodies]
+
+
+def restore_poses(space, poses):
+    for body, pose in zip(space.bodies, poses, strict=True):
+        body.position, body.angle, body.velocity, body.angular_velocity = pose
+
+
+# The peer of the rows that show scaling, since pickle's time grows with the square of the bodies.
+POSES = Recipe("positions and velocities", save_poses, restore_poses)
+
+
+def row(count, peer, at_most):
+    target = Target(f"Pymunk, {count:,} bodies", functools.partial(build, count), step, peer)
+    return Row(target, at_most)
+
+
+ROWS = [row(400, PICKLE, 0.02), row(100, POSES, None), row(10_000, POSES, None)]

@@ -176,6 +176,24 @@ def test_users_attributes_may_have_any_name():
     assert all(shape.normals == "mine" for shape in other.shapes)
 
 
+class Interchangeable(pymunk.Body):
+    def __eq__(self, other):
+        return isinstance(other, Interchangeable)
+
+    def __hash__(self):
+        return 1
+
+
+def test_bodies_that_compare_equal_are_told_apart():
+    space, first, second = pymunk.Space(), Interchangeable(1, 1), Interchangeable(1, 1)
+    space.add(first)
+    snap = simsnap.save(space)
+    space.remove(first)
+    space.add(second)
+    simsnap.restore(space, snap)
+    assert next(iter(space.bodies)) is first and first.space is space and second.space is None
+
+
 def test_body_ids_follow_their_bodies_into_another_instance():
     def build():
         space = scenes.pile(3)

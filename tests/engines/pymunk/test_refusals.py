@@ -127,6 +127,14 @@ def test_a_c_callback_comes_back_in_memory_only():
         simsnap.restore(scenes.pile(1), save_to_file(space))
 
 
+@pytest.mark.parametrize("name", ["_body", "_shapes"])
+def test_a_private_attribute_overwritten(name):
+    body = pymunk.Body()
+    setattr(body, name, [12345])
+    with pytest.raises(UnsupportedError, match=f"{name} was overwritten"):
+        simsnap.save(body)
+
+
 def test_a_body_initialised_twice():
     body = pymunk.Body(1, 1)
     snap = simsnap.save(body)

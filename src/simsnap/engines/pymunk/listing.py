@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 import weakref
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -43,11 +45,11 @@ class Listing(NamedTuple):
     def apply(self, space: Any) -> None:
         """List these. The engine's space must hold them already, as dropping others frees them."""
         before = Listing.of(space)
-        if before == self:
+        if self._is_same(before):
             return
         gone_bodies = _rehome(space, before.members, self.members)
         gone_shapes = _rehome(space, before.shapes, self.shapes)
-        for shape in gone_shapes.union(*(body._shapes for body in gone_bodies)):
+        for shape in itertools.chain(gone_shapes, *(body._shapes for body in gone_bodies)):
             _keep_body_alive(shape)
 
         _refill(space._bodies, self.bodies)
@@ -63,13 +65,25 @@ class Listing(NamedTuple):
             handler._handler = lib.cpSpaceAddCollisionHandler(space._space, *types)
             handler._space = space
 
+    def _is_same(self, other: Listing) -> bool:
+        # By identity, since a user's subclass may call two bodies equal.
+        groups = zip(self._groups(), other._groups(), strict=True)
+        return self.handlers == other.handlers and all(
+            len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
+            for ours, theirs in groups
+        )
+
+    def _groups(self) -> tuple[tuple[Any, ...], ...]:
+        return self.bodies, self.shapes, self.constraints, (self.static_body,), self.unchecked
+
 
 def unlist(part: Any) -> None:
     """Follow the engine, which took `part` out of a space."""
     if isinstance(part, pymunk.Constraint):
         if lib.cpConstraintGetSpace(part._constraint) == ffi.NULL:
-            for space in filter(None, (part.a.space, part.b.space)):
-                space._constraints.pop(part, None)
+            for body in (part.a, part.b):
+                if body.space is not None:
+                    body.space._constraints.pop(part, None)
         return
     if isinstance(part, pymunk.Body):
         for each in (*part._shapes, *part._constraints):
@@ -96,18 +110,16 @@ def _keep_body_alive(shape: Any) -> None:
         reference.target = body
 
 
-def _rehome(space: Any, before: Iterable[Any], after: Iterable[Any]) -> set[Any]:
+def _rehome(space: Any, before: Iterable[Any], after: Iterable[Any]) -> list[Any]:
     """Point the newcomers at the space and the others away from it. Returns the others."""
-    gone = set(before)
+    gone = {id(part): part for part in before}
     for part in after:
-        if part in gone:
-            gone.remove(part)
-        else:
+        if gone.pop(id(part), None) is None:
             vars(part)["_space"] = weakref.ref(space)
-    for part in gone:
+    for part in gone.values():
         if part.space is space:
             vars(part)["_space"] = None
-    return gone
+    return list(gone.values())
 
 
 def _refill(listed: dict[Any, None], parts: Iterable[Any]) -> None:

@@ -30,7 +30,16 @@ class Attribute {
     if (PyObject_GenericSetAttr(object.ptr(), name().ptr(), value.ptr())) throw nb::python_error();
   }
 
-  nb::dict dict_of(nb::handle object) const { return nb::cast<nb::dict>(of(object)); }
+  nb::dict dict_of(nb::handle object) const {
+    nb::object value = of(object);
+    if (!PyDict_Check(value.ptr())) refuse_overwritten();
+    return nb::borrow<nb::dict>(value);
+  }
+
+  [[noreturn]] void refuse_overwritten() const {
+    throw Unsupported(std::string("Pymunk's own attribute ") + text_ +
+                      " was overwritten; give yours another name");
+  }
 
   // The target of the weak reference that the attribute holds, or None.
   nb::object target_of(nb::handle object) const {
@@ -65,8 +74,7 @@ T* pointer_in(nb::handle object, const Attribute& attribute) {
   auto* cdata = reinterpret_cast<CData*>(value.ptr());
   if (!PyObject_TypeCheck(value.ptr(), CData::base_class) || cdata->type != CData::type_for<T> ||
       !cdata->address) {
-    throw Unsupported(std::string("the attribute ") + nb::str(attribute.name()).c_str() +
-                      " of a Pymunk object was overwritten; give yours another name");
+    attribute.refuse_overwritten();
   }
   return static_cast<T*>(cdata->address);
 }
