@@ -13,6 +13,8 @@ import math
 import operator
 import pathlib
 import re
+import subprocess
+import sys
 import time
 import types
 import weakref
@@ -301,3 +303,23 @@ def test_the_tree_reads_as_it_was_at_the_save():
     assert [(link.name, link.value) for link in snap.root.links] == [("same", "/agent")]
     with pytest.raises(simsnap.SnapshotError, match="it has w, steps"):
         snap["/agent.x"]
+
+
+SCRIPT = """
+import sys, numpy as np, simsnap
+stops, lanes, weights = [np.zeros(2), np.ones(2)], np.eye(2), np.zeros(2)
+sim = {"stop": stops[0], "lane": lanes[0], "weights": weights}
+if sys.argv[1] == "save":
+    sim.update(stop=stops[1], lane=lanes[1])
+    weights += 3
+    simsnap.save(sim).write("run.simsnap")
+else:
+    simsnap.restore(sim, simsnap.read("run.simsnap"))
+    print(*(int(n) for each in (sim["stop"], sim["lane"], stops[0], lanes[0], weights) for n in each))
+"""
+
+
+def test_a_script_s_tables_are_spared_and_its_own_arrays_restored_in_place(tmp_path):
+    for mode in ("save", "restore"):
+        output = subprocess.check_output([sys.executable, "-c", SCRIPT, mode], cwd=tmp_path)
+    assert output.split() == b"1 1  0 1  0 0  1 0  3 3".split()

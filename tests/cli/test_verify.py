@@ -43,8 +43,9 @@ def test_the_main_job():
 
 
 def test_a_script_is_exact_and_its_printing_stays_out_of_the_json(tmp_path):
-    (tmp_path / "sim.py").write_text(SCRIPT % 0)
-    done = verify(f"{tmp_path}/sim.py:build", "--json", "--steps", 20, "--every-step")
+    # Named as a module of Python's is, whose classes are never state.
+    (tmp_path / "turtle.py").write_text(SCRIPT % 0)
+    done = verify(f"{tmp_path}/turtle.py:build", "--json", "--steps", 20, "--every-step")
     report = json.loads(done.stdout)
     assert done.returncode == 0 and report["exact"] and len(report["checks"]) == 6
 

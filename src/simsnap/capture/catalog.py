@@ -5,7 +5,7 @@ An entry is `module:Class` (subclasses too), or a module (every class in or belo
 
 from __future__ import annotations
 
-from simsnap.capture.naming import module_of, name_of
+from simsnap.capture.naming import is_library_module, module_of, name_of
 
 NOT_STATE = frozenset(
     """
@@ -46,8 +46,8 @@ def listed(cls: type, catalog: frozenset[str]) -> bool:
     """Whether a class is in a catalog."""
     if any(name_of(base) in catalog for base in cls.__mro__):
         return True
-    for base in cls.__mro__:
-        parts = module_of(base).split(".")
+    for module in filter(is_library_module, map(module_of, cls.__mro__)):
+        parts = module.split(".")
         if any(".".join(parts[: end + 1]) in catalog for end in range(len(parts))):
             return True
     return False

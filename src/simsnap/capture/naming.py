@@ -10,6 +10,7 @@ from typing import Any
 # A script has these names when it runs, and its own name when it is imported.
 _SCRIPT = ("__main__", "__mp_main__")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_STANDARD_FOLDERS = (os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "lib"))
 
 
 def module_of(code: Any) -> str:
@@ -49,20 +50,26 @@ def same_name(first: str, second: str) -> bool:
 
 
 def is_standard_module(name: str) -> bool:
-    """Whether a module is part of Python."""
-    return name not in _SCRIPT and name.partition(".")[0] in sys.stdlib_module_names
+    """Whether a module is part of Python, rather than a user's `wave.py` of the same name."""
+    if name in _SCRIPT or name.partition(".")[0] not in sys.stdlib_module_names:
+        return False
+    file = _file_of(name)
+    return file is None or file.startswith(_STANDARD_FOLDERS)
 
 
 def is_library_module(name: str) -> bool:
     """Whether a module is part of Python or of an installed package, not the user's own."""
     if name in _SCRIPT:
         return False
-    top = name.partition(".")[0]
-    if top == "simsnap" or is_standard_module(top):
+    if name.partition(".")[0] == "simsnap" or is_standard_module(name):
         return True
-    for module in (sys.modules.get(name), sys.modules.get(top)):
+    return not _LIBRARY_FOLDERS.isdisjoint((_file_of(name) or "").split(os.sep))
+
+
+def _file_of(name: str) -> str | None:
+    for module in (sys.modules.get(name), sys.modules.get(name.partition(".")[0])):
         # Read from the dict, since a lazy module would import something on getattr.
         file = getattr(module, "__dict__", {}).get("__file__")
         if isinstance(file, str):
-            return not _LIBRARY_FOLDERS.isdisjoint(file.split(os.sep))
-    return False
+            return file
+    return None

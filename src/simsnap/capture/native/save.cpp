@@ -11,6 +11,7 @@
 namespace simsnap {
 namespace {
 
+constexpr long kLowestAddress = 1 << 16;  // as in outline.py
 constexpr size_t kMostVouched = 1 << 20;
 auto& vouched = *new std::unordered_set<uintptr_t>;
 
@@ -18,6 +19,18 @@ auto& vouched = *new std::unordered_set<uintptr_t>;
 struct {
   size_t entries, references, arrays, bytes;
 } last_size;
+
+// A tuple of numbers and strings is a value. A large integer may be a handle, so it does not count.
+bool is_plain_tuple(PyObject* object) {
+  if (!PyTuple_CheckExact(object)) return false;
+  auto is_plain = [](PyObject* item) {
+    int overflow = 0;
+    if (!PyLong_CheckExact(item)) return is_scalar(item);
+    return PyLong_AsLongAndOverflow(item, &overflow) < kLowestAddress && !overflow;
+  };
+  PyObject** items = PySequence_Fast_ITEMS(object);
+  return std::all_of(items, items + PyTuple_GET_SIZE(object), is_plain);
+}
 
 class Seen {
  public:
@@ -109,7 +122,7 @@ class Saver {
   }
 
   void discover(PyObject* object) {
-    if (is_scalar(object)) return;
+    if (is_scalar(object) || (is_plain_tuple(object) && !capture_.entries.empty())) return;
     const RulePtr& rule = rule_for(object);
     if (rule->kind == Kind::Atom || rule->kind == Kind::Alone || !seen_.insert(object)) return;
     capture_.entries.push_back({object, rule});

@@ -7,6 +7,7 @@ into the first would damage the table, so a tree names each such object's home.
 from __future__ import annotations
 
 import dataclasses
+import functools
 import sys
 import types
 from collections.abc import Iterator
@@ -16,8 +17,6 @@ from simsnap.capture import constants
 from simsnap.capture.naming import is_library_module, is_standard_module, module_of
 from simsnap.capture.outline import Outline
 from simsnap.capture.standard.modules import variables
-
-import numpy as np
 
 # A script's lower-case globals are as often the simulation's own parts as constants. What they
 # hold is never overwritten with another object's state, but neither is it shared on their word.
@@ -37,7 +36,7 @@ class Homes:
             base
             for cls in dict.fromkeys(entry.rule.cls for entry in outline.entries)
             for base in cls.__mro__
-            if not is_standard_module(module_of(base))
+            if not _has_no_constants(module_of(base))
         )
         used = {module_of(cls) for cls in classes}
         for name, module in sorted(sys.modules.copy().items()):
@@ -49,7 +48,7 @@ class Homes:
                     value = value.__defaults__
                 elif attribute.startswith("__"):
                     continue
-                self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value, 0)
+                self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value)
 
     def of(self, obj: Any) -> str | None:
         """The name of an object's home, if it has one."""
@@ -58,27 +57,30 @@ class Homes:
     def _add_module(self, name: str, module: types.ModuleType) -> None:
         for variable, value in variables(vars(module)).items():
             if name != "__main__" or variable.isupper():
-                self._add(f"{_prefix(name)}{variable}", value, 0)
-            elif value is not self._root and not variable.startswith("_"):
-                if type(value) is np.ndarray:
-                    self.objects[f"{LOOSE}{variable}"] = value
-                self._add_parts(f"{LOOSE}{variable}", value, 0)
+                self._add(f"{_prefix(name)}{variable}", value)
+            elif not variable.startswith("_"):
+                self._add(f"{LOOSE}{variable}", value)
 
-    def _add(self, name: str, value: Any, depth: int) -> None:
-        if (
-            value is self._root
-            or id(value) in self._names
-            or constants.is_scalar_class(type(value))
-        ):
-            return
-        self.objects[name] = value
-        self._names[id(value)] = name
-        self._add_parts(name, value, depth)
+    def _add(self, variable: str, held: Any) -> None:
+        pending = [(variable, held, 0)]
+        for name, value, depth in pending:
+            cls: Any = type(value)
+            if value is self._root or id(value) in self._names or not _may_change(cls):
+                continue
+            self.objects[name] = value
+            if depth or not name.startswith(LOOSE):
+                self._names[id(value)] = name
+            if depth < _DEEPEST and len(pending) < _LARGEST_TABLE:
+                pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
 
-    def _add_parts(self, name: str, value: Any, depth: int) -> None:
-        if depth < _DEEPEST:
-            for suffix, part in _parts(value):
-                self._add(name + suffix, part, depth + 1)
+
+@functools.lru_cache(maxsize=1024)
+def _may_change(cls: type) -> bool:
+    return not (constants.is_constant_class(cls) or hasattr(cls, "__get__"))
+
+
+def _has_no_constants(module: str) -> bool:
+    return module.partition(".")[0] in ("numpy", "simsnap") or is_standard_module(module)
 
 
 def _prefix(module: str) -> str:
