@@ -46,7 +46,7 @@ def step_ties(rig, t):
     lead = random.Random(t // 7)
     for body in rig.bodies:
         _, y, z = ode.BodyGetPosition(body)[:3]
-        ode.BodySetPosition(body, lead.uniform(0, 0.1) if t % 7 == 0 else 0.0, 0.995 * y, z)
+        ode.BodySetPosition(body, lead.uniform(0, 0.1) if t % 7 == 0 else 0.0, 0.98 * y, z)
     return step(rig, t)
 
 

@@ -192,6 +192,8 @@ class _Kind:
                 pass  # The joint's wrapper answers for it.
             elif value in self.inventory.numbers:
                 internal[name] = self.inventory.numbers[value]
+            elif self.writer.is_destroyed(value):
+                pass
             elif not value or (name == "user_data" and not looks_like_pointer(value)):
                 continue
             elif link := self.writer.link(name, value):

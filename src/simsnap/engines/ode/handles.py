@@ -10,7 +10,7 @@ from typing import Any
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.ode import _native, matching, parts
 from simsnap.engines.ode.describe import describe
-from simsnap.engines.ode.fields import CODES, GEOMS, SPACES
+from simsnap.engines.ode.fields import CODES, GEOMS, JOINTS, MESH_DATA, SPACES
 from simsnap.engines.ode.inventory import Inventory
 from simsnap.engines.ode.library import class_of, is_mapped
 from simsnap.engines.ode.rebuild import Rebuild
@@ -20,11 +20,15 @@ from simsnap.model.errors import MismatchError, SnapshotError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
-# These have no vtable to know them by, so the type of the user's pointer has to tell.
-_KIND_BY_POINTEE = {
-    "dxJointGroup": "group",
-    "dxTriMeshData": "trimesh_data",
-    "dxHeightfieldData": "heightfield_data",
+_KINDS_BY_POINTEE = {
+    "dxWorld": ("world",),
+    "dxBody": ("body",),
+    "dxJoint": JOINTS,
+    "dxGeom": GEOMS,
+    "dxSpace": SPACES,
+    "dxJointGroup": ("group",),
+    "dxTriMeshData": ("trimesh_data",),
+    "dxHeightfieldData": ("heightfield_data",),
 }
 _GEOM_CLASSES = frozenset(
     f"dx{name}"
@@ -58,6 +62,8 @@ class Handles:
         self._scene.set_roots([(address, CODES[kind]) for address, kind in roots])
         #: Where the objects of the tree that was last loaded are, by path.
         self._loaded: dict[str, int] = {}
+        #: Handles of destroyed objects, whose memory ODE has since used for something else.
+        self._stale: set[int] = set()
         for identity, (address, _, _) in enumerate(self._scene.save().objects()):
             _native.set_identity(address, identity)
 
@@ -119,7 +125,7 @@ def _pointee(handle: Any) -> str:
 
 
 class HandlesAdapter(Adapter):
-    hidden = frozenset({"_library", "_scene", "_loaded"})
+    hidden = frozenset({"_library", "_scene", "_loaded", "_stale"})
 
     def save(self, obj: Handles) -> tuple[_native.State, None]:
         return obj._scene.save(), None
@@ -142,22 +148,25 @@ class HandlesAdapter(Adapter):
         return describe(Inventory(obj._library, state), writer)
 
     def addresses(self, obj: Handles, state: _native.State) -> Mapping[int, str | None]:
-        return parts.paths(Inventory(obj._library, state))
+        return dict.fromkeys(obj._stale) | parts.paths(Inventory(obj._library, state))
 
     def locate(self, obj: Handles, part: str) -> int:
         return parts.locate(obj._library, obj._loaded, part)
 
     def adopt(self, obj: Handles, pointer: Any) -> bool:
         address, library = _address(pointer, "pointer"), obj._library
-        if kind := obj._geom_kind(address):
-            if library.native.world_around(address):
-                return False
-        else:
-            kind = _KIND_BY_POINTEE.get(_pointee(pointer), "")
-            if not kind or _native.block_status(address) != (True, library.layouts[kind].size):
-                return False
-        if kind == "group":
-            library.native.add_group(address)
+        status, kinds = _native.block_status(address), _KINDS_BY_POINTEE.get(_pointee(pointer), ())
+        if status and status[1] and kinds:
+            if status[1] not in (library.layouts[kind].size for kind in kinds):
+                obj._stale.add(address)
+                return True
+            # These have no vtable to know them by.
+            if kinds[0] in ("group", *MESH_DATA):
+                obj._scene.add_stray(address, CODES[kinds[0]])
+                return True
+        kind = obj._geom_kind(address)
+        if not kind or library.native.world_around(address):
+            return False
         obj._scene.add_stray(address, CODES[kind])
         return True
 

@@ -15,6 +15,7 @@ class Table {
  public:
   Block* find(const void* address) { return slot(address).block; }
 
+  void prefetch(const void* address) const { __builtin_prefetch(&slots_[home(address)]); }
   const std::deque<Block>& blocks() const { return blocks_; }
 
   Block& insert(void* address) {
@@ -32,9 +33,13 @@ class Table {
     Block* block = nullptr;
   };
 
+  size_t home(const void* address) const {
+    return (reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15) >> 32 & (slots_.size() - 1);
+  }
+
   Slot& slot(const void* address) {
     const size_t mask = slots_.size() - 1;
-    size_t at = (reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15) >> 32 & mask;
+    size_t at = home(address);
     while (slots_[at].block && slots_[at].address != address) at = (at + 1) & mask;
     return slots_[at];
   }
@@ -122,6 +127,8 @@ std::unique_lock<std::recursive_mutex> lock_blocks() { return std::unique_lock(*
 uint64_t tick() { return ++clock; }
 
 Block* find_block(const void* address) { return table.find(address); }
+
+void prefetch_lookup(const void* address) { table.prefetch(address); }
 
 Block& block_of(const void* address) { return table.insert(const_cast<void*>(address)); }
 

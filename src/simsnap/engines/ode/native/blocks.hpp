@@ -50,6 +50,7 @@ std::unique_lock<std::recursive_mutex> lock_blocks();
 // A number greater than any given before.
 uint64_t tick();
 Block* find_block(const void* address);
+void prefetch_lookup(const void* address);
 // The block of an object that is known to exist.
 Block& block_of(const void* address);
 void unpin(Block& block);

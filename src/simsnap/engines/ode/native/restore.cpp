@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -6,6 +7,22 @@
 
 namespace simsnap::ode {
 namespace {
+
+// If this holds for every object, nothing has come, gone or moved over, as after most steps.
+bool has_same_links(const State& state, const State::Object& object) {
+  if (!object.block || !object.block->alive) return false;
+  auto same = [&]<class Owner, class Link>(Link Owner::*link) {
+    const Link& now = static_cast<const Owner*>(object.address)->*link;
+    const auto offset = reinterpret_cast<const char*>(&now) - static_cast<char*>(object.address);
+    return std::memcmp(&now, &state.bytes[object.offset + offset], sizeof now) == 0;
+  };
+  if (object.kind == Kind::world) return same(&World::bodies) && same(&World::joints);
+  if (object.kind == Kind::body) return same(&Body::world) && same(&Body::next) && same(&Body::geoms);
+  if (is_joint(object.kind)) return same(&Joint::world) && same(&Joint::next);
+  if (!is_geom(object.kind)) return true;
+  return same(&Geom::body) && same(&Geom::next_on_body) && same(&Geom::space) &&
+         (!is_space(object.kind) || same(&Space::count));
+}
 
 // Cuts every link between the saved objects and any others, while ODE's lists are still whole.
 // After that the saved bytes can be written over the objects.
@@ -21,6 +38,11 @@ class Isolation {
         empty(static_cast<Group*>(object.address));
       }
     }
+    auto as_saved = [&](const State::Object& object) {
+      prefetch_after(state.objects, object);
+      return has_same_links(state, object);
+    };
+    if (std::ranges::all_of(state.objects, as_saved)) return;
     for (const auto& object : state.objects) {
       if (object.block && object.block->alive) isolate(object.address, object.kind);
     }
@@ -108,26 +130,20 @@ class Overwriter {
   Overwriter(Engine& engine, const State& state, bool wrapped)
       : engine_(engine), state_(state), wrapped_(wrapped) {}
 
-  // The sizes of one object's buffers may depend on others, so all are listed before any write.
   void run() {
-    live_.reserve(state_.buffers.size());
-    std::vector<size_t> ends;
-    ends.reserve(state_.objects.size());
     for (const auto& object : state_.objects) {
+      prefetch_after(state_.objects, object);
+      live_.clear();
       if (object.block && object.block->alive) {
         each_buffer(engine_, object.address, object.kind, [&](void* at, Heap heap, auto measure) {
           live_.push_back({at, measure(), heap});
           return 0;
         });
       }
-      ends.push_back(live_.size());
+      write_object(object);
+      write_buffers(object, live_);
+      for (const Live& unused : live_) release(unused);
     }
-    size_t start = 0;
-    for (size_t i = 0; i < ends.size(); start = ends[i++]) {
-      write_object(state_.objects[i]);
-      write_buffers(state_.objects[i], std::span(live_).subspan(start, ends[i] - start));
-    }
-    for (const Live& unused : live_) release(unused);
   }
 
  private:

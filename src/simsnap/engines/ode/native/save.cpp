@@ -8,6 +8,19 @@
 namespace simsnap::ode {
 namespace {
 
+// The memory of the last state to go. A loop saves into it, as fresh pages cost more than a copy.
+struct Spare {
+  std::unique_ptr<std::byte[]> bytes;
+  size_t capacity = 0;
+};
+Spare& spare = *new Spare;
+
+void allocate(State& state) {
+  const bool fits = spare.bytes && state.size <= spare.capacity && spare.capacity <= state.size * 9 / 8;
+  state.capacity = fits ? spare.capacity : state.size;
+  state.bytes = fits ? std::move(spare.bytes) : std::make_unique_for_overwrite<std::byte[]>(state.size);
+}
+
 World* world_below(const Geom* geom) {
   if (geom->body) return geom->body->world;
   if (!is_space(geom->kind())) return nullptr;
@@ -149,7 +162,9 @@ class Survey {
       auto* space = static_cast<Space*>(geom);
       if (space->locks) throw Refusal("cannot save from inside a collision callback");
       add_reversed([&] {
-        for (Geom* child = space->first; child; child = child->next) add(child);
+        for (Geom* child = space->first; child; child = child->next) {
+          if (!child->body || child->body->world != last_world_) add(child);
+        }
       });
     }
     if (kind == Kind::quadtree_space) {
@@ -194,6 +209,7 @@ void copy_out(const Engine& engine, State& state) {
   sources.reserve(2 * state.objects.size());
   state.buffers.reserve(2 * state.objects.size());
   for (auto& object : state.objects) {
+    prefetch_after(state.objects, object);
     object.offset = std::exchange(state.size, state.size + object.size);
     object.first_buffer = state.buffers.size();
     each_buffer(engine, object.address, object.kind, [&](void* address, Heap, auto measure) {
@@ -209,8 +225,9 @@ void copy_out(const Engine& engine, State& state) {
       return 0;
     });
   }
-  state.bytes = std::make_unique_for_overwrite<std::byte[]>(state.size);
+  allocate(state);
   for (const auto& object : state.objects) {
+    prefetch_after(state.objects, object);
     std::memcpy(&state.bytes[object.offset], object.address, object.size);
     for (size_t i = object.first_buffer; i < object.first_buffer + object.buffer_count; ++i) {
       const auto& buffer = state.buffers[i];
@@ -233,13 +250,21 @@ State::~State() {
   for (const auto& object : objects) {
     if (object.block) unpin(*object.block);
   }
+  spare.bytes = std::move(bytes);
+  spare.capacity = capacity;
 }
 
 std::unique_ptr<State> Scene::save() {
   auto lock = lock_blocks();
   engine_.require_watching();
   auto state = std::make_unique<State>();
-  state->objects.reserve(last_count_);
+  state->objects.reserve(last_seen_.size());
+  for (auto [address, block] : last_seen_) {
+    __builtin_prefetch(address);
+    __builtin_prefetch(static_cast<const char*>(address) + 64);
+    __builtin_prefetch(block);
+    prefetch_lookup(address);
+  }
   Survey survey(engine_, *state);
   for (const Member& root : roots) {
     if (root.alive()) survey.follow(root.block->address, root.kind);
@@ -258,10 +283,11 @@ std::unique_ptr<State> Scene::save() {
 }
 
 void Scene::remember(const State& state) {
-  last_count_ = state.objects.size();
-  strays.clear();
   if (wrapped_) return;
+  last_seen_.clear();
+  strays.clear();
   for (const auto& object : state.objects) {
+    last_seen_.emplace_back(object.address, object.block);
     if (can_stray(object.kind)) strays.emplace_back(object.block, object.kind);
   }
 }

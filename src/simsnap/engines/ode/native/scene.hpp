@@ -1,6 +1,7 @@
 // Saves and restores, in one process, everything that some ODE objects lead to.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -39,13 +40,24 @@ struct State {
   std::vector<Object> objects;
   std::vector<Buffer> buffers;
   std::unique_ptr<std::byte[]> bytes;
-  size_t size = 0;
+  size_t size = 0, capacity = 0;
   std::vector<Member> roots;
   std::optional<unsigned long> seed;  // Absent without a world.
   uint64_t taken = 0;
   // Since the last save, geoms or mesh data may have been created that are not in this one.
   bool has_strangers = false;
 };
+
+// A step leaves little in the cache, and each object lies somewhere else.
+inline void prefetch_after(const std::vector<State::Object>& objects, const State::Object& object) {
+  constexpr size_t distance = 4, line = 64, most = 1024;
+  const size_t index = &object - objects.data() + distance;
+  if (index >= objects.size()) return;
+  __builtin_prefetch(objects[index].block);
+  for (size_t at = 0; at < std::min(objects[index].size, most); at += line) {
+    __builtin_prefetch(static_cast<const char*>(objects[index].address) + at);
+  }
+}
 
 class Scene {
  public:
@@ -66,7 +78,7 @@ class Scene {
 
   Engine& engine_;
   bool wrapped_;
-  size_t last_count_ = 0;
+  std::vector<std::pair<const void*, const Block*>> last_seen_;
   uint64_t last_taken_ = 0;
 };
 
