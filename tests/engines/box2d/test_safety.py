@@ -5,8 +5,11 @@ import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import simsnap
+from simsnap.engines.box2d import joint_layouts, layouts
+from simsnap.engines.box2d.self_check import confirm_build
 
 import Box2D
 import pytest
@@ -311,6 +314,18 @@ except simsnap.SnapshotError as error:
     print(error)
 """
     assert "version 2.3.5; install box2d 2.3.10" in run_python(program)
+
+
+@pytest.mark.parametrize(
+    ("layout", "name"),
+    [(layouts.BODY, "angle"), (layouts.BODY, "world"), (joint_layouts.WHEEL, "motorSpeed")],
+)
+def test_the_self_check_notices_a_field_that_moved(monkeypatch, layout, name):
+    confirm_build()
+    field = layout.fields[name]
+    monkeypatch.setitem(layout.fields, name, replace(field, offset=field.offset + 8))
+    with pytest.raises(simsnap.SnapshotError, match=f"{layout.classname}.{name} is not where"):
+        confirm_build()
 
 
 def test_cycles_do_not_grow_memory():

@@ -85,12 +85,11 @@ def _compare(layout: Layout, proxy: Any, like: Any = None, **pointers: Any) -> R
     record = read_record(_native.read, layout, address)
     source = proxy if like is None else like
     for name, field in layout.fields.items():
+        is_number = name.endswith("Count") or (name in layout.described and name != "type")
         if name in pointers:
             same = record[name] == (0 if pointers[name] is None else int(pointers[name].this))
-        elif (name in layout.described or name.endswith("Count")) and hasattr(source, name):
+        elif is_number and hasattr(source, name):
             value = getattr(source, name)
-            if name == "type":
-                continue
             same = np.array_equal(record[name], list(value) if isinstance(field, Array) else value)
         else:
             continue

@@ -6,7 +6,15 @@ namespace simsnap::box2d {
 namespace {
 
 enum Method {
-  step, destroy_body, query, ray_cast, draw, destroy_fixture, set_active, set_type, set_transform
+  step,
+  destroy_body,
+  query,
+  ray_cast,
+  draw,
+  destroy_fixture,
+  set_active,
+  set_type,
+  set_transform
 };
 
 EngineWorld* world_of(EngineWorld* world) { return world; }
@@ -16,10 +24,11 @@ template <Method method, class Self, class... Arguments>
 void watch_method(const char* symbol) {
   static void (*original)(Self*, Arguments...);
   if (original) return;
-  original = engine.library->redirect(symbol, +[](Self* self, Arguments... arguments) {
-    World::Call running(world_of(self), method == step);
-    original(self, arguments...);
-  });
+  original = engine.library->redirect(
+      symbol, +[](Self* self, Arguments... arguments) {
+        World::Call running(world_of(self), method == step);
+        original(self, arguments...);
+      });
   if (!original) refuse_build(std::string("does not import ") + symbol);
 }
 

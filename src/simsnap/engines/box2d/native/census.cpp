@@ -97,8 +97,8 @@ std::shared_ptr<const Census> Census::take(EngineWorld& world,
 }
 
 Serial Census::serial_at(const void* address) const {
-  auto found = std::ranges::lower_bound(by_address_, address, {},
-                                        [](const Part& part) -> const void* { return part.address; });
+  auto found = std::ranges::lower_bound(
+      by_address_, address, {}, [](const Part& part) -> const void* { return part.address; });
   return found != by_address_.end() && found->address == address ? found->serial : 0;
 }
 

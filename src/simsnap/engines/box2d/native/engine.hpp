@@ -13,7 +13,8 @@
 namespace simsnap::box2d {
 
 constexpr size_t chunk_size = 16 * 1024;
-constexpr int32_t block_sizes[] = {16, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640};
+constexpr int32_t block_sizes[] = {16,  32,  64,  96,  128, 160, 192,
+                                   224, 256, 320, 384, 448, 512, 640};
 constexpr size_t size_classes = std::size(block_sizes);
 constexpr size_t largest_block = block_sizes[size_classes - 1];
 

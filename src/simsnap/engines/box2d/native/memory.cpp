@@ -123,7 +123,8 @@ void Memory::read(uintptr_t address, size_t size, void* destination) const {
   if (index_.empty()) {
     index_ = {&nodes_, &moves_};
     for (const Range& chunk : chunks_) index_.push_back(&chunk);
-    for (const Chain& chain : chains_) index_.insert(index_.end(), {&chain.vertices, &chain.proxies});
+    for (const Chain& chain : chains_)
+      index_.insert(index_.end(), {&chain.vertices, &chain.proxies});
     std::erase_if(index_, [](const Range* range) { return !range->image; });
     std::ranges::sort(index_, {}, &Range::address);
   }

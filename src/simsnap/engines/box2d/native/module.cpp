@@ -18,7 +18,7 @@ namespace {
 struct Callback {
   const char* property;
   const char* key;
-  void* Header::*pointer;
+  void* Header::* pointer;
   nb::handle property_name, key_name;
 };
 
@@ -45,7 +45,8 @@ nb::tuple save_world(nb::handle owner) {
   nb::dict references, held = nb::cast<nb::dict>(owner.attr(callbacks_name));
   for (const Callback& callback : callbacks) {
     void* address = state.memory->header.*callback.pointer;
-    if (!address || address == engine.default_filter || address == engine.default_listener) continue;
+    if (!address || address == engine.default_filter || address == engine.default_listener)
+      continue;
     PyObject* object = PyDict_GetItem(held.ptr(), callback.key_name.ptr());
     if (!points_to(object, address)) {
       refuse(std::string("this b2World's ") + callback.property + " was not set through the " +
@@ -73,7 +74,8 @@ void restore_world(nb::handle owner, nb::handle saved) {
   for (size_t i = 0; i < std::size(callbacks); ++i) {
     PyObject* wanted = PyDict_GetItem(references.ptr(), callbacks[i].property_name.ptr());
     replaced[i] = nb::borrow(PyDict_GetItem(held.ptr(), callbacks[i].key_name.ptr()));
-    if (replaced[i].ptr() != wanted) held[callbacks[i].key_name] = nb::handle(wanted ? wanted : Py_None);
+    if (replaced[i].ptr() != wanted)
+      held[callbacks[i].key_name] = nb::handle(wanted ? wanted : Py_None);
   }
   World::of(owner).restore(*state);
 }
@@ -148,8 +150,9 @@ void bind_proxies(nb::module_& m) {
 
 void bind_worlds(nb::module_& m) {
   nb::class_<State>(m, "State", nb::is_weak_referenceable())
-      .def_prop_ro("header",
-                   [](const State& state) { return nb::bytes(&state.memory->header, sizeof(Header)); })
+      .def_prop_ro(
+          "header",
+          [](const State& state) { return nb::bytes(&state.memory->header, sizeof(Header)); })
       .def("read", [](const State& state, uintptr_t address, size_t size) {
         std::string bytes(size, '\0');
         state.memory->read(address, size, bytes.data());
@@ -160,10 +163,9 @@ void bind_worlds(nb::module_& m) {
   m.def("restore_world", restore_world, nb::arg(), nb::arg().none());
   m.def("retired_in",
         [](nb::handle owner, const State& state) { return World::of(owner).retired_in(state); });
-  m.def("rebuild", [](nb::handle owner, const State& basis, const std::unordered_set<uintptr_t>& kept,
-                      const std::vector<Write>& writes) {
-    World::of(owner).rebuild(basis, kept, writes);
-  });
+  m.def("rebuild",
+        [](nb::handle owner, const State& basis, const std::unordered_set<uintptr_t>& kept,
+           const std::vector<Write>& writes) { World::of(owner).rebuild(basis, kept, writes); });
 }
 
 void bind_raw_memory(nb::module_& m) {
@@ -176,7 +178,8 @@ void bind_raw_memory(nb::module_& m) {
   });
   m.def("allocate", [=](int32_t size) { return allocated(engine.heap_allocate(size)); });
   m.def("free", [](uintptr_t address) { engine.heap_free(pointer_to(address)); });
-  m.def("read", [](uintptr_t address, size_t size) { return nb::bytes(pointer_to(address), size); });
+  m.def("read",
+        [](uintptr_t address, size_t size) { return nb::bytes(pointer_to(address), size); });
   m.def("write", [](uintptr_t address, nb::bytes bytes) {
     std::memcpy(pointer_to(address), bytes.data(), bytes.size());
   });

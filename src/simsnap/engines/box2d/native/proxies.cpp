@@ -132,12 +132,13 @@ bool is_retired(const SwigPointer& pointer) { return pointer.type == &retired_ty
 
 void set_retired(PyObject* proxy, const ProxyClass& cls, bool retired) {
   // The pointer's type makes the proxy safe; its class only makes the error readable.
-  if (SwigPointer* pointer = find_pointer(proxy)) pointer->type = retired ? &retired_type : cls.type;
+  if (SwigPointer* pointer = find_pointer(proxy))
+    pointer->type = retired ? &retired_type : cls.type;
   if (Py_TYPE(proxy) != (retired ? cls.live : cls.retired)) return;
   auto* next = reinterpret_cast<PyObject*>(retired ? cls.retired : cls.live);
   // Past the retired class's own `__class__`, which ignores assignments.
-  static PyObject* slot = nb::object(nb::handle(&PyBaseObject_Type).attr("__dict__")["__class__"])
-                              .release().ptr();
+  static PyObject* slot =
+      nb::object(nb::handle(&PyBaseObject_Type).attr("__dict__")["__class__"]).release().ptr();
   if (Py_TYPE(slot)->tp_descr_set(slot, proxy, next) != 0) PyErr_Clear();
 }
 

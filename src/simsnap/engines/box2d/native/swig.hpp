@@ -29,8 +29,7 @@ struct SwigModule {
 
 // A proxy's attribute `this`.
 struct SwigPointer {
-  PyObject_HEAD
-  void* address;
+  PyObject_HEAD void* address;
   SwigType* type;
   int owns;
   // The same object as another base, in a class that has several.

@@ -96,7 +96,8 @@ PyObject* World::destroy(PyObject*, PyObject* pointer) {
 World& World::of(nb::handle owner) {
   NoCollection paused;
   void* address = pointer_of(owner).address;
-  return tables().worlds.try_emplace(address, owner, *static_cast<EngineWorld*>(address))
+  return tables()
+      .worlds.try_emplace(address, owner, *static_cast<EngineWorld*>(address))
       .first->second;
 }
 
@@ -188,8 +189,9 @@ void World::become(std::shared_ptr<const Census> census, std::shared_ptr<const S
 void World::refuse_if_busy() const {
   // An exception in a callback leaves the world locked for good, and a restore is the way out.
   if (calls_ || (live_.header.is_locked() && !saw_step_)) {
-    refuse("this b2World is in the middle of a step or another call that runs callbacks; "
-           "save and restore between such calls");
+    refuse(
+        "this b2World is in the middle of a step or another call that runs callbacks; "
+        "save and restore between such calls");
   }
 }
 
