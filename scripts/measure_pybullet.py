@@ -1,13 +1,13 @@
 """What simsnap costs on PyBullet, beyond the benchmark's row.
 
-overhead  instructions of a run that is never saved, with and without simsnap (needs Valgrind)
+overhead  processor time of a run that is never saved, with and without simsnap
 replay    file size and restore time after 1,000 and 100,000 steps
 memory    growth over 100,000 cycles, and the size of 1,000 snapshots
 """
 
 import argparse
 import os
-import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 NEVER_SAVED = """
-import math, sys
+import math, sys, time
 if sys.argv[1] == "with":
     import simsnap
 import pybullet as p, pybullet_data
@@ -40,30 +40,34 @@ def step(t):
 
 scene = ("cartpole.urdf", 0) if sys.argv[2] == "cartpole" else ("kuka_iiwa/model.urdf", 12)
 build(*scene)
-for t in range(int(sys.argv[3])):
-    build(*scene) if sys.argv[2] == "resets" else step(t)
+for line in sys.stdin:
+    start = time.thread_time()
+    for t in range(int(line)):
+        build(*scene) if sys.argv[2] == "resets" else step(t)
+    print("seconds", time.thread_time() - start, flush=True)
 """
 
 
-def instructions(*arguments):
-    command = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
-    result = subprocess.run(
-        [*command, sys.executable, "-c", NEVER_SAVED, *map(str, arguments)],
-        env={**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return int(re.search(r"I\s+refs:\s+([\d,]+)", result.stderr)[1].replace(",", ""))
+def seconds(child, count):
+    print(count, file=child.stdin, flush=True)
+    return float(next(line for line in child.stdout if "seconds" in line).split()[-1])
 
 
 def overhead():
-    for work, count in (("arm", 500), ("cartpole", 5000), ("resets", 3)):
-        without, hooked = (
-            (instructions(mode, work, count) - instructions(mode, work, 0)) / count
-            for mode in ("without", "with")
-        )
-        print(f"{work}: {without:,.0f} instructions each, {hooked / without - 1:+.1%} with simsnap")
+    """Processes with and without simsnap take turns. Three pairs even out their layouts."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    for work, count in (("arm", 20), ("cartpole", 300), ("resets", 1)):
+        ratios = []
+        for _ in range(3):
+            with never_saved("without", work) as plain, never_saved("with", work) as hooked:
+                ratios += [seconds(hooked, count) / seconds(plain, count) for _ in range(30)]
+        low, middle, high = (ratio - 1 for ratio in statistics.quantiles(ratios))
+        print(f"{work}: {middle:+.1%} (quartiles {low:+.1%}, {high:+.1%})", flush=True)
+
+
+def never_saved(*arguments):
+    command = [sys.executable, "-c", NEVER_SAVED, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def processor_seconds():

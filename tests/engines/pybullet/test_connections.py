@@ -102,6 +102,31 @@ def test_the_same_bytes_as_without_simsnap():
     assert plain[0] == hooked[0]
 
 
+def test_arguments_are_taken_and_refused_as_without_simsnap():
+    program = """
+        import hashlib, random, sys, numpy as np, pybullet as p, pybullet_data
+        if sys.argv[1] == "with":
+            import simsnap
+        p.connect(p.DIRECT)
+        p.loadURDF(pybullet_data.getDataPath() + "/cartpole.urdf")
+        rng, seen = random.Random(0), []
+        values = [0, 0, 0, 0, 1, 1, True, 0.5, np.float32(2), np.int64(1), 2**40, None, "1"]
+        names = ["jointIndex", "targetValue", "targetVelocity", "physicsClientId", "unknown"]
+        for _ in range(3000):
+            args = rng.choices(values, k=rng.randrange(7))
+            kwargs = {name: rng.choice(values) for name in rng.sample(names, rng.randrange(3))}
+            try:
+                p.resetJointState(*args, **kwargs)
+                seen.append(p.getJointStates(0, [0, 1]))
+            except (p.error, TypeError, OverflowError) as error:
+                seen.append(repr(error))
+        say(hashlib.sha1(repr(seen).encode()).hexdigest(), len(set(seen)))
+    """
+    plain = run_program(program, "without")
+    assert plain == run_program(program, "with")
+    assert int(plain.split()[1]) > 30
+
+
 def test_a_shared_memory_connection_is_refused():
     said = run_program("""
         import os, simsnap, pybullet as p

@@ -43,9 +43,10 @@ def test_bodies_joints_constraints_and_contacts():
     [
         (lambda client: client.loadMJCF("mjcf/ant.xml"), "capsule"),
         (lambda client: client.loadURDF("block.urdf", useMaximalCoordinates=True), "box"),
+        (lambda client: scenes.add_cube(client, 0, useMaximalCoordinates=True), "box"),
     ],
 )
-def test_shapes_that_pybullet_cannot_report_come_from_their_visuals(load, shape):
+def test_shapes_that_pybullet_cannot_report_come_from_visuals_or_bounds(load, shape):
     client = scenes.new_client()
     load(client)
     nodes = [node for _, node in paths.walk(simsnap.save(client)["/world/body1"])]

@@ -93,8 +93,12 @@ class _World:
             friction=dynamics[1],
         )
         joints = (self._joint(body, index) for index in range(self.ask("getNumJoints", body)))
-        parts = (*self._shapes(body, -1, pose), *joints)
-        return Component(f"body{body}", "Body", data, components=parts)
+        shapes = tuple(self._shapes(body, -1, pose))
+        if not shapes and dynamics[10] != _MULTIBODY:
+            low, high = np.array(self.ask("getAABB", body))
+            box = _data(shape="box", size=(high - low) / 2, position=(high + low) / 2)
+            shapes = (Component("bounds", "Shape", box),)
+        return Component(f"body{body}", "Body", data, components=(*shapes, *joints))
 
     def _joint(self, body: int, index: int) -> Component:
         info = self.ask("getJointInfo", body, index)

@@ -14,6 +14,8 @@ struct {
   void (*disconnect)(void* client);
   int (*can_submit)(void* client);
   void* (*submit)(void* client, void* command);
+  int (*send)(void* client, void* command);
+  void* (*receive)(void* client);
   void (*set_ray_threads)(void* command, int count);
   void* (*change_texture)(void* client, int texture, int width, int height, const char* pixels);
   int (*status_type)(void* status);
@@ -33,9 +35,13 @@ int parse_arguments(PyObject* args, PyObject* kwargs, const char* format, char**
   }
   va_list destinations;
   va_start(destinations, keywords);
-  int parsed = PyArg_VaParseTupleAndKeywords(args, kwargs, format, keywords, destinations);
+  int parsed = call && call->arguments.place(args, kwargs, keywords) &&
+               call->arguments.convert(format, destinations);
   va_end(destinations);
-  if (call && parsed) call->signature = {format, keywords};
+  if (parsed) return 1;
+  va_start(destinations, keywords);
+  parsed = PyArg_VaParseTupleAndKeywords(args, kwargs, format, keywords, destinations);
+  va_end(destinations);
   if (call && !parsed) ++call->signatures_tried;
   return parsed;
 }
@@ -60,9 +66,12 @@ void* submit(void* client, void* command) {
   Call* call = current;
   if (!call) return api.submit(client, command);
   call->submitted = true;
-  Connection::activate(call->connection.get());
+  Connection::activate(call->connection);
   Routed routed(call->connection ? inside(*call->connection) : Routing());
-  return api.submit(client, command);
+  if (!call->connection) return api.submit(client, command);
+  // A DIRECT server has answered when `send` returns. Not timing a wait pays for the hooks.
+  api.send(client, command);
+  return api.receive(client);
 }
 
 void* build_client(Connection& connection) {
@@ -104,7 +113,7 @@ void disconnect(void* client) {
 // The pool of ray threads cannot be rolled back. It is therefore made outside the heap, by sending
 // the batch once while it is still empty, and not used once the connection has been saved.
 void set_ray_threads(void* command, int count) {
-  Connection* connection = current ? current->connection.get() : nullptr;
+  Connection* connection = current ? current->connection : nullptr;
   if (connection && connection->captured) count = 1;
   if (connection && count != 1 && !std::exchange(connection->has_ray_threads, true)) {
     Routed to_system({&connection->heap});
@@ -122,7 +131,8 @@ Call::Call()
       collector_was_on_(PyGC_Disable()) {}
 
 Call::~Call() {
-  if (connection) --connection->calls_running;
+  std::shared_ptr<Connection> closed;
+  if (connection && --connection->calls_running == 0) closed = std::move(connection->while_called);
   current = outer_;
   reading = outer_reading_;
   if (collector_was_on_) PyGC_Enable();
@@ -130,7 +140,7 @@ Call::~Call() {
 
 void Call::bind(Connection& target) {
   bound = true;
-  connection = target.shared_from_this();
+  connection = &target;
   ++target.calls_running;
   if (escapes && !target.escaped_by) {
     target.escaped_by = escapes;
@@ -156,6 +166,8 @@ void confirm_client_functions(const Library& engine) {
   find_routed(api.can_submit, "b3CanSubmitCommand");
   find_routed(api.submit, "b3SubmitClientCommandAndWaitStatus");
   find_routed(api.set_ray_threads, "b3RaycastBatchSetNumThreads");
+  find(api.send, "b3SubmitClientCommand");
+  find(api.receive, "b3ProcessServerStatus");
   find(api.change_texture, "b3CreateChangeTextureCommandInit");
   find(api.status_type, "b3GetStatusType");
   auto imports = engine.imports();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "allocation.hpp"
+#include "arguments.hpp"
 #include "connection.hpp"
 #include "reading.hpp"
 
@@ -28,7 +29,7 @@ class Call {
 
   void bind(Connection& target);
 
-  std::shared_ptr<Connection> connection;  // Null for GUI and remote ones.
+  Connection* connection = nullptr;  // Null for GUI and remote ones.
   bool bound = false;
   bool submitted = false;
   // Whether the files that it opens go in the journal.
@@ -37,8 +38,8 @@ class Call {
   Settings* settings_before = nullptr;
   // Set for calls after which the connection allocates from the system.
   const char* escapes = nullptr;
-  // The signature that the arguments fitted, and how many were tried before it.
-  Signature signature{};
+  // In the signature that they fitted, and how many signatures were tried before it.
+  Arguments arguments;
   int signatures_tried = 0;
   // If set, collects every signature, and none fits.
   std::vector<Signature>* probe = nullptr;

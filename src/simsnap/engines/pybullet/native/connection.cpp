@@ -71,6 +71,7 @@ void Connection::open(void* client_handle) {
 
 void Connection::close() {
   open_ = false;
+  if (calls_running) while_called = shared_from_this();
   clear();
   std::erase(connections, shared_from_this());
 }

@@ -57,6 +57,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void* handle = nullptr;
   int id = -1;
   int calls_running = 0;
+  // Itself, if it was closed during a call, until that call ends.
+  std::shared_ptr<Connection> while_called;
   // The call after which the heap no longer holds all of the state, if there was one.
   const char* escaped_by = nullptr;
   bool captured = false;

@@ -30,7 +30,8 @@ PyObject* connected(Call& call, PyObject* id) {
   if (!id || PyLong_AsLong(id) < 0) return id;
   if (call.connection) call.connection->id = int(PyLong_AsLong(id));
   Routed to_system({});
-  return nb::handle(make_client_id)(nb::steal(id), call.connection).release().ptr();
+  auto connection = call.connection ? call.connection->shared_from_this() : nullptr;
+  return nb::handle(make_client_id)(nb::steal(id), connection).release().ptr();
 }
 
 PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
@@ -48,8 +49,8 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   call.journaled = true;
   PyObject* result = function(args, kwargs);
   if (!call.submitted) return result;
-  if (call.connection) record_call(call, int(index), effect, args, kwargs, result);
-  if (call.settings_before) Connection::spread_settings(call.connection.get(), before);
+  if (call.connection) record_call(call, int(index), effect, result);
+  if (call.settings_before) Connection::spread_settings(call.connection, before);
   return result;
 } catch (nb::python_error& error) {
   error.restore();

@@ -1,5 +1,7 @@
 #include "record.hpp"
 
+#include <endian.h>
+
 #include <bit>
 #include <cstring>
 
@@ -17,27 +19,34 @@ struct Owned {
 }  // namespace
 
 Record::Record(int function, int signature, size_t argument_count) {
-  if (argument_count) bytes_.reserve(256);
   add_array_header(3 + 2 * argument_count);
   add_integer(function);
   add_integer(signature);
 }
 
+void Record::grow(size_t needed) {
+  auto larger = std::make_unique<char[]>(capacity_ = 2 * needed);
+  std::memcpy(larger.get(), data_, size_);
+  long_ = std::move(larger);
+  data_ = long_.get();
+}
+
 template <class Unsigned>
 void Record::add_tagged(char tag, Unsigned value) {
-  char piece[1 + sizeof value] = {tag};
-  for (size_t i = sizeof value; i; --i, value >>= 8) piece[i] = char(value);
-  bytes_.append(piece, sizeof piece);
+  uint64_t big_endian = htobe64(uint64_t(value) << 8 * (8 - sizeof value));
+  char* piece = extend(1 + sizeof value);
+  *piece = tag;
+  std::memcpy(piece + 1, &big_endian, sizeof value);
 }
 
 void Record::add_array_header(size_t length) {
   if (length >= 16) return add_tagged('\xdd', uint32_t(length));
-  bytes_ += char(0x90 | length);
+  *extend(1) = char(0x90 | length);
 }
 
 void Record::add_integer(int64_t value) {
   if (value >= -32 && value < 128) {
-    bytes_ += char(value);
+    *extend(1) = char(value);
   } else if (value == int16_t(value)) {
     add_tagged('\xd1', uint16_t(value));
   } else {
@@ -49,7 +58,7 @@ void Record::add_float(double value) { add_tagged('\xcb', std::bit_cast<uint64_t
 
 void Record::add_text(std::string_view text) {
   add_tagged('\xdb', uint32_t(text.size()));
-  bytes_ += text;
+  text.copy(extend(text.size()), text.size());
 }
 
 bool Record::add_object(PyObject* value, int depth) {
@@ -59,6 +68,7 @@ bool Record::add_object(PyObject* value, int depth) {
     int overflow;
     int64_t integer = PyLong_AsLongLongAndOverflow(value, &overflow);
     overflow ? add_float(PyLong_AsDouble(value)) : add_integer(integer);
+    return !overflow || !PyErr_Occurred();
   } else if (PyList_Check(value) || PyTuple_Check(value)) {
     return add_items(value, depth);
   } else if (value == Py_None) {
@@ -110,7 +120,7 @@ bool Record::add_other(PyObject* value, int depth) {
   if (length > 1 && PyObject_CheckBuffer(value) && add_float_buffer(value)) return true;
   if (length >= 0) {
     // An array of one item serves as a number too. A map around it says so.
-    if (length == 1) bytes_.append("\x81\x00", 2);
+    if (length == 1) add_tagged('\x81', uint8_t(0));
     Owned items{PySequence_Fast(value, "")};
     return items.object && add_items(items.object, depth);
   }

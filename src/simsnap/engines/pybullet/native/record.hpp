@@ -5,8 +5,9 @@
 #include <Python.h>
 
 #include <cstdint>
-#include <string>
+#include <memory>
 #include <string_view>
+#include <utility>
 
 namespace simsnap::bullet {
 
@@ -16,18 +17,24 @@ constexpr int settings_record = -1, carried_record = -2;
 class Record {
  public:
   Record(int function, int signature, size_t argument_count);
+  Record(const Record&) = delete;
 
-  void add_none() { bytes_ += '\xc0'; }
-  void add_false() { bytes_ += '\xc2'; }
+  void add_none() { *extend(1) = '\xc0'; }
+  void add_false() { *extend(1) = '\xc2'; }
   void add_integer(int64_t value);
   void add_float(double value);
   void add_text(std::string_view text);
   // Writes what PyBullet reads from `value`. False if that cannot be known, as for a generator.
   bool add_object(PyObject* value, int depth = 0);
 
-  const std::string& bytes() const { return bytes_; }
+  std::string_view bytes() const { return {data_, size_}; }
 
  private:
+  char* extend(size_t count) {
+    if (size_ + count > capacity_) grow(size_ + count);
+    return data_ + std::exchange(size_, size_ + count);
+  }
+  void grow(size_t needed);
   template <class Unsigned>
   void add_tagged(char tag, Unsigned value);
   void add_array_header(size_t length);
@@ -35,7 +42,11 @@ class Record {
   bool add_float_buffer(PyObject* value);
   bool add_other(PyObject* value, int depth);
 
-  std::string bytes_;
+  // One is made for every call, and few are long.
+  char short_[256];
+  std::unique_ptr<char[]> long_;
+  char* data_ = short_;
+  size_t size_ = 0, capacity_ = sizeof short_;
 };
 
 }  // namespace simsnap::bullet

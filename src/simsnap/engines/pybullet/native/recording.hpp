@@ -6,7 +6,6 @@
 namespace simsnap::bullet {
 
 // `result` is null if the call raised; the exception is left as it is.
-void record_call(Call& call, int function, Effect effect, PyObject* args, PyObject* kwargs,
-                 PyObject* result);
+void record_call(Call& call, int function, Effect effect, PyObject* result);
 
 }  // namespace simsnap::bullet
