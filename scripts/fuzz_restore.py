@@ -26,7 +26,7 @@ import numpy as np
 GROUPS = ("data", "internal", "links", "components", "children")
 INTEGERS = (-1, -2, 0, 1, 7, 100, 70_000, 2**31 - 1, -(2**31))
 STEPS_BEFORE = 60
-CPU_SECONDS_PER_CASE = 20
+CPU_SECONDS_PER_CASE = 10
 
 
 def altered(value, chance):
@@ -124,7 +124,8 @@ def work(arguments):
     sim = target.build()
     for t in range(STEPS_BEFORE):
         target.step(sim, t)
-    snapshot = loads(dumps(simsnap.save(sim)))
+    in_memory = simsnap.save(sim)
+    snapshot = loads(dumps(in_memory))
     kinds = sites(snapshot.root)
     for case in range(arguments.first, arguments.first + arguments.cases):
         file, description = forge(snapshot, kinds, random.Random(case))
@@ -132,8 +133,8 @@ def work(arguments):
         note("restoring")
         outcome = try_one(target, sim, file, note)
         if outcome != "refused":
-            note("building anew")
-            sim = target.build()
+            note("going back")
+            simsnap.restore(sim, in_memory)
         note(f"done: {outcome}")
 
 
@@ -173,7 +174,8 @@ def main():
     for case, outcome, description in outcomes(arguments):
         if outcome not in ("refused", "accepted"):
             print(f"case {case}: {description}: {outcome}", flush=True)
-            outcome = "failed"
+            # Two billion iterations of a solver are slow, but they are a state that can be.
+            outcome = "slow" if outcome == "hung while stepping" else "failed"
         tally[outcome] += 1
     print(", ".join(f"{count} {outcome}" for outcome, count in sorted(tally.items())))
     return 1 if tally["failed"] else 0

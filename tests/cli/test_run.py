@@ -109,10 +109,11 @@ def test_force_resumes_from_another_platform(capsys):
     assert last_state() == walk.state_after(9)
 
 
-def test_a_step_that_fails_leaves_the_last_whole_step(capsys):
-    Path("failing.py").write_text("build = dict\ndef step(sim, t): print(1 / (7 - t))")
+def test_a_step_that_fails_leaves_the_last_whole_step(capfd):
+    step = "def step(sim, t): print(1 / (7 - t)); os.write(1, b'from an engine')"
+    Path("failing.py").write_text(f"import os\nbuild = dict\n{step}")
     assert main(arguments("--steps 9 --every 5 --json", "failing.py")) == 2
-    assert "step 7 failed: ZeroDivisionError" in json.loads(capsys.readouterr().out)["error"]
+    assert "step 7 failed: ZeroDivisionError" in json.loads(capfd.readouterr().out)["error"]
     assert steps() == [0, 5]
 
 

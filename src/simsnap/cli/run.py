@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 import signal
-import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from simsnap.cli.members import warnings_as_lines
+from simsnap.cli.output import output_to_stderr
 from simsnap.manager import EverySeconds, EverySteps, SnapshotManager, places
 from simsnap.manager.directory import holds_snapshots
 from simsnap.model.errors import SnapshotError
@@ -64,8 +64,7 @@ def _interval(text: str) -> EverySteps | EverySeconds:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # What the simulation prints must not get into the JSON.
-    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with output_to_stderr() if arguments.json else nullcontext():
         resumed_from, step, stopped_by = _run(resolve(arguments.target), arguments)
     finished = step == arguments.steps
     if arguments.json:
