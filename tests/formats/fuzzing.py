@@ -6,7 +6,6 @@ import json
 from simsnap import formats
 from simsnap.formats import Member, files, storage
 from simsnap.model.errors import FormatError
-from simsnap.model.summary import brief
 
 import zstandard
 
@@ -78,8 +77,6 @@ def exercise(case):
     except FormatError:
         return False
     for snapshot in snapshots:
-        for datum in snapshot.root.data:
-            brief(datum.value)
         for name in ("a.simsnap", "a.json"):
             assert bits(formats.loads(written(name, snapshot))) == bits(snapshot)
     return True

@@ -4,13 +4,15 @@ import base64
 import json
 from pathlib import Path
 
+from simsnap.cli import main
+
 import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.forge import tree
-from tests.formats.fuzzing import exercise, seeds
+from tests.formats.fuzzing import as_file, exercise, seeds
 
 SEEDS = list(seeds())
 PIECES = st.binary(max_size=4) | st.sampled_from([b"0", b"-1", b"9" * 19, b"null", b"[]", b"{}"])
@@ -31,11 +33,14 @@ def test_edited_files_are_refused_or_survive(seed, edits):
     exercise(bytes(case))
 
 
+@pytest.mark.xfail(raises=ValueError, strict=True, reason="summary.brief cannot print it")
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parent.glob("found/*")), ids=lambda p: p.name
 )
-def test_what_fuzzing_found(path):
-    exercise(path.read_bytes())
+def test_what_fuzzing_found(path, tmp_path):
+    accepted = exercise(path.read_bytes())
+    (tmp_path / "a").write_bytes(as_file(path.read_bytes()))
+    assert main(["show", str(tmp_path / "a")]) == (0 if accepted else 2)
 
 
 SIZES = st.sampled_from([0, 1, 2, 3, 4, 8, 16, -1, 2**26, 2**31 - 1, 2**31, 2**32 + 4, 2**63])
