@@ -44,9 +44,9 @@ def ties():
 
 def step_ties(rig, t):
     lead = random.Random(t // 7)
-    for body in rig.bodies:
-        _, y, z = ode.BodyGetPosition(body)[:3]
-        ode.BodySetPosition(body, lead.uniform(0, 0.1) if t % 7 == 0 else 0.0, 0.98 * y, z)
+    for index, body in enumerate(rig.bodies):
+        x = lead.uniform(0, 0.1) if t % 7 == 0 else 0.0
+        ode.BodySetPosition(body, x, 0.39 * index, 0.199)
     return step(rig, t)
 
 

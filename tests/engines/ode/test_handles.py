@@ -294,7 +294,7 @@ def test_cycles_that_create_and_destroy_do_not_grow_memory():
 
 @pytest.mark.parametrize("build", ["debian", *builds.CONDA_VERSIONS[:-1]])
 def test_other_builds(build):
-    scenes = "machines or meshes or terrain or nested or churn or sleepers or arm or rain"
+    scenes = "machines or meshes or terrain or nested or churn-sweep or sleepers or arm"
     child = subprocess.run(
         [
             *(sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"),

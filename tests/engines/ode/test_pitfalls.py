@@ -175,7 +175,7 @@ def test_10_order_of_geoms_in_a_space(space):
             ode.GeomSetOffsetPosition(rig.geom(top, "Sphere", (0.1,)), 0.5 * x, 0.5 * y, 0.0)
         return rig.named()
 
-    trial, path = Trial(Scene(space, table, step, steps=30)), "/ode/sphere.space_rank"
+    trial, path = Trial(Scene(space, table, step, save_at=5, steps=30)), "/ode/sphere.space_rank"
     assert trial.is_exact()
     assert not trial.is_exact(edited(trial.snap, path, trial.snap[path][::-1].copy()))
 

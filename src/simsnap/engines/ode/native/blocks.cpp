@@ -16,7 +16,7 @@ class Table {
   Block* find(const void* address) { return slot(address).block; }
 
   void prefetch(const void* address) const { __builtin_prefetch(&slots_[home(address)]); }
-  const std::deque<Block>& blocks() const { return blocks_; }
+  std::deque<Block>& blocks() { return blocks_; }
 
   Block& insert(void* address) {
     if (Block* found = find(address)) return *found;
@@ -87,14 +87,15 @@ void note_newcomer(Block& block) {
   newcomers.emplace_back(&block);
 }
 
+void renew(Block& block, size_t size) {
+  block = Block{.address = block.address, .size = size, .birth = tick()};
+}
+
 void* born(void* address, size_t size) {
   if (address) {
     auto lock = lock_blocks();
     Block& block = table.insert(address);
-    block = Block();
-    block.address = address;
-    block.size = size;
-    block.birth = tick();
+    renew(block, size);
     if (could_be_geom_or_data(size)) note_newcomer(block);
   }
   return address;
@@ -134,6 +135,12 @@ Block& block_of(const void* address) { return table.insert(const_cast<void*>(add
 
 void unpin(Block& block) {
   if (--block.pins == 0 && !block.alive) release(block);
+}
+
+void forget_deaths() {
+  for (Block& block : table.blocks()) {
+    if (!block.alive && block.pins == 0) renew(block, 0);
+  }
 }
 
 const std::deque<Block>& all_blocks() { return table.blocks(); }

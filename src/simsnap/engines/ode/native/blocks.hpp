@@ -54,6 +54,8 @@ void prefetch_lookup(const void* address);
 // The block of an object that is known to exist.
 Block& block_of(const void* address);
 void unpin(Block& block);
+// A library that was not watched until now may have live objects where another's were destroyed.
+void forget_deaths();
 const std::deque<Block>& all_blocks();
 // Whether a block that could be a geom or mesh data, allocated after `time`, lives without `mark`.
 bool any_unmarked_since(uint64_t time, uint64_t mark);

@@ -36,6 +36,8 @@ Engine::Engine(const std::string& path, std::vector<size_t> sizes) : sizes_(std:
   BIND(dGeomTriMeshDataDestroy), BIND(dGeomHeightfieldDataDestroy);
 #undef BIND
   if (dGetAllocHandler() || dGetFreeHandler()) throw Refusal(foreign_handlers);
+  auto lock = lock_blocks();
+  forget_deaths();
   dSetAllocHandler(on_allocate);
   dSetFreeHandler(on_free);
   library.redirect("_Znwm", on_new);
