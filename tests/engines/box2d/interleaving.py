@@ -132,4 +132,4 @@ if __name__ == "__main__":
         if not interleaving.run(count):
             sys.exit(f"seed {seed} differs from its replay")
         totals += interleaving.done
-    print(f"{seeds} seeds of {count} operations equal their replays: {dict(totals)}")
+        print(f"{seed + 1} of {seeds} seeds equal their replays: {dict(totals)}", flush=True)
