@@ -315,7 +315,7 @@ if sys.argv[1] == "save":
     simsnap.save(sim).write("run.simsnap")
 else:
     simsnap.restore(sim, simsnap.read("run.simsnap"))
-    print(*(int(n) for each in (sim["stop"], sim["lane"], stops[0], lanes[0], weights) for n in each))
+    print(*np.concatenate([sim["stop"], sim["lane"], stops[0], lanes[0], weights]).astype(int))
 """
 
 

@@ -81,6 +81,12 @@ class BufferView {
   Py_buffer view_;
 };
 
+// Asking for `__dict__` would make one for each of thousands of handles that have none.
+inline bool has_attributes(PyObject* object) {
+  PyObject** dict = _PyObject_GetDictPtr(object);
+  return !dict || *dict;
+}
+
 inline PyObject*& slot_of(PyObject* object, const Slot& slot) {
   return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + slot.offset);
 }

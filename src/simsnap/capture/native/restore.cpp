@@ -54,7 +54,7 @@ class Restorer {
       if (place == value || is_alone(place) || (place && value && stays(pair[1]))) continue;
       displaced_.push_back(nb::steal(std::exchange(place, Py_XNewRef(value))));
     }
-    if (rule.has_dict) {
+    if (rule.has_dict && (!saved.empty() || has_attributes(object))) {
       nb::object dict = checked(PyObject_GenericGetDict(object, nullptr));
       if (!dict.is(object)) restore_dict(dict.ptr(), saved, &rule);
     }
@@ -89,6 +89,7 @@ class Restorer {
   template <class Visit>
   void each(Visit visit) {
     for (size_t at = 0; at < capture_.entries.size(); ++at) {
+      if (at + 8 < capture_.entries.size()) __builtin_prefetch(capture_.entries[at + 8].object);
       visit(capture_.entries[capture_.current = at]);
     }
   }

@@ -1,9 +1,8 @@
 // The visitor that saves.
 #include <algorithm>
-#include <bit>
 #include <cstring>
-#include <unordered_set>
 
+#include "address_set.hpp"
 #include "capture.hpp"
 #include "float_mode.hpp"
 #include "sets.hpp"
@@ -13,7 +12,7 @@ namespace {
 
 constexpr long kLowestAddress = 1 << 16;  // as in outline.py
 constexpr size_t kMostVouched = 1 << 20;
-auto& vouched = *new std::unordered_set<uintptr_t>;
+auto& vouched = *new AddressSet(0);
 
 // A loop saves the same shape again and again, so each walk reserves what the last one needed.
 struct {
@@ -31,34 +30,6 @@ bool is_plain_tuple(PyObject* object) {
   PyObject** items = PySequence_Fast_ITEMS(object);
   return std::all_of(items, items + PyTuple_GET_SIZE(object), is_plain);
 }
-
-class Seen {
- public:
-  explicit Seen(size_t expected) : table_(std::bit_ceil(4 * expected + 64)) {}
-
-  bool insert(PyObject* object) {
-    size_t mask = table_.size() - 1;
-    size_t at = reinterpret_cast<uintptr_t>(object) * 0x9E3779B97F4A7C15ull >> 32 & mask;
-    for (; table_[at]; at = (at + 1) & mask) {
-      if (table_[at] == object) return false;
-    }
-    table_[at] = object;
-    if (++count_ * 2 > mask) grow();
-    return true;
-  }
-
- private:
-  void grow() {
-    auto old = std::exchange(table_, std::vector<PyObject*>(4 * table_.size()));
-    count_ = 0;
-    for (PyObject* object : old) {
-      if (object) insert(object);
-    }
-  }
-
-  std::vector<PyObject*> table_;
-  size_t count_ = 0;
-};
 
 class Saver {
  public:
@@ -180,7 +151,12 @@ class Saver {
       }
     } else {
       PyObject** items = PySequence_Fast_ITEMS(container);
-      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(container); ++i) keep(items[i]);
+      Py_ssize_t size = PySequence_Fast_GET_SIZE(container);
+      for (Py_ssize_t i = 0; i < size; ++i) {
+        // A step has usually pushed them out of the cache.
+        if (i + 8 < size) __builtin_prefetch(items[i + 8], 1);
+        keep(items[i]);
+      }
     }
   }
 
@@ -226,7 +202,7 @@ class Saver {
         keep(value);
       }
     }
-    if (rule.has_dict) {
+    if (rule.has_dict && has_attributes(entry.object)) {
       nb::object dict = checked(PyObject_GenericGetDict(entry.object, nullptr));
       PyObject *name, *value;
       // An object that is its own __dict__ has been copied as a dict already.
@@ -240,7 +216,7 @@ class Saver {
   }
 
   Capture& capture_;
-  Seen seen_;
+  AddressSet seen_;
   bool has_pointers_ = false, has_owner_ = false, has_handles_ = false;
 };
 
@@ -252,7 +228,7 @@ void trim(std::vector<T>& values) {
 }  // namespace
 
 void vouch_for(uintptr_t address) {
-  if (vouched.size() >= kMostVouched) vouched.clear();
+  if (vouched.size() >= kMostVouched) vouched = AddressSet(0);
   vouched.insert(address);
 }
 
