@@ -106,7 +106,7 @@ class Report:
             blame = "saving disturbs the run"
         return f"diverged at step {self.first_divergence}: {blame}"
 
-    def __str__(self) -> str:
+    def _summary(self) -> list[str]:
         lines = [str(check) for check in (*self.checks, self.baseline) if check]
         lines += (f"{'engine':<34}{_engine(each)}" for each in self.engines)
         if self.snapshot_bytes is not None:
@@ -114,8 +114,10 @@ class Report:
         for name, seconds in (("save", self.save_seconds), ("restore", self.restore_seconds)):
             if seconds is not None:
                 lines.append(f"{name:<34}{seconds * 1e6:,.1f} µs")
-        lines += (f"note: {note}" for note in self.notes)
-        lines += ["", self.verdict]
+        return lines + [f"note: {note}" for note in self.notes]
+
+    def __str__(self) -> str:
+        lines = [*self._summary(), "", self.verdict]
         lines += _listed("results that differ", self.checks[-1].differences)
         lines += _listed("state that differs", self.differences)
         if self.causes:
@@ -144,7 +146,7 @@ class Report:
             first_divergence=last.first_divergence,
             expected=self.expected,
             found=last.state,
-            notes=str(self).split("\n"),
+            notes=[self.verdict, *map(str, self.causes), *self._summary()],
         )
 
 

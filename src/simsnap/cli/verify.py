@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import ctypes
 import json
-import os
-import sys
-from collections.abc import Iterator
 
 from simsnap.checking.verify import verify
+from simsnap.cli.output import output_to_stderr
 from simsnap.model.printable import printable
 from simsnap.targets import resolve
 
@@ -27,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with _output_to_stderr():
+    with output_to_stderr():
         target = resolve(arguments.target)
         report = verify(
             target.build,
@@ -45,18 +41,3 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.report:
         report.write_page(arguments.report, target.name)
     return 0 if report.exact else 1
-
-
-@contextlib.contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """Engines and child processes print too, and that must not get into the report."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        ctypes.CDLL(None).fflush(None)
-        os.dup2(kept, 1)
-        os.close(kept)
