@@ -170,12 +170,12 @@ def test_9_two_worlds_share_the_seed():
 def test_10_order_of_geoms_in_a_space(space):
     def table():
         rig = Rig(space)
-        top = rig.body((0, 0, 0.1), None)
+        top = rig.body((0, 0, 0.09), None)
         for x, y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
             ode.GeomSetOffsetPosition(rig.geom(top, "Sphere", (0.1,)), 0.5 * x, 0.5 * y, 0.0)
         return rig.named()
 
-    trial, path = Trial(Scene(space, table, step, save_at=5, steps=30)), "/ode/sphere.space_rank"
+    trial, path = Trial(Scene(space, table, step, save_at=0, steps=30)), "/ode/sphere.space_rank"
     assert trial.is_exact()
     assert not trial.is_exact(edited(trial.snap, path, trial.snap[path][::-1].copy()))
 

@@ -29,7 +29,7 @@ def test_a_dropped_body_leaves_though_a_snapshot_holds_it():
 
 
 def test_control_it_would_stay_if_snapshots_counted_as_holders(monkeypatch):
-    monkeypatch.setattr(_native, "count_references", lambda capture: None)
+    monkeypatch.setattr(_native, "count_references", lambda *_: None)
     sim = scenes.pile()
     snap = simsnap.save(sim)
     del sim["things"][0]

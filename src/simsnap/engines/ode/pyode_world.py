@@ -128,7 +128,7 @@ class WorldAdapter(Adapter):
 
     def held_by(self, obj: Any, state: Saved, capture: Any) -> None:
         if (key := weakref.ref(capture, _counted.pop)) not in _counted:
-            _counted[key] = _native.count_references(capture)
+            _counted[key] = _native.count_references(capture, state)
 
     def ready(self, obj: Any, state: Saved) -> None:
         state.scene.ready(state.state)

@@ -156,8 +156,8 @@ void watch_pyode(Engine& engine, nb::module_ module) {
 
 void bind_abandoned(nb::module_& module) {
   // A capsule, as those of snapshots that last until the process exits are never freed.
-  module.def("count_references", [](nb::handle snapshot) {
-    return nb::capsule(new Holding(snapshot.ptr()),
+  module.def("count_references", [](nb::handle snapshot, nb::handle part) {
+    return nb::capsule(new Holding(snapshot.ptr(), part.ptr()),
                        [](void* holding) noexcept { delete static_cast<Holding*>(holding); });
   });
   module.def("watch_pyode", watch_pyode);

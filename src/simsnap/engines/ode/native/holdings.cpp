@@ -66,17 +66,25 @@ std::vector<PyObject*> unreachable() {
 
 }  // namespace
 
-Holding::Holding(PyObject* snapshot) {
-  each_referent(snapshot, [&](PyObject* object) {
-    held_.push_back(object);
-    ++held[object];
-  });
+// What only this snapshot refers to is looked through once, here, and not at every step.
+Holding::Holding(PyObject* snapshot, PyObject* part) {
+  Counts counts;
+  std::vector<PyObject*> own{snapshot, part};
+  for (size_t i = 0; i < own.size(); ++i) {
+    each_referent(own[i], [&](PyObject* object) {
+      if (object != part && ++counts[object] == Py_REFCNT(object)) own.push_back(object);
+    });
+  }
+  for (auto [object, count] : counts) {
+    if (count == Py_REFCNT(object)) continue;
+    held_.emplace_back(object, count);
+    held[object] += count;
+  }
 }
 
 Holding::~Holding() {
-  for (PyObject* object : held_) {
-    auto found = held.find(object);
-    if (--found->second == 0) held.erase(found);
+  for (auto [object, count] : held_) {
+    if ((held[object] -= count) == 0) held.erase(object);
   }
 }
 

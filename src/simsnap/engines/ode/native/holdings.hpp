@@ -3,6 +3,7 @@
 
 #include <Python.h>
 
+#include <utility>
 #include <vector>
 
 namespace simsnap::ode {
@@ -10,12 +11,13 @@ namespace simsnap::ode {
 // Counts the references that the collector sees in a snapshot. It must go before the snapshot.
 class Holding {
  public:
-  explicit Holding(PyObject* snapshot);
+  // `part` is the snapshot's own, though the caller refers to it too.
+  Holding(PyObject* snapshot, PyObject* part);
   Holding(const Holding&) = delete;
   ~Holding();
 
  private:
-  std::vector<PyObject*> held_;
+  std::vector<std::pair<PyObject*, Py_ssize_t>> held_;
 };
 
 // Those that reference counting would have freed, or with `cycles` a full collection.
