@@ -63,6 +63,6 @@ WIKI = Recipe(
 )
 
 ROWS = [
-    Row(Target(f"ODE, {count:,} bodies", partial(build, count), step, WIKI), 0.2, warm_up=10)
-    for count in (100, 1000)
+    Row(Target(f"ODE, {count:,} bodies", partial(build, count), step, WIKI), at_most, warm_up)
+    for count, at_most, warm_up in ((100, 0.2, 10), (1_000, 0.2, 10), (10_000, None, 1))
 ]

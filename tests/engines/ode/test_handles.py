@@ -11,7 +11,7 @@ import threading
 
 import simsnap
 from simsnap.engines.ode import selfcheck
-from simsnap.engines.ode.fields import Field
+from simsnap.engines.ode.layout import Field
 from simsnap.model.errors import MismatchError, UnsupportedError
 
 import numpy as np
@@ -51,6 +51,26 @@ def test_a_tree_reuses_the_built_objects_that_survived():
     simsnap.restore(other, simsnap.save(saved))
     assert address(other.bodies[3]) == address(kept)
     assert address(other.ray) == address(ray)
+
+
+def test_a_loose_geom_with_an_integer_handle():
+    def build(length):
+        rig = Rig(binding="integers")
+        rig.ray = ode.CreateRay(None, length)
+        rig.ode = simsnap.ode.Handles(rig.world, [rig.space], [rig.contacts], geoms=[rig.ray])
+        return rig
+
+    other = build(1.0)
+    ray = other.ray
+    simsnap.restore(other, simsnap.save(build(3.0)))
+    assert other.ray == ray
+    assert odepy.dGeomRayGetLength(ctypes.cast(ray, odepy.dGeomID)) == 3.0
+
+
+def test_the_example_is_exact():
+    example = conformance.ROOT / "examples" / "ode_crane.py"
+    for arguments in ([example], ["-m", "simsnap", "verify", f"{example}:build"]):
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
 def test_stale_handles_become_null_in_a_tree():

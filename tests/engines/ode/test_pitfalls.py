@@ -7,7 +7,6 @@ future had it, which is not.
 import ctypes
 import ctypes.util
 import dataclasses
-
 import platform
 
 import simsnap

@@ -83,6 +83,7 @@ def test_the_world_alone_is_a_simulation():
         return [geom.getPosition() for geom in sim["space"] if geom.placeable()]
 
     expected = future_of(saved, poses)
+    del saved["things"][4]
     for sim in (saved, other):
         simsnap.restore(sim["world"], snap)
         assert future_of(sim, poses) == expected

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import CELL, GEOMS
+from simsnap.engines.ode.fields import CELL
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.layout import GEOMS
 from simsnap.engines.ode.library import Library, gather, memory, write_word
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Node

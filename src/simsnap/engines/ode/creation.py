@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from simsnap.engines.ode.fields import JOINTS, SPACES
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import SPACES
 from simsnap.engines.ode.library import Library
 
 import numpy as np

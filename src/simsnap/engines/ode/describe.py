@@ -11,10 +11,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Writer
-from simsnap.engines.ode import broadphase, coherence, drawing, fields, meshes
+from simsnap.engines.ode import broadphase, coherence, drawing, fields, joint_fields, meshes
 from simsnap.engines.ode.broadphase import Parts
-from simsnap.engines.ode.fields import FOREIGN, GEOMS, JOINTS, POSE, REFERENCE, SPACES
+from simsnap.engines.ode.fields import POSE
 from simsnap.engines.ode.inventory import Inventory, ranks
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import FOREIGN, GEOMS, REFERENCE, SPACES
 from simsnap.engines.ode.library import is_mapped
 from simsnap.model.tree import Component, Datum, Link
 
@@ -87,7 +89,7 @@ def _add_joint_orders(inventory: Inventory, columns: drawing.Columns) -> None:
     in_world = ranks(
         inventory.column("world", "joints").tolist(), inventory.mapping(JOINTS, "next")
     )
-    ends = [fields.FIRST_END, fields.FIRST_END + fields.END_SIZE]
+    ends = [joint_fields.FIRST_END, joint_fields.FIRST_END + joint_fields.END_SIZE]
     following = {
         joint + end: pointer
         for kind in JOINTS
@@ -103,7 +105,7 @@ def _add_joint_orders(inventory: Inventory, columns: drawing.Columns) -> None:
             table = columns[kind]
             table["world_rank"] = _looked_up(in_world, joints)
             table["body_ranks"] = np.stack([_looked_up(on_body, joints, e) for e in ends[::-1]], 1)
-            grouped = (table["flags"] & fields.JOINT_IN_GROUP).tolist()
+            grouped = (table["flags"] & joint_fields.JOINT_IN_GROUP).tolist()
             groups = [
                 arenas[bisect.bisect(arenas, (joint,)) - 1][1] if in_group else 0
                 for joint, in_group in zip(joints, grouped, strict=True)

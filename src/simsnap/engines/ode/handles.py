@@ -10,8 +10,10 @@ from typing import Any
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.ode import _native, matching, parts
 from simsnap.engines.ode.describe import describe
-from simsnap.engines.ode.fields import CODES, GEOMS, JOINTS, MESH_DATA, SPACES
+from simsnap.engines.ode.fields import CODES
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.library import class_of, is_mapped
 from simsnap.engines.ode.rebuild import Rebuild
 from simsnap.engines.ode.selfcheck import confirmed
@@ -43,14 +45,21 @@ class Handles:
     """Names an ODE world with its spaces and joint groups. Make it once the scene is built.
 
     Each handle is a ctypes pointer or an integer. Spaces inside other spaces need not be named.
+    `geoms` is for integer handles of geoms in no space and on no body, such as a ray.
     """
 
     def __init__(
-        self, world: Any, spaces: Iterable[Any] = (), contact_groups: Iterable[Any] = ()
+        self,
+        world: Any,
+        spaces: Iterable[Any] = (),
+        contact_groups: Iterable[Any] = (),
+        *,
+        geoms: Iterable[Any] = (),
     ) -> None:
         self.world = world
         self.spaces = _several(spaces, "spaces")
         self.contact_groups = _several(contact_groups, "contact_groups")
+        self.geoms = _several(geoms, "geoms")
         file, classname = class_of(_address(world, "world"))
         if classname != "dxWorld":
             raise SnapshotError(f"world={world!r} is not a live ODE world", "Handles")
@@ -64,6 +73,10 @@ class Handles:
         self._loaded: dict[str, int] = {}
         #: Handles of destroyed objects, whose memory ODE has since used for something else.
         self._stale: set[int] = set()
+        for geom in self.geoms:
+            if not (kind := self._geom_kind(address := _address(geom, "geoms"))):
+                raise SnapshotError(f"{geom!r} in geoms is not a live ODE geom", "Handles")
+            self._scene.add_stray(address, CODES[kind])
         for identity, (address, _, _) in enumerate(self._scene.save().objects()):
             _native.set_identity(address, identity)
 

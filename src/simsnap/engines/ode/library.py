@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import Layout, layouts
+from simsnap.engines.ode.fields import layouts
+from simsnap.engines.ode.layout import Layout
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
 

@@ -8,11 +8,12 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from simsnap.capture.adapter import Loader
-from simsnap.engines.ode import broadphase, fields, meshes
+from simsnap.engines.ode import broadphase, fields, joint_fields, meshes
 from simsnap.engines.ode.broadphase import Parts
 from simsnap.engines.ode.describe import looks_like_pointer, read_parts
-from simsnap.engines.ode.fields import FOREIGN, GEOMS, JOINTS
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import FOREIGN, GEOMS
 from simsnap.engines.ode.tables import Tables
 from simsnap.model.errors import FormatError, MismatchError
 
@@ -40,7 +41,7 @@ def lives(now: Inventory) -> list[Live]:
     grouped = {
         joint
         for joint, flags in now.mapping(JOINTS, "flags").items()
-        if flags & fields.JOINT_IN_GROUP
+        if flags & joint_fields.JOINT_IN_GROUP
     }
     return [Live(*each) for each in now.objects() if each[2] not in grouped]
 
@@ -111,7 +112,7 @@ def linked_pointers(tables: Tables, loader: Loader) -> dict[tuple[int, str], int
             if link.name not in ("user_data", "feedback"):
                 continue
             owner, address = loader.follow(link)
-            if link.name == "feedback" and _room(owner, address) < fields.FEEDBACK_SIZE:
+            if link.name == "feedback" and _room(owner, address) < joint_fields.FEEDBACK_SIZE:
                 raise FormatError(f"a joint's feedback leads to {link.value}, which is too small")
             found[number, link.name] = address
     return found

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from simsnap.engines.ode import _native, fields
-from simsnap.engines.ode.fields import GEOMS, POSE
+from simsnap.engines.ode import _native, joint_fields
+from simsnap.engines.ode.fields import POSE
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.layout import GEOMS
 from simsnap.engines.ode.library import Library, read_word
 
 # What ODE's getters return pointers to.
@@ -24,8 +25,8 @@ def paths(inventory: Inventory) -> dict[int, str | None]:
     found: dict[int, str | None] = dict.fromkeys(_native.gone_by(inventory.state))
     contact_size = inventory.library.layouts["contact"].size
     for arena, _ in inventory.arenas():
-        first = arena + fields.ARENA_HEADER
-        found.update(dict.fromkeys(range(first, arena + fields.ARENA_SIZE, contact_size)))
+        first = arena + joint_fields.ARENA_HEADER
+        found.update(dict.fromkeys(range(first, arena + joint_fields.ARENA_SIZE, contact_size)))
     for name, (pointer, offset) in _GEOM_VECTORS.items():
         for kind in GEOMS:
             for row, address in enumerate(inventory.column(kind, pointer).tolist()):

@@ -7,7 +7,8 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.engines.ode import _native, wrappers
-from simsnap.engines.ode.fields import CONTACT, CONTACT_OFFSET, REFERENCE, Field
+from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET
+from simsnap.engines.ode.layout import REFERENCE, Field
 from simsnap.engines.ode.library import memory
 from simsnap.engines.ode.pyode_world import WorldAdapter, is_covered, load_of
 from simsnap.engines.ode.wrappers import fields_of, pyode, set_fields

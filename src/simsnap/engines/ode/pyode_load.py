@@ -6,15 +6,13 @@ from typing import Any
 
 from simsnap.capture.naming import name_of, split
 from simsnap.engines.ode import _native, wrappers
-from simsnap.engines.ode.fields import GEOMS, JOINTS, MESH_DATA, SPACES
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.rebuild import Rebuild
 from simsnap.engines.ode.tables import Tables
 from simsnap.engines.ode.wrappers import set_fields
 from simsnap.model.errors import FormatError, UnsupportedError
-
-# Wrappers that a load had to make and that nothing in the simulation holds, by world.
-_orphans: dict[int, dict[int, Any]] = {}
 
 
 def _by_address(objects: list[Any]) -> dict[int, Any]:
@@ -86,13 +84,15 @@ class Load:
     def finish(self) -> None:
         """Make each wrapper hold the others that its ODE object needs."""
         tables, home = self._tables, _native.handle_of(self._world)
-        orphans = {at: each for at, each in _orphans.pop(home, {}).items() if at in self._numbers}
+        orphans = {
+            at: each for at, each in wrappers.orphans.pop(home, {}).items() if at in self._numbers
+        }
         for number, kind in enumerate(tables.kinds):
             address, cls = self._addresses[number], wrappers.class_for(kind)
             if kind in ("body", *GEOMS, *MESH_DATA) and cls and self._wrappers.get(address) is None:
                 orphans[address] = self.wrapper(address, cls)
         if orphans:
-            _orphans[home] = orphans
+            wrappers.orphans[home] = orphans
         for number, kind in enumerate(tables.kinds):
             if (wrapper := self._wrappers.get(self._addresses[number])) is not None:
                 set_fields(wrapper, self._held(number, kind, self._addresses[number] in orphans))

@@ -11,8 +11,9 @@ from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.ode import _native, wrappers
 from simsnap.engines.ode.describe import describe
 from simsnap.engines.ode.errors import UnknownGroup
-from simsnap.engines.ode.fields import CODES, GEOMS, MESH_DATA
+from simsnap.engines.ode.fields import CODES
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.layout import GEOMS, MESH_DATA
 from simsnap.engines.ode.pyode_load import Load, classes_of
 from simsnap.engines.ode.tables import Tables
 from simsnap.engines.ode.wrappers import fields_of, library, pyode, set_fields
@@ -106,6 +107,15 @@ def _wrappers(state: _native.State, apart: list[Any]) -> dict[int, Any]:
     return found | {address: known[address] for address in others if address in known}
 
 
+def _keep_orphans(world: Any, saved: Saved) -> None:
+    """A body from outside the simulation, dropped since the save, must not be dropped again."""
+    wrappers.orphans.pop(_handle(world), None)
+    if unheld := set(map(id, _native.only_held_by_snapshots())):
+        found = {_handle(each): each for each, _ in saved.fields if id(each) in unheld}
+        if found:
+            wrappers.orphans[_handle(world)] = found
+
+
 class WorldAdapter(Adapter):
     last = True
 
@@ -146,6 +156,7 @@ class WorldAdapter(Adapter):
             for joint, handle, feedback in joints:
                 wrappers.set_handle(joint, handle)
                 wrappers.set_feedback(joint, feedback)
+        _keep_orphans(obj, state)
 
     def engine(self, obj: Any, state: Any) -> Engine:
         return library().engine

@@ -5,9 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from simsnap.engines.ode import _native, broadphase, coherence, creation, fields, matching, meshes
-from simsnap.engines.ode.fields import CODES, GEOMS, JOINTS, MESH_DATA, POSE, REFERENCE
+from simsnap.engines.ode import (
+    _native,
+    broadphase,
+    coherence,
+    creation,
+    fields,
+    joint_fields,
+    matching,
+    meshes,
+)
+from simsnap.engines.ode.fields import CODES, POSE
 from simsnap.engines.ode.inventory import Inventory
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import FOREIGN, GEOMS, MESH_DATA, REFERENCE
 from simsnap.engines.ode.library import gather, memory, read_word, write_word
 from simsnap.engines.ode.matching import Live
 from simsnap.engines.ode.tables import Tables
@@ -161,7 +172,7 @@ class Rebuild:
                 continue
             column = each.view(rows)
             column[:] = places[table[name]] if each.type == REFERENCE else table[name]
-            if each.type == fields.FOREIGN:
+            if each.type == FOREIGN:
                 for row, number in enumerate(self.tables.numbers[kind]):
                     if (number, name) in self.pointers:
                         column[row] = self.pointers[number, name]
@@ -227,12 +238,15 @@ class Rebuild:
         """Rewrites each body's list of joints. A joint's second end is in its first body's."""
         layouts = self.library.layouts
         entries: list[tuple[int, int, int]] = []
-        following = layouts["ball"]["ends"].offset - fields.FIRST_END
+        following = layouts["ball"]["ends"].offset - joint_fields.FIRST_END
         for kind, table in self.tables.each(JOINTS):
             for joint, bodies, ranks in zip(
                 self._of(kind), table["bodies"].tolist(), table["body_ranks"].tolist(), strict=True
             ):
-                ends = (joint + fields.FIRST_END + fields.END_SIZE, joint + fields.FIRST_END)
+                ends = (
+                    joint + joint_fields.FIRST_END + joint_fields.END_SIZE,
+                    joint + joint_fields.FIRST_END,
+                )
                 entries += zip(ranks, bodies, ends, strict=True)
         for _, body, end in sorted(entries, reverse=True):
             if body >= 0:

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from simsnap.engines.ode import _native, creation
-from simsnap.engines.ode.fields import CONTACT, CONTACT_OFFSET, JOINTS, SPACES
+from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET, JOINTS
+from simsnap.engines.ode.layout import SPACES
 from simsnap.engines.ode.library import Library, memory, read_word, watched
 
 import numpy as np

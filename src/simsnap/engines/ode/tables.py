@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from simsnap.engines.ode import broadphase, coherence, fields, meshes
+from simsnap.engines.ode import broadphase, coherence, fields, joint_fields, meshes
 from simsnap.engines.ode.broadphase import Parts
 from simsnap.engines.ode.describe import LAYOUT, Table
-from simsnap.engines.ode.fields import GEOMS, JOINTS, KINDS, POSE, REFERENCE, SPACES, Field
+from simsnap.engines.ode.fields import KINDS, POSE
+from simsnap.engines.ode.joint_fields import JOINTS
+from simsnap.engines.ode.layout import GEOMS, REFERENCE, SPACES, Field
 from simsnap.engines.ode.library import Library
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Node
@@ -140,10 +142,12 @@ class Tables:
         for kind, table in self.each(JOINTS):
             (first, second), flags = table["bodies"].T, table["flags"]
             needs_two = kind in ("hinge2", "transmission")
-            grouped = flags & fields.JOINT_IN_GROUP != 0
+            grouped = flags & joint_fields.JOINT_IN_GROUP != 0
             _require(grouped == (table["group"] >= 0), kind, "is in a group and is not")
             _require(
-                (flags & fields.JOINT_NEEDS_TWO_BODIES != 0) == needs_two, kind, "has bad flags"
+                (flags & joint_fields.JOINT_NEEDS_TWO_BODIES != 0) == needs_two,
+                kind,
+                "has bad flags",
             )
             _require((second < 0) | (first >= 0) & (first != second), kind, "has impossible bodies")
             if needs_two:

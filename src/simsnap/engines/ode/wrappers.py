@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import FEEDBACK_SIZE, GEOMS, JOINT_IN_GROUP, JOINTS, SPACES, layouts
+from simsnap.engines.ode.fields import layouts
+from simsnap.engines.ode.joint_fields import FEEDBACK_SIZE, JOINT_IN_GROUP, JOINTS
+from simsnap.engines.ode.layout import GEOMS, SPACES
 from simsnap.engines.ode.library import Library, path_behind, read_word, write_word
 from simsnap.engines.ode.selfcheck import confirmed
 from simsnap.model.errors import UnsupportedError
@@ -68,6 +70,8 @@ _CLASS_BY_KIND = {
 
 
 _offsets: dict[type, dict[str, int]] = {}
+#: Wrappers that a restore brought back and that the user does not hold, by world and address.
+orphans: dict[int, dict[int, Any]] = {}
 
 
 def family(cls: type) -> str | None:

@@ -1,6 +1,7 @@
 // PyODE destroys a body when the last reference to it goes, which a snapshot would prevent.
 // So before PyODE collides or steps, what only snapshots still hold leaves the simulation.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
@@ -161,6 +162,12 @@ void bind_abandoned(nb::module_& module) {
                        [](void* holding) noexcept { delete static_cast<Holding*>(holding); });
   });
   module.def("watch_pyode", watch_pyode);
+  module.def("only_held_by_snapshots", [] {
+    // Listed first, as making a Python object may start the collector.
+    std::vector<nb::object> objects;
+    for (PyObject* object : only_held_by_snapshots(false)) objects.push_back(nb::borrow(object));
+    return objects;
+  });
   module.def("collect_soon", [] { collection_due = true; });
   module.def("withdraw_abandoned", withdraw_abandoned);
 }

@@ -16,12 +16,12 @@ using Bytes = std::vector<std::byte>;
 // What is known of one address. Never deleted: the next allocation there takes it over.
 struct Block {
   void* address = nullptr;
-  size_t size = 0;         // 0 if it was allocated before the watch began.
-  uint64_t birth = 0;      // The clock when it was allocated.
-  uint64_t mark = 0;       // The last pass that reached it.
-  uint64_t retired = 0;    // The clock when a restore undid it, or 0.
-  uint32_t pins = 0;       // A destroyed object's memory is held while a snapshot needs it.
-  int32_t identity = -1;   // Its number among the objects that existed when the handles were named.
+  size_t size = 0;        // 0 if it was allocated before the watch began.
+  uint64_t birth = 0;     // The clock when it was allocated.
+  uint64_t mark = 0;      // The last pass that reached it.
+  uint64_t retired = 0;   // The clock when a restore undid it, or 0.
+  uint32_t pins = 0;      // A destroyed object's memory is held while a snapshot needs it.
+  int32_t identity = -1;  // Its number among the objects that existed when the handles were named.
   bool alive = true;
   bool from_new = false;
 

@@ -9,12 +9,24 @@ namespace simsnap::ode {
 
 // The order of KINDS in fields.py. Joints and geoms keep the order of ODE's own type numbers.
 enum class Kind : uint8_t {
-  world, body, group,
-  first_joint, last_joint = first_joint + 16,
-  first_geom, convex = first_geom + 6, transform, trimesh, heightfield,
-  simple_space, hash_space, sweep_space, quadtree_space,
-  trimesh_data, heightfield_data,
-  arena, cells,
+  world,
+  body,
+  group,
+  first_joint,
+  last_joint = first_joint + 16,
+  first_geom,
+  convex = first_geom + 6,
+  transform,
+  trimesh,
+  heightfield,
+  simple_space,
+  hash_space,
+  sweep_space,
+  quadtree_space,
+  trimesh_data,
+  heightfield_data,
+  arena,
+  cells,
 };
 
 inline bool is_joint(Kind kind) { return kind >= Kind::first_joint && kind <= Kind::last_joint; }

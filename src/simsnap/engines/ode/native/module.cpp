@@ -43,25 +43,31 @@ void raise_refusal(const std::exception_ptr& error, void*) {
 void bind_engine(nb::module_& module) {
   nb::class_<Engine>(module, "Engine")
       // Never freed: ODE goes on calling the handlers while Python shuts down.
-      .def_static("watch", [](const std::string& path, std::vector<size_t> sizes) {
-        return new Engine(path, std::move(sizes));
-      }, nb::rv_policy::reference)
+      .def_static(
+          "watch",
+          [](const std::string& path, std::vector<size_t> sizes) {
+            return new Engine(path, std::move(sizes));
+          },
+          nb::rv_policy::reference)
       .def_rw("angle_widths", &Engine::angle_widths)
-      .def("add_group", [](Engine& engine, uintptr_t group) {
-        auto lock = lock_blocks();
-        std::erase_if(engine.groups, [&](const Watched& known) {
-          return known.block->address == at(group) || (!known.alive() && !known.block->pins);
-        });
-        engine.groups.emplace_back(&block_of(at(group)));
-      })
-      .def("retire", [](Engine& engine, uintptr_t address, int kind, bool disposable) {
-        auto lock = lock_blocks();
-        engine.retire(at(address), Kind(kind), tick(), disposable ? 0 : never);
-      })
-      .def("dispose", [](Engine& engine) {
-        auto lock = lock_blocks();
-        engine.dispose();
-      })
+      .def("add_group",
+           [](Engine& engine, uintptr_t group) {
+             auto lock = lock_blocks();
+             std::erase_if(engine.groups, [&](const Watched& known) {
+               return known.block->address == at(group) || (!known.alive() && !known.block->pins);
+             });
+             engine.groups.emplace_back(&block_of(at(group)));
+           })
+      .def("retire",
+           [](Engine& engine, uintptr_t address, int kind, bool disposable) {
+             auto lock = lock_blocks();
+             engine.retire(at(address), Kind(kind), tick(), disposable ? 0 : never);
+           })
+      .def("dispose",
+           [](Engine& engine) {
+             auto lock = lock_blocks();
+             engine.dispose();
+           })
       .def("world_around", [](Engine&, uintptr_t geom) {
         return uintptr_t(world_around(static_cast<Geom*>(at(geom))));
       });
@@ -71,29 +77,35 @@ void bind_scene(nb::module_& module) {
   nb::class_<State>(module, "State")
       .def_ro("seed", &State::seed)
       .def_ro("has_strangers", &State::has_strangers)
-      .def_prop_ro("roots", [](const State& state) {
-        std::vector<uintptr_t> roots;
-        for (auto& root : state.roots) roots.push_back(root.block ? uintptr_t(root.block->address) : 0);
-        return roots;
-      })
-      .def("objects", [](const State& state) {
-        std::vector<std::tuple<uintptr_t, int, int>> objects;
-        for (auto& each : state.objects) {
-          objects.emplace_back(uintptr_t(each.address), int(each.kind), each.identity);
-        }
-        return objects;
-      })
-      .def("addresses", [](const State& state, int first, int last) {
-        std::vector<uintptr_t> found;
-        for (auto& each : state.objects) {
-          if (each.kind >= Kind(first) && each.kind <= Kind(last)) found.push_back(uintptr_t(each.address));
-        }
-        return found;
-      })
-      .def("contents", [](const State& state, size_t index) {
-        const auto& object = state.objects.at(index);
-        return nb::bytes(&state.bytes[object.offset], object.size);
-      })
+      .def_prop_ro("roots",
+                   [](const State& state) {
+                     std::vector<uintptr_t> roots;
+                     for (auto& root : state.roots)
+                       roots.push_back(root.block ? uintptr_t(root.block->address) : 0);
+                     return roots;
+                   })
+      .def("objects",
+           [](const State& state) {
+             std::vector<std::tuple<uintptr_t, int, int>> objects;
+             for (auto& each : state.objects) {
+               objects.emplace_back(uintptr_t(each.address), int(each.kind), each.identity);
+             }
+             return objects;
+           })
+      .def("addresses",
+           [](const State& state, int first, int last) {
+             std::vector<uintptr_t> found;
+             for (auto& each : state.objects) {
+               if (each.kind >= Kind(first) && each.kind <= Kind(last))
+                 found.push_back(uintptr_t(each.address));
+             }
+             return found;
+           })
+      .def("contents",
+           [](const State& state, size_t index) {
+             const auto& object = state.objects.at(index);
+             return nb::bytes(&state.bytes[object.offset], object.size);
+           })
       .def("buffers", [](const State& state, size_t index) {
         const auto& object = state.objects.at(index);
         nb::list buffers;
@@ -106,23 +118,26 @@ void bind_scene(nb::module_& module) {
 
   nb::class_<Scene>(module, "Scene")
       .def(nb::init<Engine&, bool>())
-      .def("set_roots", [](Scene& scene, const std::vector<Named>& roots) {
-        auto lock = lock_blocks();
-        scene.roots.clear();
-        for (Named root : roots) scene.roots.push_back(member(root));
-      })
-      .def("add_stray", [](Scene& scene, uintptr_t address, int kind) {
-        auto lock = lock_blocks();
-        scene.strays.push_back(member({address, kind}));
-        scene.strays.back().block->retired = 0;
-      })
-      .def("set_strays", [](Scene& scene, const std::vector<Named>& objects) {
-        auto lock = lock_blocks();
-        scene.strays.clear();
-        for (Named each : objects) {
-          if (can_stray(Kind(each.second))) scene.strays.push_back(member(each));
-        }
-      })
+      .def("set_roots",
+           [](Scene& scene, const std::vector<Named>& roots) {
+             auto lock = lock_blocks();
+             scene.roots.clear();
+             for (Named root : roots) scene.roots.push_back(member(root));
+           })
+      .def("add_stray",
+           [](Scene& scene, uintptr_t address, int kind) {
+             auto lock = lock_blocks();
+             scene.strays.push_back(member({address, kind}));
+             scene.strays.back().block->retired = 0;
+           })
+      .def("set_strays",
+           [](Scene& scene, const std::vector<Named>& objects) {
+             auto lock = lock_blocks();
+             scene.strays.clear();
+             for (Named each : objects) {
+               if (can_stray(Kind(each.second))) scene.strays.push_back(member(each));
+             }
+           })
       .def("save", &Scene::save)
       .def("ready", &Scene::ready)
       .def("restore", &Scene::restore);
@@ -161,10 +176,12 @@ void bind_blocks(nb::module_& module) {
     return uintptr_t(block_of(at(address)).keep_copy(buffer, {start, contents.size()}));
   });
   module.def("gather", [](Addresses addresses, Rows rows) {
-    for (size_t i = 0; i < addresses.size(); ++i) std::memcpy(&rows(i, 0), at(addresses(i)), rows.shape(1));
+    for (size_t i = 0; i < addresses.size(); ++i)
+      std::memcpy(&rows(i, 0), at(addresses(i)), rows.shape(1));
   });
   module.def("scatter", [](Addresses addresses, Rows rows) {
-    for (size_t i = 0; i < addresses.size(); ++i) std::memcpy(at(addresses(i)), &rows(i, 0), rows.shape(1));
+    for (size_t i = 0; i < addresses.size(); ++i)
+      std::memcpy(at(addresses(i)), &rows(i, 0), rows.shape(1));
   });
 }
 

@@ -11,13 +11,14 @@ namespace {
 // If this holds for every object, nothing has come, gone or moved over, as after most steps.
 bool has_same_links(const State& state, const State::Object& object) {
   if (!object.block || !object.block->alive) return false;
-  auto same = [&]<class Owner, class Link>(Link Owner::*link) {
+  auto same = [&]<class Owner, class Link>(Link Owner::* link) {
     const Link& now = static_cast<const Owner*>(object.address)->*link;
     const auto offset = reinterpret_cast<const char*>(&now) - static_cast<char*>(object.address);
     return std::memcmp(&now, &state.bytes[object.offset + offset], sizeof now) == 0;
   };
   if (object.kind == Kind::world) return same(&World::bodies) && same(&World::joints);
-  if (object.kind == Kind::body) return same(&Body::world) && same(&Body::next) && same(&Body::geoms);
+  if (object.kind == Kind::body)
+    return same(&Body::world) && same(&Body::next) && same(&Body::geoms);
   if (is_joint(object.kind)) return same(&Joint::world) && same(&Joint::next);
   if (!is_geom(object.kind)) return true;
   return same(&Geom::body) && same(&Geom::next_on_body) && same(&Geom::space) &&
@@ -215,11 +216,16 @@ class Overwriter {
   void release(const Live& buffer) const {
     if (buffer.size == 0) return;
     switch (buffer.heap) {
-      case Heap::ode: return engine_.dFree(buffer.address, buffer.size);
-      case Heap::single: return ::operator delete(buffer.address);
-      case Heap::array: return ::operator delete[](buffer.address);
-      case Heap::counted_array: return ::operator delete[](static_cast<size_t*>(buffer.address) - 1);
-      case Heap::borrowed: return;
+      case Heap::ode:
+        return engine_.dFree(buffer.address, buffer.size);
+      case Heap::single:
+        return ::operator delete(buffer.address);
+      case Heap::array:
+        return ::operator delete[](buffer.address);
+      case Heap::counted_array:
+        return ::operator delete[](static_cast<size_t*>(buffer.address) - 1);
+      case Heap::borrowed:
+        return;
     }
   }
 
@@ -235,7 +241,8 @@ void Scene::ready(const State& state) const {
   auto lock = lock_blocks();
   engine_.require_watching();
   for (const auto& object : state.objects) {
-    if (is_space(object.kind) && object.block->alive && static_cast<Space*>(object.address)->locks) {
+    if (is_space(object.kind) && object.block->alive &&
+        static_cast<Space*>(object.address)->locks) {
       throw Refusal("cannot restore from inside a collision callback");
     }
   }

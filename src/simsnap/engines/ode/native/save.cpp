@@ -16,9 +16,11 @@ struct Spare {
 Spare& spare = *new Spare;
 
 void allocate(State& state) {
-  const bool fits = spare.bytes && state.size <= spare.capacity && spare.capacity <= state.size * 9 / 8;
+  const bool fits =
+      spare.bytes && state.size <= spare.capacity && spare.capacity <= state.size * 9 / 8;
   state.capacity = fits ? spare.capacity : state.size;
-  state.bytes = fits ? std::move(spare.bytes) : std::make_unique_for_overwrite<std::byte[]>(state.size);
+  state.bytes =
+      fits ? std::move(spare.bytes) : std::make_unique_for_overwrite<std::byte[]>(state.size);
 }
 
 World* world_below(const Geom* geom) {
@@ -59,8 +61,9 @@ class Survey {
       if (ours) follow(group, Kind::group);
     }
     if (ungathered_ != 0) {
-      throw UnknownGroup("the world has joints in a joint group that was not named; "
-                         "add the group to Handles(contact_groups=[...])");
+      throw UnknownGroup(
+          "the world has joints in a joint group that was not named; "
+          "add the group to Handles(contact_groups=[...])");
     }
   }
 
@@ -87,8 +90,9 @@ class Survey {
 
   void add_world(World* world) {
     if (!world || engine_.is_limbo(world)) {
-      throw Refusal("a geom or joint group still refers to a body or joint that a restore undid, "
-                    "or whose world was destroyed; detach the geom, or empty the group");
+      throw Refusal(
+          "a geom or joint group still refers to a body or joint that a restore undid, "
+          "or whose world was destroyed; detach the geom, or empty the group");
     }
     add(world, Kind::world);
   }
@@ -180,9 +184,7 @@ class Survey {
   }
 
   // A transform is not told when the geom inside it is destroyed.
-  void add_inner(Geom* inner) {
-    block_of(inner).alive ? add(inner) : add(inner, Kind::first_geom);
-  }
+  void add_inner(Geom* inner) { block_of(inner).alive ? add(inner) : add(inner, Kind::first_geom); }
 
   const Engine& engine_;
   std::vector<State::Object>& objects_;
