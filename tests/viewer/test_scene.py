@@ -45,6 +45,14 @@ def test_solids_are_where_the_tree_puts_them(tab, tmp_path):
     tab.compare_with(2)
     assert tab.coloured_share()[0] > 0.003
 
+    first_view = tab.chart("drawing", "layout")["scene"]["camera"]["eye"]
+    tab.page.hover("#drawing")
+    tab.page.mouse.down()
+    tab.page.mouse.move(800, 500, steps=3)
+    tab.page.mouse.up()
+    tab.fill("#selected", 1)
+    assert tab.chart("drawing", "layout")["scene"]["camera"]["eye"] != first_view
+
 
 def test_flat_shapes_and_a_huge_ground(tab, tmp_path):
     corners = np.array([[0.0, 0.0], [2.0, 0.0], [0.0, 1.0]])
@@ -98,6 +106,7 @@ def test_data_that_make_no_sense_do_not_break_the_page(tab, tmp_path):
         part("fractions", position=np.eye(3), edges=np.array([[0, 0.5]])),
         part("empty", shape="mesh", position=here, vertices=np.zeros((0, 3))),
         part("index", position=3),
+        part("flat", shape="mesh", position=here, vertices=np.zeros((3, 3))),
     )
     tab.open(page_of(tmp_path, scene, snapshot(count=1), scene))
     assert {"/good", "/torn", "/fractions"} <= set(tab.points())

@@ -44,7 +44,9 @@ export function around(moving, world) {
 
 /** A box around `needed`. The last one is kept while it fits, so that motion is seen as motion. */
 export function steadyBounds(needed, last) {
-  const holds = last?.every(([low, high], axis) => low <= needed[axis][0] && needed[axis][1] <= high);
+  const holds = last?.every(
+    ([low, high], axis) => low <= needed[axis][0] && needed[axis][1] <= high,
+  );
   const extent = extentOf(needed) || 1;
   if (holds && extentOf(last) < 2.5 * extent) return last;
   return needed.map(([low, high]) => {

@@ -3,7 +3,15 @@
 export const SELECTED = "#2563c9";
 export const COMPARED = "#d9620f";
 export const FAINT = "#9aa5b3";
-export const PALETTE = ["#2563c9", "#1a9e8f", "#8858c8", "#5f9e2f", "#c2458f", "#3aa5d9", "#55657a"];
+export const PALETTE = [
+  "#2563c9",
+  "#1a9e8f",
+  "#8858c8",
+  "#5f9e2f",
+  "#c2458f",
+  "#3aa5d9",
+  "#55657a",
+];
 
 const watched = new WeakSet();
 const resizer = new ResizeObserver((entries) => {

@@ -1,18 +1,41 @@
 // Turns a body into `points` in the world, with `triangles`, `lines` or an `outline` through them.
 
 const AROUND = 16;
-const BOX_CORNERS = [-1, 1].flatMap((z) => [[-1, -1, z], [1, -1, z], [1, 1, z], [-1, 1, z]]);
+const BOX_CORNERS = [-1, 1].flatMap((z) => [
+  [-1, -1, z],
+  [1, -1, z],
+  [1, 1, z],
+  [-1, 1, z],
+]);
 const HEXAHEDRON_FACES = [
-  [0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7],
+  [0, 3, 2, 1],
+  [4, 5, 6, 7],
+  [0, 1, 5, 4],
+  [1, 2, 6, 5],
+  [2, 3, 7, 6],
+  [3, 0, 4, 7],
 ];
-const TETRAHEDRON_FACES = [[0, 2, 1], [0, 1, 3], [1, 2, 3], [0, 3, 2]];
+const TETRAHEDRON_FACES = [
+  [0, 2, 1],
+  [0, 1, 3],
+  [1, 2, 3],
+  [0, 3, 2],
+];
 
 const range = (length) => Array.from({ length }, (_, index) => index);
-const split = ([a, b, c, d]) => (d === undefined ? [[a, b, c]] : [[a, b, c], [a, c, d]]);
+const split = ([a, b, c, d]) =>
+  d === undefined
+    ? [[a, b, c]]
+    : [
+        [a, b, c],
+        [a, c, d],
+      ];
 
 /** A solid of revolution about z, from pairs of radius and height. */
 function lathe(profile, around) {
-  const points = profile.flatMap(([radius, z]) => arc(radius, 0, around).map(([x, y]) => [x, y, z]));
+  const points = profile.flatMap(([radius, z]) =>
+    arc(radius, 0, around).map(([x, y]) => [x, y, z]),
+  );
   const triangles = range(points.length - around).flatMap((at) => {
     const next = at - (at % around) + ((at + 1) % around);
     return split([at, next, next + around, at + around]);
@@ -38,7 +61,9 @@ function scaled({ points, triangles }, size) {
 /** The faces of volume elements that no other element shares. */
 function surface(cells, faces) {
   const outer = new Map();
-  for (const face of cells.flatMap((cell) => faces.map((corners) => corners.map((at) => cell[at])))) {
+  for (const face of cells.flatMap((cell) =>
+    faces.map((corners) => corners.map((at) => cell[at])),
+  )) {
     const key = String(face.toSorted());
     if (!outer.delete(key)) outer.set(key, face);
   }
@@ -85,7 +110,10 @@ function solid({ shape, size, vertices, cells }, around) {
     case "ellipsoid":
       return scaled(capsule(1, 0, around), size);
     case "cylinder":
-      return lathe([0, 1, 1, 1, 1, 0].map((r, at) => [r * radius, at < 3 ? -half : half]), around);
+      return lathe(
+        [0, 1, 1, 1, 1, 0].map((r, at) => [r * radius, at < 3 ? -half : half]),
+        around,
+      );
     case "box":
       return scaled({ points: BOX_CORNERS, triangles: HEXAHEDRON_FACES.flatMap(split) }, size);
     case "segment":
@@ -131,7 +159,11 @@ export function placement({ points: [[px, py, pz = 0]], orientation, angle }) {
 
 /** The geometry of any body but a plane; round shapes are coarser among `many` bodies. */
 export function geometryOf(body, many) {
-  if (body.loose) return mesh(body.points.map(([x, y, z = 0]) => [x, y, z]), body.cells);
+  if (body.loose)
+    return mesh(
+      body.points.map(([x, y, z = 0]) => [x, y, z]),
+      body.cells,
+    );
   const own = body.flat ? figure(body) : solid(body, many ? AROUND / 2 : AROUND);
   return { ...own, points: own.points.map(placement(body)) };
 }
@@ -141,7 +173,10 @@ export function planeGeometry(body, centre, reach) {
   const place = placement(body);
   const origin = place([0, 0]);
   const [x, y] = [place([1, 0]), place([0, 1])].map((tip) =>
-    tip.reduce((sum, value, axis) => sum + (value - origin[axis]) * (centre[axis] - origin[axis]), 0),
+    tip.reduce(
+      (sum, value, axis) => sum + (value - origin[axis]) * (centre[axis] - origin[axis]),
+      0,
+    ),
   );
   const points = BOX_CORNERS.slice(4).map(([u, v]) => place([x + u * reach, y + v * reach]));
   return { points, triangles: split([0, 1, 2, 3]) };

@@ -13,7 +13,12 @@ export async function connect(store, view, change) {
 
   function ask(command, number = 0, body = undefined) {
     queue = queue.then(async () => {
-      const query = new URLSearchParams({ token, number, seen: status.seen, version: status.version });
+      const query = new URLSearchParams({
+        token,
+        number,
+        seen: status.seen,
+        version: status.version,
+      });
       const response = await fetch(`/${command}?${query}`, { method: "POST", body });
       if (!response.ok) return say(await response.text(), true);
       await show(await response.arrayBuffer(), command !== "news");
@@ -41,7 +46,8 @@ export async function connect(store, view, change) {
     });
   }
 
-  for (const command of ["pause", "step", "save", "write"]) byId(command).onclick = () => ask(command);
+  for (const command of ["pause", "step", "save", "write"])
+    byId(command).onclick = () => ask(command);
   byId("play").onclick = () => ask("play", byId("rate").value);
   byId("rate").onchange = () => status.playing && ask("play", byId("rate").value);
   byId("restore").onclick = () => ask("restore", view.selected);

@@ -46,7 +46,7 @@ function firstMoving() {
   const last = store.frames.length - 1;
   const moving = store.fields.filter((field) => {
     const format = store.format(field, 0);
-    const keepsItsShape = format === store.format(field, last);
+    const keepsItsShape = String(format?.shape) === String(store.format(field, last)?.shape);
     return format?.code[0] === "f" && keepsItsShape && store.differs(field, 0, last);
   });
   const readable = moving.filter((field) => field.kind === "datum");
@@ -58,7 +58,8 @@ async function start() {
   store.read(await unpack(byId("records").textContent));
   byId("records").remove();
   say(settings.report ? "" : counted(store.frames.length, "snapshot"));
-  if (settings.skipped?.length) say(`${settings.skipped.length} left out: ${settings.skipped[0]}`, true);
+  if (settings.skipped?.length)
+    say(`${settings.skipped.length} left out: ${settings.skipped[0]}`, true);
   if (settings.report) await showReport(settings.report);
   if (store.frames.length) {
     const compared = store.frames.length === 2 ? 1 : null;

@@ -62,7 +62,9 @@ function traces(store, { times, branches }, field, elements) {
   const largest = numeric.reduce((a, b) => (b.size > a.size ? b : a));
   const chosen = largest.shape.length ? elements.filter((each) => each < largest.size) : [0];
   const [trunk, ...others] = branches;
-  const paths = [trunk, others.flatMap((branch) => [...branch, null])].filter((path) => path.length);
+  const paths = [trunk, others.flatMap((branch) => [...branch, null])].filter(
+    (path) => path.length,
+  );
   return chosen.flatMap((at, position) => {
     const numbers = values.map((value) => Number(value?.numeric ? value.elements(at, 1)[0] : NaN));
     return paths.map((path) => ({

@@ -39,7 +39,13 @@ export async function showReport({ errors, firstDivergence, notes }) {
     annotations.push({ ...label, ...place, text: "first divergence", font: { color: BAD } });
   }
   if (errors.length && !measured && !unmeasured.length) {
-    annotations.push({ ...label, xref: "paper", x: 0.5, y: 0.5, text: "The error is 0 at every step." });
+    annotations.push({
+      ...label,
+      xref: "paper",
+      x: 0.5,
+      y: 0.5,
+      text: "The error is 0 at every step.",
+    });
   }
   const range = errors.length ? [errors[0][0] - 1, errors.at(-1)[0] + 1] : undefined;
   await draw(byId("growth"), [growth, crosses], {
@@ -47,7 +53,12 @@ export async function showReport({ errors, firstDivergence, notes }) {
     shapes: diverged ? [verticalLine(firstDivergence, BAD)] : [],
     margin: { l: 64, r: 14, t: 22, b: 36 },
     xaxis: { title: { text: "step", standoff: 4 }, range, zeroline: false },
-    yaxis: { type: "log", title: { text: "largest error" }, exponentformat: "e", visible: measured },
+    yaxis: {
+      type: "log",
+      title: { text: "largest error" },
+      exponentformat: "e",
+      visible: measured,
+    },
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
   });
 }

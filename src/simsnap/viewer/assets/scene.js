@@ -42,7 +42,10 @@ export function scene(store, change) {
     }
     const traces = flat ? flatTraces : solidTraces;
     const layout = flat ? flatLayout(bounds) : solidLayout(bounds, up.value);
-    const layers = [...traces(parts, false, up.value), ...traces(moved(overlay, parts), true, up.value)];
+    const layers = [
+      ...traces(parts, false, up.value),
+      ...traces(moved(overlay, parts), true, up.value),
+    ];
     await draw(chart, layers, { ...layout, uirevision: up.value }, { scrollZoom: true });
   };
 }
@@ -82,8 +85,12 @@ function markBackdrops(parts, flat) {
     isPlane(part)
       ? planeGeometry(part.body, centre, 0).points[0]
       : part.bounds.map(([low, high], axis) => Math.min(Math.max(centre[axis], low), high));
-  const isNear = (point) => Math.hypot(...point.map((x, at) => x - centre[at])) < 4 * extentOf(bounds);
-  const footholds = parts.filter((part) => part.backdrop).map(nearest).filter(isNear);
+  const isNear = (point) =>
+    Math.hypot(...point.map((x, at) => x - centre[at])) < 4 * extentOf(bounds);
+  const footholds = parts
+    .filter((part) => part.backdrop)
+    .map(nearest)
+    .filter(isNear);
   return union([bounds, ...footholds.map((point) => boundsOf([point]))]);
 }
 

@@ -42,7 +42,7 @@ export class Store {
   read(buffer) {
     const view = new DataView(buffer);
     let status = null;
-    for (let at = 0; at < buffer.byteLength; ) {
+    for (let at = 0; at < buffer.byteLength;) {
       const text = new Uint8Array(buffer, at + 4, view.getUint32(at, true));
       const header = JSON.parse(new TextDecoder().decode(text));
       const body = new Uint8Array(buffer, at + 4 + text.length, header.length);

@@ -56,7 +56,11 @@ export function flatTraces(parts, isOverlay) {
         line: { color, width: 1, simplify: false },
       },
       {
-        ...gather(group.filter((part) => part.lines), segmentsOf, axes),
+        ...gather(
+          group.filter((part) => part.lines),
+          segmentsOf,
+          axes,
+        ),
         mode: "lines",
         line: { color, width: 2 },
       },
@@ -84,7 +88,12 @@ export function solidTraces(parts, isOverlay, up) {
       lighting: LIGHTING,
       lightposition: { x: 3000, y: 8000, z: 10000 },
     },
-    { type: "scatter3d", ...gather(parts, linesOf, axes), mode: "lines", line: { color, width: 4 } },
+    {
+      type: "scatter3d",
+      ...gather(parts, linesOf, axes),
+      mode: "lines",
+      line: { color, width: 4 },
+    },
     {
       type: "scatter3d",
       ...gather(parts.filter(isDots), pointsOf, axes),

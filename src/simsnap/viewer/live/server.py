@@ -19,6 +19,8 @@ from simsnap.viewer.page import render
 
 _UPLOAD_LIMIT = 1 << 30
 _MOST_DIGITS = 18
+# In seconds. Ctrl-C may land on another thread, and is only acted on once this one wakes.
+_LONGEST_WAIT = 0.2
 
 
 class LiveServer(ThreadingHTTPServer):
@@ -41,8 +43,9 @@ class LiveServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
         try:
             while True:
+                wait = min(self.session.seconds_to_wait(), _LONGEST_WAIT)
                 with contextlib.suppress(queue.Empty):
-                    job, future = self._jobs.get(timeout=self.session.seconds_to_wait())
+                    job, future = self._jobs.get(timeout=wait)
                     try:
                         future.set_result(job())
                     except Exception as error:

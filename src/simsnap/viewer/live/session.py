@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -61,9 +62,9 @@ class Session:
             raise SnapshotError(f"there is no command {name!r}")
         self._attempt(actions[name])
 
-    def seconds_to_wait(self) -> float | None:
-        """Until `tick` has a step to take; None when paused."""
-        return None if self._due is None else max(0, self._due - time.monotonic())
+    def seconds_to_wait(self) -> float:
+        """Until `tick` has a step to take."""
+        return math.inf if self._due is None else max(0, self._due - time.monotonic())
 
     def tick(self) -> None:
         """Take a step if one is due."""
