@@ -16,19 +16,25 @@ def _put_back(env, copied):
     vars(env).update(vars(copied))
 
 
-def _save_mujoco(env):
-    inner = env.unwrapped
-    return mujoco.RECIPE.save(inner.data), env._elapsed_steps, inner.np_random.bit_generator.state
+def _with_counters(recipe):
+    def save(env):
+        inner = env.unwrapped
+        return recipe.save(inner.data), env._elapsed_steps, inner.np_random.bit_generator.state
+
+    def restore(env, saved):
+        inner = env.unwrapped
+        state, env._elapsed_steps, inner.np_random.bit_generator.state = saved
+        recipe.restore(inner.data, state)
+
+    return Recipe(f"{recipe.name} and the counters", save, restore)
 
 
-def _restore_mujoco(env, saved):
-    inner = env.unwrapped
-    state, env._elapsed_steps, inner.np_random.bit_generator.state = saved
-    mujoco.RECIPE.restore(inner.data, state)
+def _row(name, peer, at_most, suffix=""):
+    renamed = replace(target(name), name=f"gym:{name}{suffix}", baseline=peer)
+    return Row(renamed, at_most, snapshots_per_gigabyte=None if suffix else 10_000)
 
 
 _DEEPCOPY = Recipe("deepcopy", copy.deepcopy, _put_back)
-_MUJOCO = Recipe(f"{mujoco.RECIPE.name} and the counters", _save_mujoco, _restore_mujoco)
 _ALE = Recipe(
     ale.RECIPE.name,
     lambda env: ale.RECIPE.save(env.unwrapped.ale),
@@ -36,11 +42,11 @@ _ALE = Recipe(
 )
 
 ROWS = [
-    Row(replace(target(name), baseline=peer), at_most, snapshots_per_gigabyte=10_000)
-    for name, peer, at_most in (
-        ("CartPole-v1", _DEEPCOPY, 0.1),
-        ("Ant-v5", _MUJOCO, 2),
-        ("Humanoid-v5", _MUJOCO, 2),
-        ("ALE/Breakout-v5", _ALE, 1.5),
-    )
+    _row("CartPole-v1", _DEEPCOPY, 0.1),
+    *(
+        _row(name, _with_counters(recipe), 2, suffix)
+        for name in ("Ant-v5", "Humanoid-v5")
+        for recipe, suffix in ((mujoco.STATE_ONLY, ""), (mujoco.RECIPE, ", peer with mj_forward"))
+    ),
+    _row("ALE/Breakout-v5", _ALE, 1.5),
 ]

@@ -3,7 +3,7 @@
 import functools
 import math
 
-from simsnap.engines.mujoco.baseline import RECIPE
+from simsnap.engines.mujoco.baseline import RECIPE, STATE_ONLY
 from simsnap.targets import Target
 
 import mujoco
@@ -31,12 +31,13 @@ def step(data, t):
     return data.qpos.copy()
 
 
-def boxes(count):
+def boxes(count, peer=STATE_ONLY, suffix=""):
     """The target with this many bodies."""
-    return Target(f"MuJoCo, {count:,} boxes", functools.partial(build, count), step, RECIPE)
+    return Target(f"MuJoCo, {count:,} boxes{suffix}", functools.partial(build, count), step, peer)
 
 
 ROWS = [
     Row(boxes(60), at_most=3),
+    Row(boxes(60, RECIPE, ", peer with mj_forward"), at_most=3),
     *(Row(boxes(count), at_most=None, warm_up=10) for count in (100, 1_000, 10_000)),
 ]

@@ -18,12 +18,18 @@ def _save(data: Any) -> np.ndarray:
     return state
 
 
-def _restore(data: Any, state: np.ndarray) -> None:
+def _set_state(data: Any, state: np.ndarray) -> None:
     mujoco.mj_setState(data.model, data, state, _INTEGRATION)
+
+
+def _restore(data: Any, state: np.ndarray) -> None:
+    _set_state(data, state)
     mujoco.mj_forward(data.model, data)
 
 
 RECIPE = Recipe("mj_getState, mj_setState, mj_forward", _save, _restore)
+#: Cheaper, but leaves every derived field as the abandoned future had it.
+STATE_ONLY = Recipe("mj_getState, mj_setState", _save, _set_state)
 
 
 def recipe_for(sim: Any) -> Recipe | None:
