@@ -12,6 +12,8 @@ from tests.engines.pymunk import scenes
 from tests.engines.pymunk.damage import edited
 from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
 
+SLOT, STAMP = 4, 6  # Columns of the table of arbiters.
+
 
 def energies_before_solving(space):
     """`total_ke` of a new contact divides by whatever mass its slot held before."""
@@ -32,6 +34,40 @@ def test_leftovers_in_the_contact_buffers():
 
     simsnap.restore(other, edited(snap, "slot_masses", lambda masses: masses * 0))
     assert energies_before_solving(other) != expected
+
+
+def test_a_sleeping_pair_wakes_with_the_impulse_of_whoever_took_its_slot():
+    def build():
+        space = scenes.walled_space()
+        space.sleep_time_threshold = 99
+        _, hopper = (scenes.drop(space, (x, 13), 1) for x in (-150, 150))
+        for _ in range(20):
+            space.step(scenes.DT)
+        hopper.position += (0, 3)
+        space.step(scenes.DT)
+        hopper.sleep()  # Its arbiter stays in the cache, while the other ball reuses the buffers.
+        for _ in range(20):
+            space.step(scenes.DT)
+        return space
+
+    def landing(space):
+        # Changes the impulse that the other ball writes into the hopper's old slot.
+        next(iter(space.bodies)).mass *= 3
+        for _ in range(8):
+            space.step(scenes.DT)
+        list(space.bodies)[1].position -= (0, 3)
+        return future(space, 10)
+
+    def in_an_unused_slot(arbiters):
+        arbiters = arbiters.copy()
+        arbiters[arbiters[:, STAMP].argmin(), SLOT] = 300
+        return arbiters
+
+    expected, snap, other = landing(build()), save_to_file(build()), scenes.pile(0)
+    simsnap.restore(other, snap)
+    assert landing(other) == expected
+    simsnap.restore(other, edited(snap, "arbiters", in_an_unused_slot))
+    assert landing(other) != expected
 
 
 @pytest.mark.parametrize("table", ["active_constraints", "dynamic_pairs"])
