@@ -45,6 +45,8 @@ _WHILE_UNCUT = frozenset(
 # Data that hold pointers, and that only feed plots, are filled again by each step, or have a hook.
 _IDLE_DATA = {
     "graph": ("CGLinearSolver", "MinResLinearSolver", "PCGLinearSolver", "LCPConstraintSolver"),
+    "constraint": ("MechanicalObject",),
+    "mappingJacobian": ("MechanicalObject",),
     "tetrahedronInfo": ("TetrahedronHyperelasticityFEMForceField",),
     "triangleInfo": ("TriangularFEMForceField",),
 }

@@ -145,8 +145,7 @@ bool DataView::reads_text() const {
   strip_vector(element);
   if (is_file_name() || mentions(type_, "*")) return false;
   return element.starts_with("std::__cxx11::basic_string") || element.starts_with("bool") ||
-         is_enum_ || type_.ends_with("::TagSet") ||
-         type_.starts_with("sofa::linearalgebra::CompressedRowSparseMatrixConstraint<");
+         is_enum_ || type_.ends_with("::TagSet");
 }
 
 std::string DataView::text() const {
@@ -193,18 +192,20 @@ void DataView::write_flat(std::string_view bytes) {
 }
 
 void DataView::write(const Value& value) {
-  if (value.dtype == "shown") return;
+  if (!is_numeric()) {
+    // The next step builds its own constraint matrix; the last one is put back for its readers.
+    bool is_matrix = mentions(type_, "::CompressedRowSparseMatrixConstraint<") && !value.bytes.empty();
+    AsClean clean(data_);
+    if ((reads_text() || is_matrix) && value.bytes != text()) data_.read(value.bytes);
+    return;
+  }
   Value now = exact_value();
   if (value.dtype != now.dtype) throw Refusal("'" + data_.getName() + "' has another type");
   if (value.bytes == now.bytes) return;
-  if (!is_numeric()) {
-    AsClean clean(data_);
-    data_.read(value.bytes);
-  } else if (now.width && value.bytes.size() % (now.width * data_.getValueTypeInfo()->byteSize())) {
+  if (now.width && value.bytes.size() % (now.width * data_.getValueTypeInfo()->byteSize())) {
     throw Refusal("'" + data_.getName() + "' needs rows of " + std::to_string(now.width) + " numbers");
-  } else {
-    write_flat(value.bytes);
   }
+  write_flat(value.bytes);
 }
 
 void DataView::write(const Plain& wanted, const AddressSpace& addresses) {

@@ -5,7 +5,6 @@
 // which SOFA ranks by when it first met each model, and that of the contacts' nodes.
 #include <sofa/component/collision/response/contact/CollisionResponse.h>
 #include <sofa/component/collision/response/contact/ContactIdentifier.h>
-#include <sofa/core/behavior/StateAccessor.h>
 #include <sofa/core/collision/Intersection.h>
 #include <sofa/core/collision/NarrowPhaseDetection.h>
 #include <sofa/core/collision/Pipeline.h>
@@ -54,11 +53,11 @@ std::vector<Node*> nodes_of(Contact& contact) {
   if (!group) return nodes;
   auto place = std::ranges::find(group->object, &contact, &BaseObject::SPtr::get);
   if (place == group->object.end() || ++place == group->object.end()) return nodes;
-  if (auto* response = dynamic_cast<sofa::core::behavior::StateAccessor*>(place->get())) {
-    for (const auto& state : response->getMechanicalStates()) {
-      auto* node = dynamic_cast<Node*>(state->getContext());
-      if (node && node->getFirstParent() && nodes.size() < 2) nodes.push_back(node);
-    }
+  for (const char* name : {"object1", "object2"}) {
+    auto* link = (*place)->findLink(name);
+    auto* state = link ? dynamic_cast<BaseObject*>(link->getLinkedBase()) : nullptr;
+    auto* node = state ? dynamic_cast<Node*>(state->getContext()) : nullptr;
+    if (node && node->getFirstParent()) nodes.push_back(node);
   }
   return nodes;
 }

@@ -1,10 +1,12 @@
 // Cached rotations, plastic strain, warm starts and key-frame cursors.
 #include <sofa/component/constraint/lagrangian/model/BilateralLagrangianConstraint.h>
+#include <sofa/component/constraint/lagrangian/model/FixedLagrangianConstraint.h>
 #include <sofa/component/constraint/lagrangian/model/UnilateralLagrangianConstraint.h>
 #include <sofa/component/constraint/lagrangian/solver/LCPConstraintSolver.h>
 #include <sofa/component/constraint/projective/LinearMovementProjectiveConstraint.h>
 #include <sofa/component/constraint/projective/LinearVelocityProjectiveConstraint.h>
 #include <sofa/component/constraint/projective/PartialLinearMovementProjectiveConstraint.h>
+#include <sofa/component/mechanicalload/ConstantForceField.h>
 #include <sofa/component/mechanicalload/LinearForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/HexahedronFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TetrahedronFEMForceField.h>
@@ -19,6 +21,7 @@ using namespace sofa::component::constraint::lagrangian::model;
 using namespace sofa::component::constraint::projective;
 using namespace sofa::component::solidmechanics::fem::elastic;
 using sofa::component::constraint::lagrangian::solver::LCPConstraintSolver;
+using sofa::component::mechanicalload::ConstantForceField;
 using sofa::component::mechanicalload::LinearForceField;
 using sofa::defaulttype::Rigid3Types;
 using sofa::defaulttype::Vec3Types;
@@ -110,10 +113,18 @@ void archive_mechanics(Base& object, Archive& archive) {
     archive.list<SReal>("previous forces", constraint.prevForces);
     archive.cover(constraint.m_violation, constraint.cid);
   });
+  when_3d<FixedLagrangianConstraint>(object, [&](auto& constraint) {
+    archive.list<SReal>("previous forces", constraint.m_prevForces);
+    archive.cover(constraint.m_cid);
+  });
   when<UnilateralLagrangianConstraint<Vec3Types>>(object, [&](auto& constraint) {
     archive.value("integrated", constraint.yetIntegrated);
   });
   when<LCPConstraintSolver>(object, [&](auto& solver) { archive_warm_start(solver, archive); });
+  when_3d<ConstantForceField>(object, [&](auto& force) {
+    archive.value("point count", force.m_systemSize);
+    archive.value("uses total force", force.m_isTotalForceUsed);
+  });
   archive_cursors(object, archive);
 }
 
