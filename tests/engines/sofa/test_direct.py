@@ -78,9 +78,7 @@ def test_contacts_and_cuts_are_in_the_tree():
 
 def test_parents_of_nodes_and_data_are_links():
     assert simsnap.save(load("fem"))["/beam/fixed.parent of indices"] == "@/beam/wall.indices"
-    snap = simsnap.save(load("mapping"))
-    assert [path for path, node in paths.walk(snap.root) if node.name == "both"] == ["/hook/both"]
-    assert len(snap["/hook/both.parents"].split()) == 2
+    assert simsnap.save(load("fem"))["/beam/skin.parents"] == "@/beam"
 
 
 def test_the_audit_names_the_state_that_it_cannot_reach():
@@ -100,11 +98,11 @@ def test_the_trial_finds_what_a_wrong_audit_lets_through(monkeypatch):
 
 
 @pytest.mark.parametrize(("steps_before", "expected"), [(0, "fields"), (5, "replay")])
-def test_a_changed_material(steps_before, expected):
+def test_a_set_on_a_component_with_private_memory(steps_before, expected):
     case = DIRECT["fem"]
     scene, other = case.build(), case.build()
     scene.step(steps_before)
-    scene.set("/beam/fem.youngModulus", [400])
+    scene.set("/beam/solver.iterations", 4)
     other.step(2)
     scene.step(5)
     snap = through_a_file(scene)
@@ -117,7 +115,8 @@ def test_a_restored_scene_can_be_saved_for_replay():
     case = DIRECT["fem"]
     second, third = case.build(), case.build()
     simsnap.restore(second, through_a_file(started(case)))
-    second.set("/beam/fem.plasticCreep", 0.1)
+    second.set("/beam/solver.iterations", 4)
+    second.step()
     snap = through_a_file(second)
     assert method(snap) == "replay"
     simsnap.restore(third, snap)

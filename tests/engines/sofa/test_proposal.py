@@ -78,9 +78,9 @@ def test_their_group_file(tmp_path):
     roots = [as_the_proposal_writes(saved_after(steps, "fem", tmp_path)[1]) for steps in (5, 10)]
     (tmp_path / "group.json").write_text(json.dumps(roots))
     scene, times = load("fem"), []
-    for snap in read_group(tmp_path / "group.json"):
+    for member in read_group(tmp_path / "group.json"):
         with pytest.warns(simsnap.InexactWarning):
-            simsnap.restore(scene, snap)
+            simsnap.restore(scene, member.snapshot)
         times.append(scene.time)
     assert times == pytest.approx([0.1, 0.2])
 

@@ -117,6 +117,12 @@ def test_what_is_missing_is_named(body, named, tmp_path):
         simsnap.sofa.load(written(tmp_path, body))
 
 
+def test_a_crash_while_loading_is_an_error(tmp_path):
+    body = '<Node name="a"/><Node name="b"><Node name="c" parents="@/a @/b"/></Node>'
+    with pytest.raises(simsnap.SnapshotError, match="SOFA crashed"):
+        simsnap.sofa.load(written(tmp_path, body))
+
+
 def test_messages_go_to_logging(tmp_path, caplog):
     with caplog.at_level(logging.WARNING, "simsnap.sofa"):
         simsnap.sofa.load(written(tmp_path, '<MechanicalObject colour="red"/>'))

@@ -7,12 +7,12 @@ for all templates. This holds for SOFA 25.12.
 
 # Their memory is also rebuilt after elements were added or removed, or after any of their Data
 # was set.
-_ALWAYS = frozenset({"Node", "MechanicalObject", "VisualModelImpl"})
+_ALWAYS = frozenset({"Node", "MechanicalObject", "VisualModelImpl", "TrailRenderer"})
 
 # Their memory is also rebuilt after elements were added or removed.
 _AFTER_CUTS = frozenset(
     """
-    EulerImplicitSolver
+    EulerImplicitSolver NewmarkImplicitSolver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
     EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU EigenSparseQR SSORPreconditioner
     MatrixFreeSystem MatrixLinearSystem AssemblingMatrixAccumulator
@@ -26,8 +26,8 @@ _AFTER_CUTS = frozenset(
 
     TetrahedralCorotationalFEMForceField TriangularFEMForceField
     TriangularBendingSprings QuadularBendingSprings FastTriangularBendingSprings
-    InteractionEllipsoidForceField PlaneForceField
-    SpringForceField MeshSpringForceField QuadBendingSprings
+    InteractionEllipsoidForceField PlaneForceField ConicalForceField
+    SpringForceField MeshSpringForceField QuadBendingSprings TriangleBendingSprings
     IdentityMapping RigidMapping
     """.split()  # noqa: SIM905
 )
@@ -36,15 +36,19 @@ _WHILE_UNCUT = frozenset(
     """
     TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d>
     HexahedronFEMForceFieldAndMass<Vec3d> TetrahedronHyperelasticityFEMForceField
+    TriangleFEMForceField SlidingLagrangianConstraint MatrixProjectionMethod
     RegularGridSpringForceField MeshTopology
     BarycentricMapping BarycentricMapperMeshTopology<Vec3d,Vec3d> BeamLinearMapping
-    DistanceMapping DistanceMultiMapping SquareDistanceMapping
+    DistanceMapping DistanceMultiMapping SquareDistanceMapping DistanceFromTargetMapping
+    SquareMapping AreaMapping VolumeMapping TubularMapping
     """.split()  # noqa: SIM905
 )
 
 # Data that hold pointers, and that only feed plots, are filled again by each step, or have a hook.
 _IDLE_DATA = {
     "graph": ("CGLinearSolver", "MinResLinearSolver", "PCGLinearSolver", "LCPConstraintSolver"),
+    "residualGraph": ("NewtonRaphsonSolver",),
+    "status": ("NewtonRaphsonSolver",),
     "constraint": ("MechanicalObject",),
     "mappingJacobian": ("MechanicalObject",),
     "tetrahedronInfo": ("TetrahedronHyperelasticityFEMForceField",),

@@ -150,12 +150,14 @@ class Run:
         return [Value.from_parts(*parts) for parts in wire.groups(answer, 3)]
 
     def _record(self, history: History, *request: wire.Part) -> None:
-        # Noted first, because an interrupted call still takes effect.
-        before, self.history = self.history, history
+        before, sent = self.history, self.worker.sent
         try:
+            self.history = history
             self.worker.call(*request)
-        except SnapshotError:
-            self.history = before
+        except BaseException as error:
+            # A request that went out takes effect, even if waiting for it was interrupted.
+            if isinstance(error, SnapshotError) or self.worker.sent == sent:
+                self.history = before
             raise
 
 

@@ -49,6 +49,8 @@ class Worker:
         self._lock = threading.Lock()
         self._unanswered = False
         self._close = weakref.finalize(self, _stop, channel, process, errors, self._owner)
+        #: How many requests have gone out.
+        self.sent = 0
         #: Images to free with the next request.
         self.unused: deque[int] = deque()
         #: Whether to drop SOFA's messages, for work that is repeated or was not asked for.
@@ -108,6 +110,7 @@ class Worker:
             sent = socket.send_fds(self._channel, [message], [descriptor]) if descriptor else 0
             self._channel.sendall(memoryview(message)[sent:], socket.MSG_NOSIGNAL)
             self._unanswered = True
+            self.sent += 1
         except ConnectionError:
             raise self._crash() from None
         except BaseException:

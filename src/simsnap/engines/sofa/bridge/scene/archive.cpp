@@ -25,7 +25,8 @@ void Archive::put(const std::string& name, std::string dtype, int64_t width, con
   fields_.emplace_back(name, Value{dtype, width, std::string(view)});
 }
 
-std::string_view Archive::take(const std::string& name, const std::string& dtype, size_t unit) const {
+std::string_view Archive::take(const std::string& name, const std::string& dtype,
+                               size_t unit) const {
   auto found = std::ranges::find(fields_, name, &Fields::value_type::first);
   require(found != fields_.end(), name);
   const Value& value = found->second;

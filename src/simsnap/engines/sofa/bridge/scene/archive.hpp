@@ -41,7 +41,8 @@ class Archive {
     using Part = std::conditional_t<std::is_void_v<Number>, T, Number>;
     cover(member);
     if (mode_ == Mode::save) {
-      put(name, dtype_of<Part>(), sizeof(T) / sizeof(Part), member.data(), member.size() * sizeof(T));
+      put(name, dtype_of<Part>(), sizeof(T) / sizeof(Part), member.data(),
+          member.size() * sizeof(T));
     }
     if (!loading()) return;
     std::string_view bytes = take(name, dtype_of<Part>(), sizeof(T));
@@ -100,7 +101,8 @@ class Archive {
   std::vector<std::string_view> covered;
 
  private:
-  void put(const std::string& name, std::string dtype, int64_t width, const void* bytes, size_t size);
+  void put(const std::string& name, std::string dtype, int64_t width, const void* bytes,
+           size_t size);
   std::string_view take(const std::string& name, const std::string& dtype, size_t unit) const;
 
   Mode mode_;

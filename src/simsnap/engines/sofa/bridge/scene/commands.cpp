@@ -11,6 +11,7 @@ namespace simsnap {
 namespace {
 
 Node::SPtr root;
+std::vector<Base::SPtr> loaded;  // The objects before the first step.
 
 std::vector<std::string> take_texts(Request list) {
   std::vector<std::string> texts;
@@ -24,6 +25,15 @@ void parse(Request& request) {
   auto plugin_folders = take_texts(Request(request.bytes()));
   arena::Inside inside;
   root = parse_scene(path, search_paths, plugin_folders);
+}
+
+void init(Reply& reply) {
+  {
+    arena::Inside inside;
+    init_scene(*root);
+    for (Base* object : Graph(*root).all<Base>()) loaded.push_back(object);
+  }
+  digest_values(*root, reply);
 }
 
 void step() {
@@ -68,13 +78,15 @@ void set(BaseData& data, const Value& value) {
   if (!value.is_numeric()) check_text(data, value.bytes);
   Base* owner = data.getOwner();
   bool has_fixed_count = owner->toBaseMechanicalState() && !now.bytes.empty();
-  if (now.is_numeric() && (!now.width || has_fixed_count) && value.bytes.size() != now.bytes.size()) {
+  if (now.is_numeric() && (!now.width || has_fixed_count) &&
+      value.bytes.size() != now.bytes.size()) {
     size_t unit = data.getValueTypeInfo()->byteSize();
     throw Refusal("it holds " + std::to_string(now.bytes.size() / unit) + " numbers, not " +
                   std::to_string(value.bytes.size() / unit));
   }
   size_t row = now.width * data.getValueTypeInfo()->byteSize();
-  if (row && value.bytes.size() % row) throw Refusal("it needs rows of " + std::to_string(now.width));
+  if (row && value.bytes.size() % row)
+    throw Refusal("it needs rows of " + std::to_string(now.width));
 
   arena::Inside inside;
   if (value.is_numeric()) {
@@ -111,12 +123,8 @@ extern "C" void simsnap_serve(std::string_view command, simsnap::Request& reques
   if (command == "load fields") return load_fields(*root, request);
   if (command == "digest private memory") return digest_private_memory(*root, reply);
   if (command == "save text") return save_as_text(*root, reply);
-  if (command == "restore text") return restore_from_text(*root, request);
+  if (command == "restore text") return restore_from_text(loaded, request);
   if (command == "parse") return parse(request);
-  if (command != "init") throw Refusal("unknown request");
-  {
-    arena::Inside inside;
-    init_scene(*root);
-  }
-  digest_values(*root, reply);
+  if (command == "init") return init(reply);
+  throw Refusal("unknown request");
 }

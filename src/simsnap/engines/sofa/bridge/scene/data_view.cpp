@@ -17,7 +17,9 @@ using Rows = std::vector<Row>;
 // Hides a Data's dirty flag, so that reaching for the value does not recompute it.
 class AsClean {
  public:
-  explicit AsClean(BaseData& data) : flag_(data.dirtyFlags.dirtyValue), was_(flag_) { flag_ = false; }
+  explicit AsClean(BaseData& data) : flag_(data.dirtyFlags.dirtyValue), was_(flag_) {
+    flag_ = false;
+  }
   ~AsClean() { flag_ = was_; }
 
  private:
@@ -60,9 +62,8 @@ bool is_known_plain(std::string_view type) {
   if (!strip_vector(type)) return false;
   std::string_view outer = type.substr(0, type.find('<'));
   outer.remove_prefix(outer.rfind(':') + 1);
-  return std::ranges::any_of(known, [&](auto each) {
-    return outer == each.first && mentions(type, each.second);
-  });
+  return std::ranges::any_of(
+      known, [&](auto each) { return outer == each.first && mentions(type, each.second); });
 }
 
 }  // namespace
@@ -98,7 +99,9 @@ DataView::DataView(BaseData& data) : data_(data) {
   const auto& info = *data.getValueTypeInfo();
   type_ = demangled(*info.type_info());
   std::string_view element = type_;
-  shape_ = !strip_vector(element) ? Shape::fixed : strip_vector(element) ? Shape::rows : Shape::vector;
+  shape_ = !strip_vector(element)  ? Shape::fixed
+           : strip_vector(element) ? Shape::rows
+                                   : Shape::vector;
   bool numbers = info.ValidInfo() && (info.Scalar() || info.Integer());
   if (shape_ == Shape::fixed) {
     // A value of class type has an allocation of its own; any other lies within the Data.
@@ -110,11 +113,14 @@ DataView::DataView(BaseData& data) : data_(data) {
     shape_ = Shape::unknown;
   }
   // These may hold pointers even where they show none.
-  bool is_triangle_cache = mentions(type_, "::TriangularFEMForceField<") && mentions(type_, "::TriangleInformation");
-  if (mentions(type_, "basic_string") || mentions(type_, "*") || is_triangle_cache) shape_ = Shape::unknown;
+  bool is_triangle_cache =
+      mentions(type_, "::TriangularFEMForceField<") && mentions(type_, "::TriangleInformation");
+  if (mentions(type_, "basic_string") || mentions(type_, "*") || is_triangle_cache)
+    shape_ = Shape::unknown;
 
   bool flat = shape_ == Shape::fixed || shape_ == Shape::vector;
-  if (!numbers || !flat || flat_bytes().size() != size_t(info.size(address())) * info.byteSize()) return;
+  if (!numbers || !flat || flat_bytes().size() != size_t(info.size(address())) * info.byteSize())
+    return;
   bool is_unsigned = mentions(type_, "unsigned") || mentions(type_, "topology::Element");
   dtype_ = info.Scalar() ? "f" : type_ == "bool" ? "b" : is_unsigned ? "u" : "i";
   dtype_ += std::to_string(info.byteSize());
@@ -136,9 +142,7 @@ std::string_view DataView::flat_bytes() const {
   return {row.data(), row.size()};
 }
 
-bool DataView::is_file_name() const {
-  return mentions(demangled(typeid(data_)), "DataFileName");
-}
+bool DataView::is_file_name() const { return mentions(demangled(typeid(data_)), "DataFileName"); }
 
 bool DataView::reads_text() const {
   std::string_view element = type_;
@@ -194,7 +198,8 @@ void DataView::write_flat(std::string_view bytes) {
 void DataView::write(const Value& value) {
   if (!is_numeric()) {
     // The next step builds its own constraint matrix; the last one is put back for its readers.
-    bool is_matrix = mentions(type_, "::CompressedRowSparseMatrixConstraint<") && !value.bytes.empty();
+    bool is_matrix =
+        mentions(type_, "::CompressedRowSparseMatrixConstraint<") && !value.bytes.empty();
     AsClean clean(data_);
     if ((reads_text() || is_matrix) && value.bytes != text()) data_.read(value.bytes);
     return;
@@ -203,7 +208,8 @@ void DataView::write(const Value& value) {
   if (value.dtype != now.dtype) throw Refusal("'" + data_.getName() + "' has another type");
   if (value.bytes == now.bytes) return;
   if (now.width && value.bytes.size() % (now.width * data_.getValueTypeInfo()->byteSize())) {
-    throw Refusal("'" + data_.getName() + "' needs rows of " + std::to_string(now.width) + " numbers");
+    throw Refusal("'" + data_.getName() + "' needs rows of " + std::to_string(now.width) +
+                  " numbers");
   }
   write_flat(value.bytes);
 }
@@ -212,7 +218,8 @@ void DataView::write(const Plain& wanted, const AddressSpace& addresses) {
   // Bytes from a file go only where the scene itself shows that there are no pointers.
   std::optional<Plain> now = plain(addresses);
   if (!now || *now == wanted) return;
-  if (!is_known_plain(type_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes))) return;
+  if (!is_known_plain(type_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes)))
+    return;
   if (shape_ != Shape::rows) return write_flat(wanted.bytes);
   Rows rows;
   std::string_view rest = wanted.bytes;

@@ -10,7 +10,8 @@ class Digest {
  public:
   void add(std::string_view bytes) {
     for (const unsigned char *at = reinterpret_cast<const unsigned char*>(bytes.data()),
-                             *end = at + bytes.size(); at != end; ++at) {
+                             *end = at + bytes.size();
+         at != end; ++at) {
       value_ = (value_ ^ *at) * 0x100000001b3;
     }
   }
@@ -77,8 +78,8 @@ class PrivateMemory {
   }
 
   const arena::Bytes* block_at(const void* address) const {
-    auto after = std::ranges::upper_bound(blocks_, address, {},
-                                          [](arena::Bytes block) -> const void* { return block.data(); });
+    auto after = std::ranges::upper_bound(
+        blocks_, address, {}, [](arena::Bytes block) -> const void* { return block.data(); });
     if (after == blocks_.begin()) return nullptr;
     const arena::Bytes& block = *std::prev(after);
     return address < block.data() + block.size() ? &block : nullptr;

@@ -20,7 +20,8 @@ void put_links(Base& object, bool shown, Reply& reply) {
     if (parent) links.add("parent of " + data->getName()).add("Data").add(parent->getLinkPath());
   }
   for (auto* link : object.getLinks()) {
-    if (shown) links.add(link->getName()).add(link->getValueTypeString()).add(link->getValueString());
+    if (shown)
+      links.add(link->getName()).add(link->getValueTypeString()).add(link->getValueString());
   }
   reply.add(links.bytes());
 }
@@ -53,7 +54,8 @@ void load_data(Base& object, const Fields& saved) {
   const auto& fields = object.getDataFields();
   if (fields.size() != saved.size()) throw Refusal("it has other Data");
   for (size_t i = 0; i < saved.size(); ++i) {
-    if (fields[i]->getName() != saved[i].first) throw Refusal("it has no Data '" + saved[i].first + "'");
+    if (fields[i]->getName() != saved[i].first)
+      throw Refusal("it has no Data '" + saved[i].first + "'");
     DataView(*fields[i]).write(saved[i].second);
   }
 }

@@ -24,7 +24,8 @@ T& pick(const std::vector<T*>& candidates, Request& path, const Base& owner) {
   for (T* candidate : candidates) {
     if (name_of(*candidate) == wanted && --rank == 0) return *candidate;
   }
-  for (T* candidate : candidates) choices += (choices.empty() ? "; it has " : ", ") + name_of(*candidate);
+  for (T* candidate : candidates)
+    choices += (choices.empty() ? "; it has " : ", ") + name_of(*candidate);
   throw Refusal("'" + name_of(owner) + "' has no '" + wanted + "'" + choices.substr(0, 600));
 }
 

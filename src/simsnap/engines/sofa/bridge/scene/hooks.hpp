@@ -21,9 +21,11 @@ void archive_data_flags(Base& object, Archive& archive);
 // Calls `hook` if `object` is one of `Classes`.
 template <class... Classes, class Hook>
 void when(Base& object, Hook hook) {
-  ([&] {
-    if (auto* found = dynamic_cast<Classes*>(&object)) hook(*found);
-  }(), ...);
+  (
+      [&] {
+        if (auto* found = dynamic_cast<Classes*>(&object)) hook(*found);
+      }(),
+      ...);
 }
 
 }  // namespace simsnap

@@ -57,7 +57,8 @@ void archive_tree_level(CubeCollisionModel& level, Archive& archive) {
     auto [first, last] = pair_of(links[i].cells);
     Archive::require(!first.model || dynamic_cast<CubeCollisionModel*>(first.model), "cells");
     auto [low, high, axis, angle] = boxes[i];
-    level.elems.push_back({low, high, {Cube(first), Cube(last)}, pair_of(links[i].children), axis, angle});
+    level.elems.push_back(
+        {low, high, {Cube(first), Cube(last)}, pair_of(links[i].children), axis, angle});
   }
 }
 
@@ -95,15 +96,15 @@ void archive_mapped_points(const std::string& name, Points& points, Archive& arc
 void archive_collision(Base& object, Archive& archive) {
   when<CollisionModel>(object, [&](auto& model) { archive.value("element count", model.size); });
   when<CubeCollisionModel>(object, [&](auto& level) { archive_tree_level(level, archive); });
-  when<TriangleCollisionModel<Vec3Types>>(object, [&](auto& model) { archive_triangles(model, archive); });
+  when<TriangleCollisionModel<Vec3Types>>(object,
+                                          [&](auto& model) { archive_triangles(model, archive); });
   when<LineCollisionModel<Vec3Types>>(object, [&](auto& model) {
     archive.list<uint32_t>("lines", model.elems);
     archive.value("needs update", model.needsUpdate);
     archive.value("topology revision", model.meshRevision);
   });
-  when<PointCollisionModel<Vec3Types>>(object, [&](auto& model) {
-    archive.list<SReal>("normals", model.normals);
-  });
+  when<PointCollisionModel<Vec3Types>>(
+      object, [&](auto& model) { archive.list<SReal>("normals", model.normals); });
   using sofa::component::mapping::linear::BarycentricMapperMeshTopology;
   when<BarycentricMapperMeshTopology<Vec3Types, Vec3Types>>(object, [&](auto& mapper) {
     if (mapper.m_toTopology) return;  // A mesh of the scene file, which is mapped once.

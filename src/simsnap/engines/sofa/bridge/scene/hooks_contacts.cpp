@@ -131,7 +131,11 @@ void archive_pipeline(Pipeline& pipeline, const std::string& suffix, const Model
   }
   archive_ranks("detection order" + suffix, detection->m_outputsMap, models, archive);
   archive_ranks("contact order" + suffix, manager->contactMap, models, archive);
-  if (archive.loading()) recreate(pipeline, *manager, contacts, models);
+  if (!archive.loading()) return;
+  recreate(pipeline, *manager, contacts, models);
+  // Looking a lone pair up has ranked its models, which the saved run had not done yet.
+  archive_ranks("detection order" + suffix, detection->m_outputsMap, models, archive);
+  archive_ranks("contact order" + suffix, manager->contactMap, models, archive);
 }
 
 }  // namespace

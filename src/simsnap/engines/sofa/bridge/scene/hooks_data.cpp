@@ -10,7 +10,8 @@ using sofa::core::DataTracker;
 using sofa::core::objectmodel::DDGNode;
 
 DataTracker* tracker_of(DDGNode& listener) {
-  if (auto* engine = dynamic_cast<sofa::core::DataEngine*>(&listener)) return &engine->m_dataTracker;
+  if (auto* engine = dynamic_cast<sofa::core::DataEngine*>(&listener))
+    return &engine->m_dataTracker;
   auto* tracking = dynamic_cast<sofa::core::DataTrackerDDGNode*>(&listener);
   return tracking ? &tracking->m_dataTracker : nullptr;
 }
@@ -67,7 +68,8 @@ void archive_opaque_data(Base& object, Archive& archive) {
     } else {
       plain->rows.clear();
     }
-    if (archive.loading()) view.write({{bytes.begin(), bytes.end()}, plain->rows}, archive.addresses);
+    if (archive.loading())
+      view.write({{bytes.begin(), bytes.end()}, plain->rows}, archive.addresses);
   }
 }
 

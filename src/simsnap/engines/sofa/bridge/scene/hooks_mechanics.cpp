@@ -67,7 +67,8 @@ void archive_triangles(TriangularFEMForceField<Vec3Types>& fem, Archive& archive
   if (!archive.loading()) return;
   auto& entries = *fem.d_triangleInfo.m_value.beginEdit();
   entries.resize(numbers.size());
-  for (size_t i = 0; i < numbers.size(); ++i) std::memcpy(&entries[i], &numbers[i], sizeof(Numbers));
+  for (size_t i = 0; i < numbers.size(); ++i)
+    std::memcpy(&entries[i], &numbers[i], sizeof(Numbers));
 }
 
 template <class Value>
@@ -105,10 +106,10 @@ void archive_mechanics(Base& object, Archive& archive) {
     archive.list<SReal>("rotations", fem.rotations);
     archive.list<SReal>("plastic strains", fem._plasticStrains);
   });
-  when<HexahedronFEMForceField<Vec3Types>>(object, [&](auto& fem) {
-    archive.list<SReal>("rotations", fem._rotations);
-  });
-  when<TriangularFEMForceField<Vec3Types>>(object, [&](auto& fem) { archive_triangles(fem, archive); });
+  when<HexahedronFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.list<SReal>("rotations", fem._rotations); });
+  when<TriangularFEMForceField<Vec3Types>>(object,
+                                           [&](auto& fem) { archive_triangles(fem, archive); });
   when_3d<BilateralLagrangianConstraint>(object, [&](auto& constraint) {
     archive.list<SReal>("previous forces", constraint.prevForces);
     archive.cover(constraint.m_violation, constraint.cid);
@@ -117,9 +118,8 @@ void archive_mechanics(Base& object, Archive& archive) {
     archive.list<SReal>("previous forces", constraint.m_prevForces);
     archive.cover(constraint.m_cid);
   });
-  when<UnilateralLagrangianConstraint<Vec3Types>>(object, [&](auto& constraint) {
-    archive.value("integrated", constraint.yetIntegrated);
-  });
+  when<UnilateralLagrangianConstraint<Vec3Types>>(
+      object, [&](auto& constraint) { archive.value("integrated", constraint.yetIntegrated); });
   when<LCPConstraintSolver>(object, [&](auto& solver) { archive_warm_start(solver, archive); });
   when_3d<ConstantForceField>(object, [&](auto& force) {
     archive.value("point count", force.m_systemSize);

@@ -20,9 +20,8 @@ using sofa::core::topology::BaseMeshTopology;
 using sofa::core::topology::TopologicalMapping;
 
 void archive_neighbours(Base& object, Archive& archive) {
-  when<PointSetTopologyContainer>(object, [&](auto& mesh) {
-    archive.value("points dirty", mesh.m_pointTopologyDirty);
-  });
+  when<PointSetTopologyContainer>(
+      object, [&](auto& mesh) { archive.value("points dirty", mesh.m_pointTopologyDirty); });
   when<EdgeSetTopologyContainer>(object, [&](auto& mesh) {
     archive.value("edges dirty", mesh.m_edgeTopologyDirty);
     archive.rows("edges around vertex", mesh.m_edgesAroundVertex);
@@ -65,7 +64,8 @@ void archive_mapping(TopologicalMapping& mapping, Archive& archive) {
   std::vector<Index> sources = mapping.Loc2GlobDataVec.m_value.getValue();
   archive.cover(mapping.Loc2GlobDataVec);
   archive.list("input of output", sources);
-  if (archive.loading()) mapping.Loc2GlobDataVec.m_value.beginEdit()->assign(sources.begin(), sources.end());
+  if (archive.loading())
+    mapping.Loc2GlobDataVec.m_value.beginEdit()->assign(sources.begin(), sources.end());
   archive.table("output of input", mapping.Glob2LocMap);
   std::vector<Index> inputs;
   std::vector<sofa::type::vector<Index>> outputs;
@@ -121,9 +121,8 @@ void archive_topology(Base& object, Archive& archive) {
   archive_neighbours(object, archive);
   archive_followers(object, archive);
   when<TopologicalMapping>(object, [&](auto& mapping) { archive_mapping(mapping, archive); });
-  when<Tetra2TriangleTopologicalMapping>(object, [&](auto& mapping) {
-    archive.list("added triangles", mapping.addedTriangleIndex);
-  });
+  when<Tetra2TriangleTopologicalMapping>(
+      object, [&](auto& mapping) { archive.list("added triangles", mapping.addedTriangleIndex); });
   when<TopologicalChangeProcessor>(object, [&](auto& script) { archive_script(script, archive); });
 }
 

@@ -34,8 +34,11 @@ struct Messages : logging::MessageHandler {
     log(type >= Message::Error ? 40 : type >= Message::Deprecated ? 30 : 20, sender, text);
     if (!loading || type < Message::Error) return;
     bool lacks_file = text.find("NOT FOUND") != text.npos && text.find("textures/") == text.npos;
-    if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" || sender == "XMLParser") {
-      missing += text + "\n";
+    if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" ||
+        sender == "XMLParser") {
+      // The folders that SOFA lists are mostly its own.
+      missing +=
+          (lacks_file ? text.substr(0, text.find(" in ", text.find("NOT FOUND"))) : text) + "\n";
     }
   }
 
@@ -56,17 +59,28 @@ void start_sofa() {
   plugins.loadPlugin("Sofa.Component");
   plugins.init();
   sofa::core::ObjectFactory::getInstance()->registerObjectsFromPlugin("Sofa.Component");
-  // Parallel components then take turns on this thread: sums keep their order, and memory can be copied.
+  // Parallel components then take turns on this thread: sums keep their order, and memory can be
+  // copied.
   sofa::simulation::MainTaskSchedulerFactory::createInRegistry()->init(1);
 }
 
 // The components of Sofa.GL. They only draw.
 bool needs_opengl(const std::string& type) {
-  static constexpr std::string_view others[] = {
-      "ClipPlane", "CompositingVisualLoop", "DataDisplay", "DirectionalLight", "LightManager",
-      "MergeVisualModels", "OrderIndependentTransparencyManager", "PointSplatModel",
-      "PositionalLight", "PostProcessManager", "SlicedVolumetricModel", "SpotLight",
-      "TextureInterpolation", "VisualManagerPass", "VisualManagerSecondaryPass"};
+  static constexpr std::string_view others[] = {"ClipPlane",
+                                                "CompositingVisualLoop",
+                                                "DataDisplay",
+                                                "DirectionalLight",
+                                                "LightManager",
+                                                "MergeVisualModels",
+                                                "OrderIndependentTransparencyManager",
+                                                "PointSplatModel",
+                                                "PositionalLight",
+                                                "PostProcessManager",
+                                                "SlicedVolumetricModel",
+                                                "SpotLight",
+                                                "TextureInterpolation",
+                                                "VisualManagerPass",
+                                                "VisualManagerSecondaryPass"};
   return type.starts_with("Ogl") || std::ranges::count(others, type);
 }
 
@@ -100,7 +114,8 @@ void leave_out_unavailable(xml::BaseElement& parent) {
     if (type == "OglModel" || type == "VisualModel" || type == "DataDisplay") {
       element->setType("VisualModelImpl");
       element->removeAttribute("texturename");
-    } else if (needs_opengl(type) || (type == "RequiredPlugin" && !requires_other_plugins(*element))) {
+    } else if (needs_opengl(type) ||
+               (type == "RequiredPlugin" && !requires_other_plugins(*element))) {
       log(20, "simsnap", "left out, as it only draws: " + type + " " + element->getName());
       remove(parent, element);
     } else if (is_retired(type)) {
@@ -116,7 +131,8 @@ void note_missing_meshes(const Graph& graph) {
   for (Base* object : graph.all<Base>()) {
     auto* file = dynamic_cast<sofa::core::objectmodel::DataFileName*>(object->findData("filename"));
     if (!file || !(object->toBaseLoader() || object->toBaseMeshTopology())) continue;
-    if (file->getValue().empty() || std::filesystem::exists(file->getFullPath())) continue;
+    bool is_generated = file->getValue().empty() || file->getValue() == "nofile";
+    if (is_generated || std::filesystem::exists(file->getFullPath())) continue;
     messages.missing += object->getClassName() + " '" + object->getName() + "': the file " +
                         file->getValue() + " was NOT FOUND\n";
   }
@@ -126,12 +142,14 @@ void note_missing_meshes(const Graph& graph) {
 
 Node::SPtr parse_scene(const std::string& path, const std::vector<std::string>& search_paths,
                        const std::vector<std::string>& plugin_folders) {
-  for (const auto& folder : plugin_folders) sofa::helper::system::PluginRepository.addLastPath(folder);
+  for (const auto& folder : plugin_folders)
+    sofa::helper::system::PluginRepository.addLastPath(folder);
   for (const auto& folder : search_paths) sofa::helper::system::DataRepository.addLastPath(folder);
   start_sofa();
   std::unique_ptr<xml::BaseElement> document(xml::loadFromFile(path.c_str()));
   messages.refuse_if_incomplete();
-  if (!dynamic_cast<xml::NodeElement*>(document.get())) throw Refusal("its top element must be <Node>");
+  if (!dynamic_cast<xml::NodeElement*>(document.get()))
+    throw Refusal("its top element must be <Node>");
   leave_out_unavailable(*document);
   Node::SPtr root = sofa::simulation::SceneLoaderXML::processXML(document.get(), path.c_str());
   if (!root) throw Refusal("SOFA could not build its root node");

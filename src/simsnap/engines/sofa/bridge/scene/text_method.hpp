@@ -6,6 +6,6 @@
 namespace simsnap {
 
 void save_as_text(Node& root, Reply& reply);
-void restore_from_text(Node& root, Request& saved);
+void restore_from_text(const std::vector<Base::SPtr>& loaded, Request& saved);
 
 }  // namespace simsnap

@@ -56,7 +56,8 @@ struct {
 struct Lock {
   Lock() {
     if (!__libc_single_threaded) {
-      while (busy.test_and_set(std::memory_order_acquire)) {}
+      while (busy.test_and_set(std::memory_order_acquire)) {
+      }
     }
   }
   ~Lock() { busy.clear(std::memory_order_release); }
@@ -129,7 +130,8 @@ int note_system_code(dl_phdr_info* library, size_t, void*) {
     end = std::max(end, library->dlpi_addr + segment.p_vaddr + segment.p_memsz);
   }
   for (int i : {0, 1}) {
-    if (library->dlpi_addr <= known[i] && known[i] < end) system_code[i] = {library->dlpi_addr, end};
+    if (library->dlpi_addr <= known[i] && known[i] < end)
+      system_code[i] = {library->dlpi_addr, end};
   }
   return 0;
 }

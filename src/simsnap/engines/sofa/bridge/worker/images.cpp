@@ -4,8 +4,6 @@
 #include <sys/single_threaded.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 
 #include "arena.hpp"
 
@@ -14,9 +12,8 @@ extern "C" void* __tls_get_addr(size_t* module_and_offset);
 namespace simsnap {
 namespace {
 
-using Spans = std::vector<std::span<char>>;
-
-int add_variables(dl_phdr_info* library, size_t, void* spans) {
+int add_variables(dl_phdr_info* library, size_t, void* result) {
+  auto& regions = *static_cast<std::deque<Region>*>(result);
   bool is_worker = !*library->dlpi_name;
   if (is_worker || arena::is_system_code(library->dlpi_phdr)) return 0;
   std::span segments(library->dlpi_phdr, library->dlpi_phnum);
@@ -27,14 +24,12 @@ int add_variables(dl_phdr_info* library, size_t, void* spans) {
   for (const auto& segment : segments) {
     if (segment.p_type == PT_TLS) {
       size_t index[] = {library->dlpi_tls_modid, 0};
-      static_cast<Spans*>(spans)->emplace_back(static_cast<char*>(__tls_get_addr(index)),
-                                               segment.p_memsz);
+      regions.emplace_back(__tls_get_addr(index), segment.p_memsz);
     }
     uintptr_t begin = std::max(segment.p_vaddr, read_only_end);
     uintptr_t end = segment.p_vaddr + segment.p_memsz;
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && begin < end) {
-      static_cast<Spans*>(spans)->emplace_back(reinterpret_cast<char*>(library->dlpi_addr + begin),
-                                               end - begin);
+      regions.emplace_back(reinterpret_cast<void*>(library->dlpi_addr + begin), end - begin);
     }
   }
   return 0;
@@ -67,21 +62,16 @@ bool Images::complete(int ignored) const {
 }
 
 int64_t Images::save() {
-  gathered_.clear();
-  for (auto span : statics_) gathered_.insert(gathered_.end(), span.begin(), span.end());
-  last_statics_ = Image::copy(gathered_.data(), gathered_.size(), last_statics_.get());
-  saved_[++last_id_] = {heap_.save(arena::used().size()), last_statics_, files_.positions()};
+  Saved saved{heap_.save(arena::used().size()), {}, files_.positions()};
+  for (Region& region : statics_) saved.statics.push_back(region.save());
+  saved_[++last_id_] = std::move(saved);
   return last_id_;
 }
 
 void Images::restore(int64_t id) {
   const Saved& saved = saved_.at(id);
   heap_.restore(saved.heap);
-  size_t offset = 0;
-  for (auto span : statics_) {
-    saved.statics->read(offset, span.size(), span.data());
-    offset += span.size();
-  }
+  for (size_t i = 0; i < statics_.size(); ++i) statics_[i].restore(saved.statics[i]);
   files_.seek(saved.positions);
 }
 

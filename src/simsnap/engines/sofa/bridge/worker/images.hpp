@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <unordered_map>
 
@@ -26,7 +27,8 @@ class Images {
 
  private:
   struct Saved {
-    std::shared_ptr<const Image> heap, statics;
+    std::shared_ptr<const Image> heap;
+    std::vector<std::shared_ptr<const Image>> statics;
     OpenFiles::Positions positions;
   };
 
@@ -34,9 +36,7 @@ class Images {
   Region heap_;
   std::shared_ptr<const Image> empty_ = heap_.save(0);
   OpenFiles files_;
-  std::vector<std::span<char>> statics_;
-  std::vector<char> gathered_;
-  std::shared_ptr<const Image> last_statics_;
+  std::deque<Region> statics_;
   uint64_t libraries_ = 0;
   bool forked_ = false;
   std::unordered_map<int64_t, Saved> saved_;

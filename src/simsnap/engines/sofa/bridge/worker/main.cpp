@@ -32,7 +32,8 @@ void receive(void* buffer, size_t size, int& descriptor) {
     ssize_t count = recvmsg(channel, &message, 0);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) _exit(0);
-    if (cmsghdr* sent = CMSG_FIRSTHDR(&message)) std::memcpy(&descriptor, CMSG_DATA(sent), sizeof(int));
+    if (cmsghdr* sent = CMSG_FIRSTHDR(&message))
+      std::memcpy(&descriptor, CMSG_DATA(sent), sizeof(int));
     rest = {static_cast<char*>(rest.iov_base) + count, rest.iov_len - count};
   }
 }

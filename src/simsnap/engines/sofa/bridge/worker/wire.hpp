@@ -48,7 +48,9 @@ class Reply {
     bytes_.append(reinterpret_cast<const char*>(&size), sizeof size).append(bytes);
     return *this;
   }
-  Reply& add(int64_t number) { return add({reinterpret_cast<const char*>(&number), sizeof number}); }
+  Reply& add(int64_t number) {
+    return add({reinterpret_cast<const char*>(&number), sizeof number});
+  }
 
   const std::string& bytes() const { return bytes_; }
 
