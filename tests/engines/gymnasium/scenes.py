@@ -15,6 +15,8 @@ from tests.conformance import Scene
 os.environ.setdefault("MUJOCO_GL", "disable")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+# Else SDL takes SIGTERM, and forked workers can no longer be terminated.
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 
 
 def started(env):

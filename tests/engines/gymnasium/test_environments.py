@@ -20,19 +20,22 @@ def test_each_environment(name):
     assert control_diverged
 
 
-@pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1"])
-def test_rendering_goes_on_after_a_restore(name):
+@pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1", "FrozenLake-v1", "Taxi-v4"])
+@pytest.mark.parametrize("rendered_first", [False, True])
+def test_rendering_goes_on_after_a_restore(name, rendered_first):
     def frames(env):
-        return [(target.step(env, t), env.render()) for t in range(5)]
+        return as_bytes([(target.step(env, t), env.render()) for t in range(3)])
 
-    env = made(name, render_mode="rgb_array")
-    env.render()
+    env, fresh, used = (made(name, render_mode="rgb_array") for _ in range(3))
+    frames(used)
+    if rendered_first:
+        frames(env)
     snap = simsnap.save(env)
-    expected = as_bytes(frames(env))
-    assert as_bytes(frames(env)) != expected
-    for restored in (env, made(name, render_mode="rgb_array")):
+    expected = frames(env)
+    for restored in (env, fresh, used):
+        target.step(restored, 7)
         simsnap.restore(restored, snap)
-        assert as_bytes(frames(restored)) == expected
+        assert frames(restored) == expected
 
 
 def test_a_run_without_rendering_can_be_watched():

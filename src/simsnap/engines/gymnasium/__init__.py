@@ -12,7 +12,7 @@ _RENDERERS = "gymnasium.envs.mujoco.mujoco_rendering"
 
 def adapter_for(subject: Any) -> Adapter | None:
     """The adapter for a class that derives from one of Gymnasium's."""
-    from simsnap.engines.gymnasium.environment import EnvironmentAdapter
+    from simsnap.engines.gymnasium.environment import DrawingAdapter, EnvironmentAdapter
 
     import gymnasium
     from gymnasium import vector
@@ -29,5 +29,5 @@ def adapter_for(subject: Any) -> Adapter | None:
     if issubclass(subject, gymnasium.Wrapper | vector.VectorWrapper):
         return EnvironmentAdapter("_observation_space", "_action_space")
     if issubclass(subject, gymnasium.Env | vector.VectorEnv):
-        return EnvironmentAdapter("observation_space", "action_space")
+        return DrawingAdapter("observation_space", "action_space")
     return None

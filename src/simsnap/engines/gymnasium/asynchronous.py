@@ -78,7 +78,7 @@ class AsyncAdapter(EnvironmentAdapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         self._commit(obj)
-        return obj
+        return super().load(obj, cls, node, loader)
 
     def _stage(self, env: Any, source: Any, files: list[bytes]) -> None:
         self._known[env].staged = None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture.adapter import Adapter, References, Writer
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.engines.gymnasium import drawing
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Datum, Node
@@ -30,6 +31,7 @@ class EnvironmentAdapter(Adapter):
     def __init__(self, observations: str, actions: str) -> None:
         self._observations = observations
         self._actions = actions
+        self._before: dict[int, dict[str, Any]] = {}
 
     def save(self, obj: Any) -> tuple[Any, References]:
         get = obj.__dict__.get
@@ -53,6 +55,25 @@ class EnvironmentAdapter(Adapter):
                     f"the snapshot is of another environment: its {name} is {saved}, "
                     f"this one's is {live}"
                 )
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        self._before[id(obj)] = dict(vars(obj))
+        return obj
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        drawing.put_back(obj, self._before.pop(id(obj)), node)
+
+
+class DrawingAdapter(EnvironmentAdapter):
+    """For an environment itself, which may render. Wrappers are spared these calls."""
+
+    def ready(self, obj: Any, state: Any) -> None:
+        attributes = obj.__dict__
+        self._before[id(obj)] = dict(attributes) if attributes.get("render_mode") else {}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if before := self._before.pop(id(obj), None):
+            drawing.put_back(obj, before)
 
 
 def _marks(state: tuple[Any, ...]) -> dict[str, str]:
