@@ -39,7 +39,9 @@ def observe(world):
         numbers += (*body.position, body.angle, *body.linearVelocity, body.angularVelocity)
         numbers.append(body.awake)
     for joint in world.joints:
-        numbers += (*joint.GetReactionForce(60), joint.GetReactionTorque(60))
+        # Until a joint is first solved, Box2D works its reaction out from uninitialized memory.
+        if joint.active and joint.bodyB.awake:
+            numbers += (*joint.GetReactionForce(60), joint.GetReactionTorque(60))
     for contact in world.contacts:
         numbers += (point.normalImpulse for point in contact.manifold.points)
     return np.array(numbers)

@@ -199,11 +199,13 @@ def test_saving_and_restoring_inside_callbacks_is_refused():
 
 
 @pytest.mark.parametrize("source", ["itself", "another"])
-def test_a_restore_recovers_from_an_exception_in_a_callback(source):
+@pytest.mark.parametrize("callback", ["BeginContact", "PostSolve"])
+def test_a_restore_recovers_from_an_exception_in_a_callback(source, callback):
     world = scenes.pyramid()
     simsnap.save(world)
     snap = simsnap.save(world if source == "itself" else scenes.pyramid())
-    world.contactListener = Meddler(lambda: 1 / 0)
+    faulty = type("Faulty", (Box2D.b2ContactListener,), {callback: lambda *_: 1 / 0})
+    world.contactListener = faulty()
     with pytest.raises(ZeroDivisionError):
         trace(world)
     assert world.locked

@@ -118,6 +118,17 @@ def test_a_wrong_index_or_count_is_refused_and_changes_nothing(snap, path, value
     assert found == expected
 
 
+def test_a_number_that_the_solver_rejects_raises_and_can_be_undone(snap):
+    sim = build(0)
+    mouse = snap["/world/joints/5.bodyB"]
+    simsnap.restore(sim, with_value(snap, f"/world/bodies/{mouse}.mass", np.float32(0)))
+    sim["world"].bodies[mouse].awake = True
+    with pytest.raises(AssertionError):
+        scenes.advance(sim["world"])
+    simsnap.restore(sim, snap)
+    assert as_bytes(scenes.advance(sim["world"])) == as_bytes(scenes.advance(build()["world"]))
+
+
 def structural_leaves(snap):
     for path, node in paths.walk(snap["/world"]):
         for name, leaf in paths.leaves(node).items():

@@ -32,9 +32,24 @@ void watch_method(const char* symbol) {
   if (!original) refuse_build(std::string("does not import ") + symbol);
 }
 
+// An exception in the solver, from `PostSolve` or an assertion, skips one of the engine's frees.
+// The next is then out of order and throws in a destructor, which would abort the process.
+void unwind_stack_allocator() {
+  static void (*original)(StackAllocator*, void*);
+  if (original) return;
+  auto free_down_to = [](StackAllocator* stack, void* data) {
+    while (stack->entry_count > 1 && stack->entries[stack->entry_count - 1].data != data) {
+      original(stack, stack->entries[stack->entry_count - 1].data);
+    }
+    original(stack, data);
+  };
+  original = engine.library->redirect("_ZN16b2StackAllocator4FreeEPv", +free_down_to);
+}
+
 }  // namespace
 
 void watch_calls() {
+  unwind_stack_allocator();
   watch_method<step, EngineWorld, float, int, int>("_ZN7b2World4StepEfii");
   watch_method<destroy_body, EngineWorld, void*>("_ZN7b2World11DestroyBodyEP6b2Body");
   watch_method<query, EngineWorld, void*, void*>(

@@ -130,9 +130,18 @@ struct Header {
   bool is_locked() const { return flags & 2; }
 };
 
+struct StackAllocator {
+  char data_and_totals[102416];
+  struct {
+    void* data;
+    char size_and_origin[8];
+  } entries[32];
+  int32_t entry_count;
+};
+
 struct EngineWorld {
   BlockAllocator allocator;
-  char stack[102936];
+  StackAllocator stack;
   Header header;
   float timings[8];
 };
