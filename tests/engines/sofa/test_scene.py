@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from tests.conformance import as_bytes
-from tests.engines.sofa.cases import load
+from tests.engines.sofa.cases import FOLDER, load
 
 MESH = "v 0 0 0\nv 1 0 0\nv 0 2 0\nf 1 2 3\n"
 LOADS_MESH = """<MeshOBJLoader name="loader" filename="triangle.obj"/>
@@ -118,9 +118,10 @@ def test_what_is_missing_is_named(body, named, tmp_path):
 
 
 def test_a_crash_while_loading_is_an_error(tmp_path):
-    body = '<Node name="a"/><Node name="b"><Node name="c" parents="@/a @/b"/></Node>'
+    text = (FOLDER / "mapping.scn").read_text()
+    (tmp_path / "bad.scn").write_text(text.replace('"both"', '"both" parents="@/rope @/hook"'))
     with pytest.raises(simsnap.SnapshotError, match="SOFA crashed"):
-        simsnap.sofa.load(written(tmp_path, body))
+        simsnap.sofa.load(tmp_path / "bad.scn")
 
 
 def test_messages_go_to_logging(tmp_path, caplog):
