@@ -33,7 +33,6 @@ def test_edited_files_are_refused_or_survive(seed, edits):
     exercise(bytes(case))
 
 
-@pytest.mark.xfail(raises=ValueError, strict=True, reason="summary.brief cannot print it")
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parent.glob("found/*")), ids=lambda p: p.name
 )
