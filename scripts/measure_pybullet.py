@@ -43,7 +43,10 @@ build(*scene)
 for line in sys.stdin:
     start = time.thread_time()
     for t in range(int(line)):
-        build(*scene) if sys.argv[2] == "resets" else step(t)
+        if sys.argv[2] == "connections":
+            p.disconnect()
+            p.connect(p.DIRECT)
+        build(*scene) if sys.argv[2] in ("resets", "connections") else step(t)
     print("seconds", time.thread_time() - start, flush=True)
 """
 
@@ -56,7 +59,7 @@ def seconds(child, count):
 def overhead():
     """Processes with and without simsnap take turns. Three pairs even out their layouts."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    for work, count in (("arm", 20), ("cartpole", 300), ("resets", 1)):
+    for work, count in (("arm", 20), ("cartpole", 300), ("resets", 1), ("connections", 1)):
         ratios = []
         for _ in range(3):
             with never_saved("without", work) as plain, never_saved("with", work) as hooked:

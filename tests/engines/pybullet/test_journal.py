@@ -192,6 +192,27 @@ def test_a_changed_texture_is_named_and_a_moved_one_is_found(tmp_path):
     assert future(other) == future(sim)
 
 
+def test_each_connection_keeps_its_own_file_caching_across_a_reset(tmp_path):
+    program = """
+        import pathlib, sys
+        from tests.engines.pybullet.test_journal import *
+        path = pathlib.Path(sys.argv[1])
+        def load(sim, radius):
+            path.write_text(scenes.ball_urdf(radius))
+            body = sim["client"].loadURDF(str(path))
+            return sim["client"].getCollisionShapeData(body, -1)[0][3][0]
+        cached, uncached = scenes.pile(1), scenes.pile(1)
+        uncached["client"].setPhysicsEngineParameter(enableFileCaching=0)
+        for sim in (cached, uncached):
+            load(sim, 1)
+            scenes.reset(sim)
+            load(sim, 2)
+        sims = cached, branch_of(cached), uncached, branch_of(uncached)
+        say(*(load(sim, 3) for sim in sims))
+    """
+    assert run_program(program, tmp_path / "ball.urdf") == "1.0 1.0 3.0 3.0"
+
+
 def test_past_the_limit_only_memory_works_until_a_reset(tmp_path):
     program = """
         import sys

@@ -16,10 +16,11 @@ import msgpack
 SETTINGS, CARRIED = -1, -2
 _OWN_RECORDS = {
     SETTINGS: ("settings", "dis", ["threshold", "caching", "search_path"]),
+    # What outlasted a resetSimulation.
     CARRIED: (
         "carried",
-        "diiiii",
-        ["fixedTimeStep", "numSubSteps", "real_time", "textures", "names", "contact_order"],
+        "diiiiii",
+        ["time_step", "substeps", "real_time", "textures", "names", "contact_order", "caching"],
     ),
 }
 

@@ -31,7 +31,7 @@ _BODY_OF_LINK = {
     "childLinkIndex": ("childBodyUniqueId",),
 }
 _KEEP_BODIES = (Effect.CHANGE, Effect.MOTOR, Effect.KINEMATICS, Effect.SOFT_QUERY)
-_MOST_TEXTURES = 1 << 24
+_MOST_TEXTURES = 1 << 22
 _ONE_PIXEL = b"\0\0\2\0\0\0\0\0\0\0\0\0\1\0\1\0\x18\0\0\0\0"  # A TGA file.
 
 # Planners restore one file many times, and managers go from one to a later one.
@@ -69,7 +69,7 @@ class _Player:
         self, connection: Connection, history: History, finder: Finder, earlier: History | None
     ) -> None:
         self.native = _native.Replay(connection)
-        self.native.note_flags(history.spans_resets, False)
+        self.native.note_spans_resets(history.spans_resets)
         #: How much of the history the connection's own journal has.
         self.journaled = len(earlier.calls) if earlier else 0
         self._history = history
@@ -95,7 +95,7 @@ class _Player:
                 float(arguments["threshold"]), int(arguments["caching"]), path
             )
         elif call.function == CARRIED:
-            self._carry_over(**arguments)
+            self._carry_over(arguments)
         # PyBullet ignores or refuses some missing links, and writes out of bounds for others.
         elif not arguments or self._links_exist(arguments):
             self._repeat(call)
@@ -111,7 +111,10 @@ class _Player:
         effect = EFFECTS[call.name]
         if effect not in _KEEP_BODIES or call.name == "removeBody":
             self._link_counts.clear()
-            self.native.note_flags(self._history.spans_resets, effect is Effect.SOFT_BODY)
+            if effect is Effect.SOFT_BODY:
+                self.native.note_soft_body()
+            if (caching := int(call.arguments.get("enableFileCaching", -1))) >= 0:
+                self.native.note_caches_files(bool(caching))
             if self.native.first_missing:
                 raise MismatchError(
                     f"the saved run read {os.fsdecode(self.native.first_missing)!r}, which is "
@@ -149,14 +152,20 @@ class _Player:
             self._link_counts[body] = self._call("getNumJoints", bodyUniqueId=body) or 0
         return self._link_counts[body]
 
-    def _carry_over(
-        self, real_time: int, textures: int, names: int, contact_order: int, **parameters: Any
-    ) -> None:
-        if int(textures) > _MOST_TEXTURES:
+    def _carry_over(self, carried: dict[str, Any]) -> None:
+        textures = int(carried["textures"])
+        if textures > _MOST_TEXTURES:
             raise FormatError(f"PyBullet's journal counts over {_MOST_TEXTURES:,} textures")
-        self._call("setPhysicsEngineParameter", **parameters)
-        self._call("setRealTimeSimulation", enableRealTimeSimulation=real_time)
-        self.native.change_counters(int(names), int(contact_order))
+        self._call(
+            "setPhysicsEngineParameter",
+            fixedTimeStep=carried["time_step"],
+            numSubSteps=carried["substeps"],
+            enableFileCaching=carried["caching"],
+        )
+        self._call("setRealTimeSimulation", enableRealTimeSimulation=carried["real_time"])
+        self.native.note_caches_files(bool(carried["caching"]))
+        self.native.change_counters(int(carried["names"]), int(carried["contact_order"]))
+        # Texture ids are handed out in order, and only by loading one.
         self.native.shelve(b"simsnap-pixel.tga", _ONE_PIXEL, noted=False)
         for _ in range(textures):
             self._call("loadTexture", textureFilename="simsnap-pixel.tga")

@@ -31,7 +31,8 @@ def _build(path: str) -> BulletClient:
         model = client.loadURDF(path)
     except pybullet.error:
         raise SnapshotError(
-            "PyBullet cannot load it as URDF; check its XML and that its meshes are beside it", path
+            "PyBullet cannot load it as URDF; check its XML, line ends (LF or CRLF) and mesh paths",
+            path,
         ) from None
     lowest = min(
         client.getAABB(model, link)[0][2] for link in range(-1, client.getNumJoints(model))

@@ -73,14 +73,17 @@ bool Arguments::convert(const char* format, va_list destinations) const {
   }
 }
 
-bool Arguments::remove_client() {
+int Arguments::find(const char* keyword) const {
   for (uint32_t left = given_; left; left &= left - 1) {
-    int position = std::countr_zero(left);
-    if (!same(keywords_[position], "physicsClientId")) continue;
-    given_ ^= 1u << position;
-    return true;
+    if (same(keywords_[std::countr_zero(left)], keyword)) return std::countr_zero(left);
   }
-  return false;
+  return -1;
+}
+
+bool Arguments::remove_client() {
+  int position = find("physicsClientId");
+  if (position >= 0) given_ ^= 1u << position;
+  return position >= 0;
 }
 
 }  // namespace simsnap::bullet

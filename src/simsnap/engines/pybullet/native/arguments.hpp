@@ -17,6 +17,8 @@ class Arguments {
   // for keeping a journal. False leaves the call to that function.
   bool convert(const char* format, va_list destinations) const;
 
+  // The position of a keyword that was given, or -1.
+  int find(const char* keyword) const;
   // Takes `physicsClientId` out; true if it was given.
   bool remove_client();
 

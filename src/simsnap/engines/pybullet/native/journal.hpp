@@ -44,6 +44,8 @@ class Journal {
   Settings settings;
   // Something outlasts resetSimulation that a restart would not carry over.
   bool spans_resets = false;
+  // Whether the connection keeps each file that it has read. The setting is about meshes only.
+  bool caches_files = true;
   // With soft bodies, queries build trees that later steps use.
   bool has_soft_bodies = false;
 

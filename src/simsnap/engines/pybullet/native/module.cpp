@@ -135,10 +135,11 @@ void bind_replay(nb::module_& m) {
            [](Replay& self, uint32_t argument_set, nb::bytes record) {
              self.connection->journal.note_rendering(argument_set, to_string(record));
            })
-      .def("note_flags", [](Replay& self, bool spans_resets, bool has_soft_bodies) {
-        self.connection->journal.spans_resets = spans_resets;
-        self.connection->journal.has_soft_bodies |= has_soft_bodies;
-      });
+      .def("note_spans_resets",
+           [](Replay& self, bool spans) { self.connection->journal.spans_resets = spans; })
+      .def("note_caches_files",
+           [](Replay& self, bool caches) { self.connection->journal.caches_files = caches; })
+      .def("note_soft_body", [](Replay& self) { self.connection->journal.has_soft_bodies = true; });
 }
 
 }  // namespace

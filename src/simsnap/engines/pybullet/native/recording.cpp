@@ -33,7 +33,7 @@ bool write(Record& record, const Arguments& arguments, PyObject* result) {
 // resetSimulation leaves little behind, so the journal starts again from a note of that.
 void restart_journal(Connection& connection) {
   nb::object parameters = read_parameters(connection);
-  Record carried(carried_record, 0, 6);
+  Record carried(carried_record, 0, 7);
   carried.add_none();
   int position = 0;
   for (const char* name : {"fixedTimeStep", "numSubSteps", "useRealTimeSimulation"}) {
@@ -41,13 +41,15 @@ void restart_journal(Connection& connection) {
     carried.add_object(nb::object(parameters[name]).ptr());
   }
   Counters counters = connection.globals().counters;
-  for (int count : {count_textures(connection), counters.names, int(counters.contact_order)}) {
+  Journal& journal = connection.journal;
+  for (int count : {count_textures(connection), counters.names, int(counters.contact_order),
+                    int(journal.caches_files)}) {
     carried.add_integer(position++);
     carried.add_integer(count);
   }
-  connection.journal.restart(Connection::settings_of(&connection).file_caching);
+  journal.restart(journal.caches_files || Connection::settings_of(&connection).file_caching);
+  journal.append(carried.bytes());
   connection.record_settings();
-  connection.journal.append(carried.bytes());
 }
 
 }  // namespace
@@ -71,6 +73,9 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   journal.spans_resets |=
       effect == Effect::Lasting ||
       (effect == Effect::Motor && integer_at(arguments, control_mode_position) == pd_control);
+  if (int at = effect == Effect::Parameter ? arguments.find("enableFileCaching") : -1; at >= 0) {
+    if (long enable = integer_at(arguments, at); enable >= 0) journal.caches_files = enable;
+  }
   if (effect == Effect::Reset && !journal.spans_resets) restart_journal(connection);
   if (journal.gap() && effect != Effect::Rendering) return;
   if (effect == Effect::Load || effect == Effect::SoftBody) connection.record_settings(true);
