@@ -156,6 +156,26 @@ def test_logging_is_refused_by_name(tmp_path):
     assert (tmp_path / "log").stat().st_size > 0
 
 
+def test_profiling_reaches_every_connection_that_is_used_meanwhile(tmp_path):
+    program = """
+        import sys
+        from tests.engines.pybullet.test_connections import *
+        profiler, used, idle = (scenes.new_client() for _ in range(3))
+        snaps = simsnap.save(used), simsnap.save(idle)
+        log = profiler.startStateLogging(p.STATE_LOGGING_PROFILE_TIMINGS, sys.argv[1])
+        used.stepSimulation()
+        scenes.new_client().disconnect()
+        profiler.stopStateLogging(log)
+        idle.stepSimulation()
+        simsnap.restore(idle, snaps[1])
+        try:
+            simsnap.restore(used, snaps[0])
+        except simsnap.SnapshotError as error:
+            say(error)
+    """
+    assert "startStateLogging" in run_program(program, tmp_path / "timings.json")
+
+
 def test_an_id_behaves_as_an_int():
     client_id = p.connect(p.DIRECT)
     number = int(client_id)

@@ -33,7 +33,9 @@ _FUNCTIONS = {
     Effect.RESET: "resetSimulation",
     Effect.CONNECT: "connect",
     Effect.OBSOLETE: "setJointMotorControl renderImage",
-    Effect.ESCAPE: "loadPlugin unloadPlugin executePluginCommand startStateLogging",
+    Effect.ESCAPE: "loadPlugin unloadPlugin executePluginCommand",
+    Effect.START_LOG: "startStateLogging",
+    Effect.STOP_LOG: "stopStateLogging",
     Effect.NONE: """
         disconnect getConnectionInfo isConnected getPhysicsEngineParameters saveBullet saveWorld
         getMeshData getTetraMeshData getNumBodies getBodyUniqueId getBodyInfo computeDofCount
@@ -46,7 +48,7 @@ _FUNCTIONS = {
         readUserDebugParameter removeUserDebugItem removeAllUserDebugItems removeAllUserParameters
         setDebugObjectColor getDebugVisualizerCamera configureDebugVisualizer
         resetDebugVisualizerCamera getVREvents setVRCameraState getKeyboardEvents getMouseEvents
-        stopStateLogging submitProfileTiming setTimeOut
+        submitProfileTiming setTimeOut
     """,
     # These use no connection.
     Effect.UNWRAPPED: """

@@ -4,6 +4,9 @@
 #include <stdexcept>
 
 namespace simsnap::bullet {
+
+long profile_log = -1;
+
 namespace {
 
 constinit thread_local Call* current = nullptr;
@@ -89,8 +92,8 @@ void* connect() {
   } catch (const std::bad_alloc&) {
     return api.connect();  // It works as ever, and saving it is refused.
   }
-  connection->open(build_client(*connection));
   call->bind(*connection);
+  connection->open(build_client(*connection));
   return connection->handle;
 }
 
@@ -142,6 +145,7 @@ void Call::bind(Connection& target) {
   bound = true;
   connection = &target;
   ++target.calls_running;
+  if (profile_log >= 0) escapes = "startStateLogging";
   if (escapes && !target.escaped_by) {
     target.escaped_by = escapes;
     target.journal.give_up(escapes);

@@ -52,6 +52,10 @@ class Call {
   bool collector_was_on_;
 };
 
+// The id of the running log of profile timings, or -1. That log is process-wide and grows during
+// any connection's call, so each connection that is used meanwhile escapes.
+extern long profile_log;
+
 // Throws std::runtime_error, and changes nothing, if the library lacks a function.
 void confirm_client_functions(const Library& engine);
 void redirect_client_functions(const Library& engine);

@@ -1,5 +1,7 @@
 #include "connection.hpp"
 
+#include <stdexcept>
+
 #include "record.hpp"
 
 namespace simsnap::bullet {
@@ -72,6 +74,7 @@ void Connection::open(void* client_handle) {
 void Connection::close() {
   open_ = false;
   if (calls_running) while_called = shared_from_this();
+  if (!captured && !escaped_by && calls_running <= 1) heap.retire();
   clear();
   std::erase(connections, shared_from_this());
 }
@@ -108,6 +111,7 @@ void Connection::record_settings(bool loads) {
 }
 
 State Connection::save() {
+  if (!open_) throw std::runtime_error("PyBullet's client has disconnected");
   resume();
   captured = true;
   if (active == this) globals_.fetch();
@@ -121,6 +125,9 @@ void Connection::put(const std::shared_ptr<const Image>& image, const Globals& g
 }
 
 void Connection::restore(const State& state) {
+  if (!open_ || state.connection.get() != this) {
+    throw std::runtime_error("the state is of another PyBullet client, or it has disconnected");
+  }
   viewed_ = nullptr;
   set_aside_.reset();
   put(state.image, state.globals);

@@ -34,6 +34,15 @@ PyObject* connected(Call& call, PyObject* id) {
   return nb::handle(make_client_id)(nb::steal(id), connection).release().ptr();
 }
 
+void follow_profiling(Effect effect, const Arguments& arguments, PyObject* result) {
+  constexpr long profile_timings = 6;
+  long first = PyLong_AsLong(arguments.at(0));  // The type of log to start, or the id to stop.
+  if (effect == Effect::StopLog && first == profile_log) profile_log = -1;
+  if (effect == Effect::StartLog && first == profile_timings && PyLong_Check(result)) {
+    profile_log = std::max(profile_log, PyLong_AsLong(result));
+  }
+}
+
 PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   const Function& function = functions[index];
   Effect effect = function.effect;
@@ -45,10 +54,14 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   }
   Settings before;
   if (effect == Effect::Setting || effect == Effect::Parameter) call.settings_before = &before;
-  if (effect == Effect::Escape) call.escapes = function.name;
+  if (effect == Effect::Escape || effect == Effect::StartLog) call.escapes = function.name;
   call.journaled = true;
   PyObject* result = function(args, kwargs);
   if (!call.submitted) return result;
+  if (effect == Effect::StartLog || effect == Effect::StopLog) {
+    if (result) follow_profiling(effect, call.arguments, result);
+    return result;
+  }
   if (call.connection) record_call(call, int(index), effect, result);
   if (call.settings_before) Connection::spread_settings(call.connection, before);
   return result;

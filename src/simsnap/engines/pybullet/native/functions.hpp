@@ -26,6 +26,8 @@ enum class Effect {
   Connect,
   Obsolete,    // a change that is not recorded
   Escape,      // puts state outside the heap
+  StartLog,    // an escape that may begin profiling
+  StopLog,     // no change, but it may end profiling
   Unwrapped,
 };
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <utility>
 
 namespace simsnap::bullet {
 namespace {
@@ -30,6 +31,10 @@ size_t bin_of(size_t capacity) {
 // Bullet leaves some members unset. Cleared, they read the same in a replay as in the run.
 constexpr size_t most_cleared = 4096;
 
+// The memory of the last retired heap, if it was no larger than this.
+constexpr size_t most_kept = 256 << 20;
+void* retired = nullptr;
+
 struct Header {
   size_t capacity;
   Header* next_free;  // Itself, while the block is in use.
@@ -42,8 +47,10 @@ struct alignas(16) Heap::Books {
   Header* free[bins];
 };
 
-Heap::Heap() {
-  for (reserved_ = most_reserved; reserved_ >= least_reserved; reserved_ /= 2) {
+Heap::Heap()
+    : books_(static_cast<Books*>(std::exchange(retired, nullptr))), reserved_(most_reserved) {
+  if (books_) return;
+  for (; reserved_ >= least_reserved; reserved_ /= 2) {
     void* memory = mmap(nullptr, reserved_, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     books_ = static_cast<Books*>(memory);
@@ -54,7 +61,7 @@ Heap::Heap() {
 
 Heap::~Heap() {
   region_.reset();
-  munmap(books_, reserved_);
+  if (books_) munmap(books_, reserved_);
 }
 
 void* Heap::allocate(size_t size) {
@@ -95,7 +102,14 @@ void Heap::restore(const std::shared_ptr<const Image>& image) { region().restore
 
 void Heap::wipe() {
   region_.reset();
-  madvise(books_, reserved_, MADV_DONTNEED);
+  if (books_) madvise(books_, reserved_, MADV_DONTNEED);
+}
+
+void Heap::retire() {
+  if (retired || reserved_ != most_reserved || books_->used > most_kept) return;
+  *books_ = {};
+  retired = std::exchange(books_, nullptr);
+  reserved_ = 0;
 }
 
 }  // namespace simsnap::bullet

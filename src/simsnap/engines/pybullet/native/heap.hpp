@@ -29,6 +29,9 @@ class Heap {
   void restore(const std::shared_ptr<const Image>& image);
   // Forgets every block and gives the pages back to the system.
   void wipe();
+  // Ends the use of a heap that was never saved. The next one takes over its pages, which spares
+  // a program that connects for each episode thousands of page faults.
+  void retire();
 
  private:
   struct Books;

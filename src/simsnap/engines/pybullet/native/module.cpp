@@ -58,6 +58,8 @@ void bind_effects(nb::module_& m) {
       .value("CONNECT", Effect::Connect)
       .value("OBSOLETE", Effect::Obsolete)
       .value("ESCAPE", Effect::Escape)
+      .value("START_LOG", Effect::StartLog)
+      .value("STOP_LOG", Effect::StopLog)
       .value("UNWRAPPED", Effect::Unwrapped);
 }
 
