@@ -10,13 +10,13 @@ run that was never saved: in memory, and in a new process from a file.
 import argparse
 import hashlib
 import logging
-import multiprocessing
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import simsnap
+from simsnap.checking.process import call_in_new_process
 from simsnap.engines.sofa.target import target
 
 
@@ -58,8 +58,7 @@ def check(scene_target, options, folder):
 
     file = Path(folder) / f"scene.{options.format}"
     snap.write(file)
-    with multiprocessing.get_context("spawn").Pool(1) as process:
-        elsewhere = process.apply(continue_from, (file, scene_target, options.steps))
+    elsewhere = call_in_new_process(continue_from, file, scene_target, options.steps)
     verdicts = ["exact" if each == expected else "DIFFERS" for each in (in_memory, elsewhere)]
     reason = snap.root.get("replay because")
     return *verdicts, "replay" if reason else "direct", reason
