@@ -212,10 +212,22 @@ def test_saving_or_restoring_inside_a_collision_is_refused():
     assert len(errors) >= 2 and all("collision callback" in each for each in errors)
 
 
+def test_a_snapshot_of_a_scene_built_otherwise_is_refused():
+    with pytest.raises(MismatchError, match=r"built with \d+ of body .* another simulation"):
+        simsnap.restore(scenes.machines(), simsnap.save(scenes.pile()))
+
+
+def test_handles_in_an_array_of_integers_are_not_written_as_numbers():
+    rig = scenes.pile()
+    snap = simsnap.save({"rig": rig, "ids": np.array([address(rig.space)])})
+    with pytest.raises(UnsupportedError, match=r"^/\.ids: .*native handles"):
+        through_tree(snap)
+
+
 def test_a_snapshot_of_another_kind_of_space_is_refused():
     other = scenes.pile("quadtree")
     before = simsnap.save(other)
-    with pytest.raises(MismatchError, match="a hash_space where the simulation has a quadtree"):
+    with pytest.raises(MismatchError, match="1 of hash_space and this one with 0"):
         simsnap.restore(other, simsnap.save(scenes.pile("hash")))
     assert not simsnap.diff(before, simsnap.save(other))
 

@@ -22,6 +22,8 @@ from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Origin
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
 
+import numpy as np
+
 
 def write_tree(outline: Outline) -> tuple[Node, Origin]:
     """The tree, and where it was taken."""
@@ -43,12 +45,26 @@ def origin_of(outline: Outline, *, live: bool = False) -> Origin:
     )
 
 
+def _refuse_arrays_of_handles(outline: Outline) -> None:
+    # Small numbers that an engine uses as ids could stand in any array by chance.
+    addresses = [address for address in outline.parts if address >= 1 << 24]
+    for entry in outline.placed() if addresses else ():
+        array = entry.state[0] if entry.is_array else None
+        is_wide = array is not None and array.dtype.kind in "iu" and array.itemsize == 8
+        if array is not None and is_wide and np.isin(array, addresses).any():
+            raise UnsupportedError(
+                "an array of native handles means nothing to another process; keep them in a list",
+                entry.path,
+            )
+
+
 class _TreeWriter:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
 
     def root(self) -> Node:
         outline = self._outline
+        _refuse_arrays_of_handles(outline)
         homes = Homes(outline)
         notes = {
             members.ARRAYS: tuple(map(tuple, sharing.placements(outline, homes).values())),

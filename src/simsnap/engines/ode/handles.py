@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import operator
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
@@ -20,7 +21,7 @@ from simsnap.engines.ode.selfcheck import confirmed
 from simsnap.engines.ode.tables import Tables
 from simsnap.model.errors import MismatchError, SnapshotError
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Node
+from simsnap.model.tree import Datum, Node
 
 _KINDS_BY_POINTEE = {
     "dxWorld": ("world",),
@@ -77,8 +78,12 @@ class Handles:
             if not (kind := self._geom_kind(address := _address(geom, "geoms"))):
                 raise SnapshotError(f"{geom!r} in geoms is not a live ODE geom", "Handles")
             self._scene.add_stray(address, CODES[kind])
-        for identity, (address, _, _) in enumerate(self._scene.save().objects()):
+        state = self._scene.save()
+        for identity, (address, _, _) in enumerate(state.objects()):
             _native.set_identity(address, identity)
+        built = Inventory(self._library, state).addresses
+        #: How many of each kind were built. The run may change them, so this tells scenes apart.
+        self._census = tuple((kind, len(built[kind])) for kind in built if kind != "contact")
 
     def _space(self, handle: Any) -> tuple[int, str]:
         address = _address(handle, "spaces")
@@ -138,7 +143,7 @@ def _pointee(handle: Any) -> str:
 
 
 class HandlesAdapter(Adapter):
-    hidden = frozenset({"_library", "_scene", "_loaded", "_stale"})
+    hidden = frozenset({"_library", "_scene", "_loaded", "_stale", "_census"})
 
     def save(self, obj: Handles) -> tuple[_native.State, None]:
         return obj._scene.save(), None
@@ -158,7 +163,17 @@ class HandlesAdapter(Adapter):
         return obj._library.engine
 
     def describe(self, obj: Handles, state: _native.State, writer: Writer) -> Node:
-        return describe(Inventory(obj._library, state), writer)
+        node = describe(Inventory(obj._library, state), writer)
+        return replace(node, internal=(*node.internal, Datum.of("built", obj._census)))
+
+    def check(self, obj: Handles, node: Node) -> None:
+        saved, live = dict(node.value("built", tuple)), dict(obj._census)
+        for kind in saved | live:
+            if saved.get(kind) != live.get(kind):
+                raise MismatchError(
+                    f"the saved scene was built with {saved.get(kind, 0)} of {kind} and this one "
+                    f"with {live.get(kind, 0)}; this is a snapshot of another simulation"
+                )
 
     def addresses(self, obj: Handles, state: _native.State) -> Mapping[int, str | None]:
         return dict.fromkeys(obj._stale) | parts.paths(Inventory(obj._library, state))
