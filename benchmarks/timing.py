@@ -100,5 +100,9 @@ def bytes_per_snapshot(row, count):
     return max(0, _resident() - before) / count
 
 
-def _resident():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def _resident(process="self"):
+    """With that of child processes, since a SOFA scene lives in one."""
+    folder = Path("/proc", process)
+    children = [pid for file in folder.glob("task/*/children") for pid in file.read_text().split()]
+    own = int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return own + sum(map(_resident, children))

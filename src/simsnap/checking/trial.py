@@ -15,6 +15,7 @@ from simsnap.capture.save import save
 from simsnap.checking.difference import Difference
 from simsnap.checking.observe import Observation, differences, observe, observe_tree
 from simsnap.checking.report import Check
+from simsnap.engines.watch import one_run
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.targets.target import Recipe
@@ -40,14 +41,15 @@ class Trial:
     @contextlib.contextmanager
     def built(self, until: int = 0) -> Iterator[Any]:
         """A new instance that has taken the steps before `until`."""
-        sim = self._call("build", self.build)
-        try:
-            for t in range(until):
-                self.advance(sim, t)
-            yield sim
-        finally:
-            if callable(getattr(type(sim), "close", None)):
-                sim.close()
+        with one_run():
+            sim = self._call("build", self.build)
+            try:
+                for t in range(until):
+                    self.advance(sim, t)
+                yield sim
+            finally:
+                if callable(getattr(type(sim), "close", None)):
+                    sim.close()
 
     def advance(self, sim: Any, t: int) -> Observation:
         """Take one step."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -22,6 +23,22 @@ def watch(module: str, package: str) -> None:
     _packages[module] = package
     if module in sys.modules:
         importlib.import_module(package).on_import(sys.modules[module])
+
+
+@contextlib.contextmanager
+def one_run() -> Iterator[None]:
+    """Around the life of one simulation: lets imported engines free what the next one needs."""
+    before = {name: package.open_resources() for name, package in _imported_with("open_resources")}
+    try:
+        yield
+    finally:
+        for name, package in _imported_with("release_since"):
+            package.release_since(before.get(name, ()))
+
+
+def _imported_with(function: str) -> list[tuple[str, Any]]:
+    packages = ((name, sys.modules.get(name)) for name in set(_packages.values()))
+    return [(name, package) for name, package in packages if hasattr(package, function)]
 
 
 class _Finder:

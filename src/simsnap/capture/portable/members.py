@@ -153,3 +153,8 @@ def _read_members(saved: Saved, node: Node) -> None:
         path = paths.join(saved.path, segment) if is_node else f"{saved.path}.{segment}"
         key = keys[index] if keys is not None and group == MAPPING else item.name
         saved.members[segment] = SavedMember(group, key, path, item)
+    # A user's attribute must not hide an adapter's internal datum of the same name.
+    internal = {datum.name for datum in node.internal}
+    hiding = {id(item) for _, item in members if item.name in internal}
+    if hiding:
+        saved.item = replace(node, data=tuple(d for d in node.data if id(d) not in hiding))
