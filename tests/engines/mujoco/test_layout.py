@@ -74,6 +74,8 @@ _REGISTERED = []  # MuJoCo never forgets a plugin.
 def test_plugin_state_comes_back():
     model = _model_with_plugin(b"test.counter", has_copy=False)
     data, other = mujoco.MjData(model), mujoco.MjData(model)
+    # MuJoCo leaves this to the plugin's `reset`, which here does nothing.
+    data.plugin_state[0] = other.plugin_state[0] = 0
     mujoco.mj_step(model, data, 5)
     snap = simsnap.save(data)
     mujoco.mj_step(model, data, 3)
