@@ -33,7 +33,7 @@ def saved(name):
         ("simple", "body.next_sample", 0, 5, "past its samples"),
         ("simple", "body.sample_count", 0, 1000, "velocity_samples"),
         ("simple", "body.moved_callback", 0, 4096, "pointer"),
-        ("simple", "body.user_data", 0, 0x7F00_0000_1000, "pointer"),
+        pytest.param("simple", "body.user_data", 0, id(None), "pointer", id="a real address"),
         ("machines", "hinge.feedback", 0, 4096, "pointer"),
         ("machines", "angular_motor.axis_count", 0, 4, "axis_count"),
         ("machines", "hinge2.bodies", (0, 1), -1, "needs two"),
