@@ -36,8 +36,8 @@ def time_row(module, index, seconds):
 
 def measure_memory(module, index, full):
     row = rows_of(module)[index]
-    count = row.snapshots_per_gigabyte if full and row.snapshots_per_gigabyte else 100
-    return count, timing.bytes_per_snapshot(row, count)
+    count = row.snapshots_per_gigabyte if full and row.snapshots_per_gigabyte else 10
+    return timing.bytes_per_snapshot(row, count)
 
 
 def line(cells):
@@ -74,7 +74,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("only", nargs="*", help="the rows whose names hold one of these words")
     parser.add_argument("--seconds", type=float, default=4, help="spent timing each row")
-    parser.add_argument("--quick", action="store_true", help="measure memory on 100 snapshots")
+    parser.add_argument("--quick", action="store_true", help="measure memory on fewer snapshots")
     parser.add_argument("--chart", metavar="PNG", help="draw the rows that have a goal")
     arguments = parser.parse_args()
     timings = list(table(arguments))

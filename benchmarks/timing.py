@@ -12,6 +12,7 @@ from simsnap.formats import dumps
 
 _BLOCK = 10
 _FEWEST_BLOCKS = 2
+_MOST, _ENOUGH = 10_000, 100e6
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,13 @@ class Runner:
     """Saves, steps, restores, and steps again, so that the run moves on as a planner's does."""
 
     def __init__(self, row, save, restore):
-        self.step, self.save, self.restore = row.target.step, save, restore
-        self.sim, self.t = row.target.build(), 0
-        self.held = None
+        self.row, self.step, self.save, self.restore = row, row.target.step, save, restore
         self.times, self.step_times = [], []
-        for _ in range(row.warm_up):
+        self.start()
+
+    def start(self):
+        self.sim, self.t, self.held = self.row.target.build(), 0, None
+        for _ in range(self.row.warm_up):
             self.advance()
 
     def advance(self):
@@ -81,23 +84,30 @@ def time_row(row, seconds):
     theirs = Runner(row, peer.save, peer.restore)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(ours.times) < _BLOCK * _FEWEST_BLOCKS:
-        for runner in (ours, theirs):
+        for _ in range(_BLOCK):
+            ours.round()
+        try:
             for _ in range(_BLOCK):
-                runner.round()
+                theirs.round()
+        except simsnap.SnapshotError:
+            # An inexact restore can break a scene, as SOFA's text does to chainAll.
+            theirs.start()
     spreads = map(Spread.of, (ours.times, theirs.times, ours.step_times))
     size = len(dumps(simsnap.save(Runner(row, None, None).sim)))
     return Timing(row.target.name, peer.name, row.at_most, *spreads, size)
 
 
-def bytes_per_snapshot(row, count):
-    """The growth of resident memory for each of `count` snapshots along one run."""
+def bytes_per_snapshot(row, fewest):
+    """How many snapshots were taken along one run, and the growth of resident memory for each."""
     runner = Runner(row, None, None)
     gc.collect()
     before, snapshots = _resident(), []
-    for _ in range(count):
-        snapshots.append(simsnap.save(runner.sim))
-        runner.advance()
-    return max(0, _resident() - before) / count
+    # A few small snapshots fit in memory that the process already has.
+    while len(snapshots) < fewest or (len(snapshots) < _MOST and _resident() - before < _ENOUGH):
+        for _ in range(_BLOCK):
+            snapshots.append(simsnap.save(runner.sim))
+            runner.advance()
+    return len(snapshots), (_resident() - before) / len(snapshots)
 
 
 def _resident(process="self"):

@@ -21,7 +21,7 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
     """
     if isinstance(snap, CapturedSnapshot) and (snap._sim is sim or _same_parts(snap, sim)):
         try:
-            return _restore_objects(sim, snap, force)
+            return None if snap._capture.restore_plainly() else _restore_objects(sim, snap, force)
         except Replaced:
             pass
     if not isinstance(snap, Snapshot):

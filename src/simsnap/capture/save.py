@@ -48,11 +48,24 @@ def save(sim: Any, exclude: Iterable[str] = ()) -> Snapshot:
 
     `exclude` lists paths, such as `"/agent/replay"`, that a restore leaves as they then are.
     """
-    exclude = (exclude,) if isinstance(exclude, str) else tuple(exclude or ())
-    places = exclusion.places(sim, exclude, must_exist=True) if exclude else ()
-    capture = take(sim, places)
+    if not exclude:
+        capture = Capture()
+        try:
+            if capture.save(sim, ()):
+                return CapturedSnapshot(sim, capture, ())
+        except Exception as error:
+            raise locate(error, capture, "saving")  # noqa: B904  (`locate` sets the cause)
+        return _settled(sim, capture, ())
+    patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    return _settled(sim, take(sim, exclusion.places(sim, patterns, must_exist=True)), patterns)
+
+
+def _settled(sim: Any, capture: Capture, exclude: tuple[str, ...]) -> Snapshot:
+    if capture.empty:
+        _refuse_root(sim)
     if capture.doubtful:
-        capture = take(sim, places) if unknown.adopted(capture) else capture
+        if unknown.adopted(capture):
+            capture = take(sim, exclusion.places(sim, exclude, must_exist=True))
         unknown.settle(capture)
     return CapturedSnapshot(sim, capture, exclude)
 

@@ -59,6 +59,33 @@ nb::object state(const Capture& capture, size_t index) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+// The next two spare the usual save and restore any further call from Python.
+bool save(Capture& capture, nb::handle root, nb::tuple skipped) {
+  capture.save(root, skipped);
+  return !capture.entries.empty() && !capture.doubtful;
+}
+
+bool restore_plainly(Capture& capture) {
+  if (capture.fallible || capture.float_mode != float_mode()) return false;
+  try {
+    capture.ready();
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return false;
+  } catch (const std::exception&) {
+    return false;
+  }
+  try {
+    capture.restore();
+  } catch (nb::python_error& error) {
+    if (error.matches(PyExc_Exception)) return false;
+    // An interrupt must not leave it half done.
+    capture.restore();
+    throw;
+  }
+  return true;
+}
+
 bool root_holds(const Capture& capture, nb::tuple items) {
   auto saved = capture.slice(capture.entries.at(0).items);
   return std::ranges::equal(saved, std::span(PySequence_Fast_ITEMS(items.ptr()), items.size()));
@@ -89,7 +116,8 @@ NB_MODULE(_native, m) {
 
   nb::class_<Capture>(m, "Capture", nb::type_slots(collector_slots), nb::is_weak_referenceable())
       .def(nb::init<>())
-      .def("save", &Capture::save, nb::arg("root").none(), nb::arg("skipped"))
+      .def("save", save, nb::arg().none(), nb::arg())
+      .def("restore_plainly", restore_plainly)
       .def("ready", &Capture::ready)
       .def("restore", &Capture::restore)
       .def("exclude", &Capture::exclude, nb::arg(), nb::arg(), nb::arg().none())
