@@ -200,9 +200,11 @@ def test_no_global_points_into_a_heap():
         data = next(line for line in lines if line[-1] == p.__file__ and "w" in line[1])
         size = 0x165000  # .data and .bss of the PyPI wheel
         words = np.frombuffer(ctypes.string_at(int(data[0].split("-")[0], 16), size), np.uint64)
+        # A constant from the file, such as a piece of the embedded font, may look like an address.
+        on_disk = np.fromfile(p.__file__, np.uint64, len(words), offset=int(data[2], 16))
         return [
             8 * index
-            for index in np.flatnonzero(words >> 40).tolist()
+            for index in np.flatnonzero((words >> 40 != 0) & (words != on_disk)).tolist()
             if any(heap.holds(int(words[index])) for heap in heaps)
         ]
 
