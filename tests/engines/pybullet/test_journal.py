@@ -27,11 +27,11 @@ def history_of(snap):
 
 def edited(snap, **changes):
     """`snap` with another journal, whose checksum is right."""
-    journal = dataclasses.replace(history_of(snap), **changes).to_node()
+    nodes = {n.name: n for n in dataclasses.replace(history_of(snap), **changes).to_nodes()}
 
     def swap(node):
-        if node.name == "journal":
-            return journal
+        if node.name in nodes:
+            return nodes[node.name]
         parts = {name: tuple(map(swap, getattr(node, name))) for name in ("components", "children")}
         return dataclasses.replace(node, **parts)
 
@@ -55,7 +55,10 @@ def branch_of(sim):
 
 @pytest.fixture(scope="module")
 def snap():
-    return simsnap.save(started(PILE))
+    """One that restores by replay."""
+    sim = started(PILE)
+    sim["client"].setInternalSimFlags(0)
+    return simsnap.save(sim)
 
 
 @pytest.mark.parametrize(
@@ -213,17 +216,19 @@ def test_each_connection_keeps_its_own_file_caching_across_a_reset(tmp_path):
     assert run_program(program, tmp_path / "ball.urdf") == "1.0 1.0 3.0 3.0"
 
 
-def test_past_the_limit_only_memory_works_until_a_reset(tmp_path):
+def test_past_the_limit_a_file_needs_fields_or_a_reset(tmp_path):
     program = """
         import sys
         from tests.engines.pybullet.test_journal import *
         sim = scenes.pile(1)
         for t in range(25_000):
             scenes.push(sim["client"], 1, t, 1e-4)
+        exact = future(branch_of(sim)) == future(sim)
+        sim["client"].loadSoftBody("cloth_z_up.obj", (3, 0, 1))
         snap = simsnap.save(sim)
         expected = future(sim)
         simsnap.restore(sim, snap)
-        exact = future(sim) == expected
+        exact &= future(sim) == expected
         try:
             snap.write(sys.argv[1])
         except simsnap.SnapshotError as error:
@@ -231,4 +236,4 @@ def test_past_the_limit_only_memory_works_until_a_reset(tmp_path):
             say(exact, future(branch_of(sim)) == future(sim), error)
     """
     said = run_program(program, tmp_path / "run.simsnap", SIMSNAP_PYBULLET_JOURNAL_MB="1")
-    assert said.startswith("True True") and "SIMSNAP_PYBULLET_JOURNAL_MB" in said
+    assert said.startswith("True True") and "soft body, and its journal outgrew SIMSNAP_" in said

@@ -34,7 +34,7 @@ def test_bodies_joints_constraints_and_contacts():
     assert joint.components[0].get("vertices").shape[1] == 3
     assert snap[f"{WORLD}/constraint{tether}.bodies"] == (3, -1)
     assert forces and np.array_equal(snap[f"{WORLD}/contacts.normal_force"], forces)
-    assert [(each.name, each.method) for each in snap.origin.engines] == [("PyBullet", "replay")]
+    assert [(each.name, each.method) for each in snap.origin.engines] == [("PyBullet", "fields")]
     assert client.getNumBodies() == 4  # Reading left the live world as it was.
 
 

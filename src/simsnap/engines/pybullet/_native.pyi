@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -9,6 +9,7 @@ class Effect(enum.Enum):
     MOTOR = ...
     LASTING = ...
     LOAD = ...
+    BODIES = ...
     SOFT_BODY = ...
     SOFT_QUERY = ...
     KINEMATICS = ...
@@ -27,14 +28,22 @@ class State:
     """A connection's heap, globals and journal at one moment."""
 
     gap: str | None  # Why the journal was given up.
+    outline_gap: str | None
+    has_soft_bodies: bool
+    replay_because: str | None  # None until fields were tried, and empty if they suffice.
+    fields: bytes  # As that trial read them.
     spans_resets: bool
     search_path: bytes
     def calls(self) -> bytes: ...
+    def outline(self) -> bytes:
+        """Those of the calls that build the world."""
     def rendering(self) -> bytes: ...
-    def files(self) -> list[tuple[int, bytes, bytes]]:
-        """Each file's position in `calls`, path and contents."""
+    def files(self, of_outline: bool = False) -> list[tuple[int, bytes, bytes]]:
+        """Each file's position in `calls` or in `outline`, path and contents."""
+    def view(self) -> Connection:
+        """Put this state in its connection's heap. The live one is set aside until its next use."""
     def query(self, function: int, *args: Any) -> Any:
-        """Call a getter on this state. The live one is set aside until its next use."""
+        """Call a getter on this state, after `view`."""
 
 class Connection:
     """A DIRECT connection, open or closed."""
@@ -45,12 +54,18 @@ class Connection:
     escaped_by: str | None
     used_by_default: bool
     search_path: bytes
+    client: int  # The address of its PhysicsDirect.
     def save(self) -> State: ...
     def restore(self, state: State) -> None: ...
     def resume(self) -> None:
-        """Drop what `State.query` put in the heap."""
+        """Drop what `State.view` put in the heap."""
     def rebuild(self) -> None:
         """Start again from an empty world and an empty journal."""
+    def heap(self) -> tuple[int, memoryview]:
+        """The heap's address and bytes, which last as long as this object."""
+    def allocate(self, size: int) -> int: ...
+    def call_inside(self, function: int, six_arguments: Sequence[int]) -> int:
+        """Call the function of Bullet's at that address, as the server would."""
     def holds(self, address: int) -> bool: ...
 
 class Replay:
@@ -60,10 +75,13 @@ class Replay:
     def __init__(self, connection: Connection) -> None: ...
     def shelve(self, path: bytes, contents: bytes | None, noted: bool) -> None:
         """Let the calls open a file; with `noted`, enter it in the journal too."""
-    def call(self, function: int, kwargs: dict[str, Any]) -> Any: ...
+    def call(self, function: int, kwargs: dict[str, Any], record: bytes) -> Any:
+        """`record`, unless empty, enters the outline if the call builds the world."""
     def change_settings(self, threshold: float, caching: int, search_path: bytes) -> None: ...
     def change_search_path(self, search_path: bytes) -> None: ...
     def change_counters(self, names: int, contact_order: int) -> None: ...
+    def change_names(self, names: int) -> None: ...
+    def append_to_outline(self, record: bytes) -> None: ...
     def append(self, calls: bytes) -> None: ...
     def note_rendering(self, argument_set: int, record: bytes) -> None: ...
     def note_spans_resets(self, spans: bool) -> None: ...
@@ -73,9 +91,13 @@ class Replay:
 def install(
     module: ModuleType,
     effects: dict[str, Effect],
+    outlined: dict[str, tuple[str, ...]],
     make_id: Callable[[int, Connection | None], int],
     journal_limit: int,
 ) -> None: ...
+def symbols(module: ModuleType) -> dict[str, int]:
+    """The address of each function and variable in the module's library, by mangled name."""
+
 def connections() -> list[Connection]: ...
 def function_names() -> list[str]: ...
 def signatures(function: int) -> list[tuple[str, list[str]]]:

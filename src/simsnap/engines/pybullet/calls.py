@@ -13,7 +13,7 @@ from simsnap.model.errors import FormatError
 import msgpack
 
 # Records that are no function of PyBullet's.
-SETTINGS, CARRIED = -1, -2
+SETTINGS, CARRIED, BODIES, SKIPPED, NEXT_CONSTRAINT, FIELDS = range(-1, -7, -1)
 _OWN_RECORDS = {
     SETTINGS: ("settings", "dis", ["threshold", "caching", "search_path"]),
     # What outlasted a resetSimulation.
@@ -22,6 +22,13 @@ _OWN_RECORDS = {
         "diiiiii",
         ["time_step", "substeps", "real_time", "textures", "names", "contact_order", "caching"],
     ),
+    # The ids that the next call gives its bodies, and two counters after it.
+    BODIES: ("bodies", "Nii", ["ids", "textures", "names"]),
+    # What is left of loads whose bodies were removed: ids for textures, and the counter of names.
+    SKIPPED: ("skipped", "Ni", ["textures", "names"]),
+    NEXT_CONSTRAINT: ("next constraint", "i", ["id"]),
+    # Where the run was restored from fields: the name and the bytes of each table.
+    FIELDS: ("fields", "T", ["tables"]),
 }
 
 # PyBullet copies paths into buffers of 1,024 bytes.
@@ -54,6 +61,17 @@ class _Single(list[Any]):
 def function_numbers() -> dict[str, int]:
     """Each function's place in PyBullet's method table."""
     return {name: number for number, name in enumerate(_native.function_names())}
+
+
+def own_record(function: int, *arguments: object) -> bytes:
+    places = [each for pair in enumerate(arguments) for each in pair]
+    record: bytes = msgpack.packb([function, 0, None, *places])
+    return record
+
+
+def ids_in(value: Any) -> list[int]:
+    """The ids in what a call returned: none, one or a sequence."""
+    return list(value) if isinstance(value, list) else [] if value is None else [value]
 
 
 def read_calls(data: bytes, effects: Container[_native.Effect], start: int = 0) -> Iterator[Call]:
@@ -152,10 +170,22 @@ def _is_plain(value: Any, depth: int = 4) -> bool:
     return value is None or type(value) in (float, int) or _is_path(value)
 
 
+def _is_ids(value: Any) -> bool:
+    return all(type(each) is int and _is_integer(each) for each in ids_in(value))
+
+
+def _is_tables(value: Any) -> bool:
+    return type(value) is list and all(
+        type(each) is list and list(map(type, each)) == [str, bytes] for each in value
+    )
+
+
 _FITS: dict[str, Callable[[Any], bool]] = {
     "i": _is_integer,
     "d": _is_number,
     "f": _is_number,
     "s": _is_path,
     "O": _is_plain,
+    "N": _is_ids,
+    "T": _is_tables,
 }

@@ -16,9 +16,10 @@ _FUNCTIONS = {
         calculateInverseKinematics calculateInverseKinematics2
     """,  # The `calculate` functions cache a body's masses at their first call.
     Effect.LOAD: """
-        loadURDF loadSDF loadMJCF loadBullet loadTexture restoreState createMultiBody
+        loadTexture restoreState
         createCollisionShape createCollisionShapeArray createVisualShape createVisualShapeArray
     """,
+    Effect.BODIES: "loadURDF loadSDF loadMJCF loadBullet createMultiBody",
     Effect.MOTOR: """
         setJointMotorControl2 setJointMotorControlArray setJointMotorControlMultiDof
         setJointMotorControlMultiDofArray
@@ -68,6 +69,7 @@ REPLAYED = frozenset(
     {
         Effect.CHANGE,
         Effect.LOAD,
+        Effect.BODIES,
         Effect.MOTOR,
         Effect.LASTING,
         Effect.SOFT_BODY,
@@ -77,3 +79,21 @@ REPLAYED = frozenset(
         Effect.RESET,
     }
 )
+
+_BUILDING = """
+    resetSimulation loadURDF loadSDF loadMJCF loadBullet createMultiBody removeBody loadTexture
+    createCollisionShape createCollisionShapeArray createVisualShape createVisualShapeArray
+    removeCollisionShape unsupportedChangeScaling changeVisualShape resetVisualShapeData
+    createConstraint syncBodyInfo syncUserData addUserData removeUserData
+"""
+
+#: The calls that fields do not stand for. Where keywords are listed, only those with one of them.
+OUTLINED: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_BUILDING.split(), ()),
+    "changeDynamics": ("collisionMargin", "jointLowerLimit", "jointUpperLimit"),
+    "setPhysicsEngineParameter": (
+        "enableFileCaching",
+        "constraintSolverType",
+        "sparseSdfVoxelSize",
+    ),
+}

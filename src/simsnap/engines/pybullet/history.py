@@ -1,4 +1,4 @@
-"""A journal as it stands in the tree."""
+"""A journal as it stands in the tree, with the fields that follow it."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from simsnap.engines.pybullet import _native
 from simsnap.engines.pybullet.assets import Asset
 from simsnap.engines.pybullet.calls import LONGEST_TEXT
-from simsnap.model.errors import FormatError, MismatchError, UnsupportedError
+from simsnap.engines.pybullet.fields.table import Tables
+from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Component, Datum, Node
 
 import numpy as np
 
-_LAYOUT = 1
+_LAYOUTS = 1, 2  # The first has only calls, and no record after `carried`.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class History:
     """All that a replay needs."""
 
@@ -26,16 +27,15 @@ class History:
     assets: tuple[Asset, ...]
     search_path: bytes
     spans_resets: bool
+    #: If there are any, `calls` only build the world.
+    fields: Tables
 
     @classmethod
     def of(cls, state: _native.State) -> History:
-        if state.gap:
-            raise UnsupportedError(
-                f"this snapshot can only be restored in place, since {state.gap}; "
-                "the journal starts again at resetSimulation or on a new connection"
-            )
+        """With every call. The state's journal must have no gap."""
         assets = tuple(Asset.of(*each) for each in state.files())
-        return cls(state.calls(), state.rendering(), assets, state.search_path, state.spans_resets)
+        calls, rendering = state.calls(), state.rendering()
+        return cls(calls, rendering, assets, state.search_path, state.spans_resets, {})
 
     @classmethod
     def from_world(cls, world: Node) -> History:
@@ -43,35 +43,43 @@ class History:
         if node is None:
             raise FormatError("the PyBullet world has no journal; use another snapshot")
         layout = node.value("layout", int)
-        if layout != _LAYOUT:
-            raise MismatchError(f"the journal has layout {layout}, not {_LAYOUT}; update simsnap")
+        if layout not in _LAYOUTS:
+            raise MismatchError(f"the journal has layout {layout}; update simsnap")
+        tables = [part for part in world.components if part.name == "fields"]
         history = cls(
             node.array("calls", np.uint8, (None,)).tobytes(),
             node.value("rendering", bytes),
             tuple(map(Asset.from_node, node.components)),
             node.value("search_path", bytes),
             node.value("spans_resets", bool),
+            {
+                each.name: part.value(each.name, np.ndarray)
+                for part in tables
+                for each in part.internal
+            },
         )
         # JSON files have no checksum of their own.
         if history.digest != node.value("sha256", str) or len(history.search_path) > LONGEST_TEXT:
             raise FormatError("PyBullet's journal is damaged; use another snapshot")
         return history
 
-    def to_node(self) -> Component:
+    def to_nodes(self) -> tuple[Component, ...]:
         internal = {
-            "layout": _LAYOUT,
+            "layout": _LAYOUTS[-1],
             "calls": np.frombuffer(self.calls, np.uint8),
             "rendering": self.rendering,
             "search_path": self.search_path,
             "spans_resets": self.spans_resets,
             "sha256": self.digest,
         }
-        return Component(
+        journal = Component(
             "journal",
             "Journal",
             components=tuple(asset.to_node() for asset in self.assets),
             internal=tuple(Datum.of(*each) for each in internal.items()),
         )
+        tables = tuple(Datum.of(*each) for each in self.fields.items())
+        return (journal, Component("fields", "Fields", internal=tables)) if tables else (journal,)
 
     @functools.cached_property
     def digest(self) -> str:
@@ -79,6 +87,8 @@ class History:
         files = [(each.position, each.path, each.digest) for each in self.assets]
         digest = hashlib.sha256(ascii((len(self.calls), self.rendering, files)).encode())
         digest.update(self.calls)
+        for name, table in self.fields.items():
+            digest.update(ascii((name, table.dtype.str, table.shape)).encode() + table.tobytes())
         return digest.hexdigest()
 
     def continues(self, earlier: History) -> bool:

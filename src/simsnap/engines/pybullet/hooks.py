@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from simsnap.engines.pybullet import _native
-from simsnap.engines.pybullet.effects import EFFECTS
+from simsnap.engines.pybullet.effects import EFFECTS, OUTLINED
 
 VERSION = "3.2.7"
 JOURNAL_VARIABLE = "SIMSNAP_PYBULLET_JOURNAL_MB"
@@ -40,7 +40,7 @@ def install(module: ModuleType) -> None:
         return
     try:
         _confirm_version(module)
-        _native.install(module, EFFECTS, _client_id, _journal_limit())
+        _native.install(module, EFFECTS, OUTLINED, _client_id, _journal_limit())
     except RuntimeError as error:
         problem = (
             f"this PyBullet cannot be captured: {error}; install pybullet=={VERSION} from PyPI"

@@ -1,20 +1,37 @@
-"""Rebuilds a connection by repeating a journal."""
+"""Rebuilds a connection by repeating a journal, and writing the fields that follow it."""
 
 from __future__ import annotations
 
 import os
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 from simsnap.engines.pybullet import _native
 from simsnap.engines.pybullet._native import Connection, Effect
 from simsnap.engines.pybullet.assets import Finder
-from simsnap.engines.pybullet.calls import CARRIED, SETTINGS, Call, function_numbers, read_calls
+from simsnap.engines.pybullet.calls import (
+    BODIES,
+    CARRIED,
+    FIELDS,
+    NEXT_CONSTRAINT,
+    SETTINGS,
+    SKIPPED,
+    Call,
+    function_numbers,
+    ids_in,
+    own_record,
+    read_calls,
+)
 from simsnap.engines.pybullet.effects import EFFECTS, REPLAYED
+from simsnap.engines.pybullet.fields import write_fields
+from simsnap.engines.pybullet.fields.server import Server
 from simsnap.engines.pybullet.history import History
+from simsnap.engines.pybullet.trial import BeforeCall
 from simsnap.model.errors import FormatError, MismatchError
+
+import numpy as np
 
 _BODY = ("bodyUniqueId", "bodyIndex", "objectUniqueId")
 # Each argument that holds link indices, and those that may name its body.
@@ -40,10 +57,16 @@ _last_replayed: weakref.WeakKeyDictionary[Connection, tuple[History, _native.Sta
 )
 
 
-def replay(connection: Connection, history: History, before_call: Callable[[], object]) -> None:
+def replay(
+    connection: Connection,
+    history: History,
+    known_files: Iterable[bytes],
+    trial: BeforeCall | None,
+) -> None:
     """Give `connection` the state and the journal of `history`. An error leaves it half built."""
+    before_call = trial or (lambda: None)
     search_path = connection.search_path
-    finder = Finder((each[2] for each in connection.save().files()), os.fsdecode(search_path))
+    finder = Finder(known_files, os.fsdecode(search_path))
     earlier, state = _last_replayed.get(connection, (None, None))
     if earlier and state and history.continues(earlier):
         connection.restore(state)
@@ -55,13 +78,24 @@ def replay(connection: Connection, history: History, before_call: Callable[[], o
         before_call()
         player.play(call)
     player.catch_up(len(history.calls))
-    _last_replayed[connection] = history, connection.save()
+    if not trial:
+        _last_replayed[connection] = history, connection.save()
+    if history.fields:
+        before_call()
+        write_fields(connection, history.fields)
+        tables = [(name, table.tobytes()) for name, table in history.fields.items()]
+        player.native.append(own_record(FIELDS, tables))
     for call in read_calls(history.rendering, {Effect.RENDERING}):
         before_call()
         player.render(call)
     # The recorded folder may be of another machine.
     moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
     player.native.change_search_path(search_path if moved else history.search_path)
+
+
+def step(connection: Connection) -> None:
+    """A step that enters no journal, for trials."""
+    _native.Replay(connection).call(function_numbers()["stepSimulation"], {}, b"")
 
 
 class _Player:
@@ -72,6 +106,7 @@ class _Player:
         self.native.note_spans_resets(history.spans_resets)
         #: How much of the history the connection's own journal has.
         self.journaled = len(earlier.calls) if earlier else 0
+        self._connection = connection
         self._history = history
         self._finder = finder
         self._assets = deque(history.assets[len(earlier.assets) if earlier else 0 :])
@@ -89,6 +124,16 @@ class _Player:
         if self._assets and self._assets[0].position <= call.start:
             self.catch_up(call.start)
         arguments = call.arguments
+        if call.function < 0:
+            self._play_own(call)
+        # PyBullet ignores or refuses some missing links, and writes out of bounds for others.
+        elif not arguments or self._links_exist(arguments):
+            self._repeat(call)
+
+    def _play_own(self, call: Call) -> None:
+        arguments = call.arguments
+        if call.function in (SETTINGS, CARRIED, SKIPPED):
+            self.native.append_to_outline(self._history.calls[call.start : call.end])
         if call.function == SETTINGS:
             path = arguments["search_path"].encode(errors="surrogateescape")
             self.native.change_settings(
@@ -96,9 +141,16 @@ class _Player:
             )
         elif call.function == CARRIED:
             self._carry_over(arguments)
-        # PyBullet ignores or refuses some missing links, and writes out of bounds for others.
-        elif not arguments or self._links_exist(arguments):
-            self._repeat(call)
+        elif call.function == BODIES:
+            Server(self._connection).set_next_bodies(ids_in(arguments["ids"]))
+        elif call.function == NEXT_CONSTRAINT:
+            Server(self._connection).set_next_constraint(int(arguments["id"]))
+        elif call.function == SKIPPED:
+            Server(self._connection).repeat_textures(ids_in(arguments["textures"]))
+            self.native.change_names(int(arguments["names"]))
+        else:
+            tables = {name: np.frombuffer(data, np.uint8) for name, data in arguments["tables"]}
+            write_fields(self._connection, tables)
 
     def render(self, call: Call) -> None:
         if call.function >= 0:
@@ -107,7 +159,8 @@ class _Player:
             self.native.note_rendering(call.argument_set, record)
 
     def _repeat(self, call: Call) -> None:
-        outcome = self._outcome(call.function, call.arguments)
+        record = self._history.calls[call.start : call.end]
+        outcome = self._outcome(call.function, call.arguments, record)
         effect = EFFECTS[call.name]
         if effect not in _KEEP_BODIES or call.name == "removeBody":
             self._link_counts.clear()
@@ -126,9 +179,9 @@ class _Player:
                 f"but {_told(call.outcome)} in the saved run; use another snapshot"
             )
 
-    def _outcome(self, function: int, arguments: dict[str, Any]) -> int | None:
+    def _outcome(self, function: int, arguments: dict[str, Any], record: bytes = b"") -> int | None:
         try:
-            result = self.native.call(function, arguments)
+            result = self.native.call(function, arguments, record)
         except Exception:
             return False
         return result if type(result) is int else None

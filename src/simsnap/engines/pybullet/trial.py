@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import json
 import os
 import resource
@@ -14,40 +15,47 @@ from simsnap.model.errors import FormatError, MismatchError, SnapshotError
 
 _SECONDS_PER_CALL = 60
 
+BeforeCall = Callable[[], object]
 
-def try_in_child(action: Callable[[Callable[[], object]], object]) -> None:
-    """Raise what `action(before_call)` raises, or FormatError if it crashes or hangs.
+
+def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
+    """Give or raise what `action(before_call)` does, or raise FormatError if it crashes or hangs.
 
     `action` calls `before_call` before each piece of work that must end within the time limit.
     """
     reader, writer = os.pipe()
-    with open(reader, "rb") as answers, open(writer, "wb", buffering=0) as report:
+    with open(reader, "rb") as answers, open(writer, "wb") as report:
         with warnings.catch_warnings(action="ignore"):  # The child needs no other thread.
             child = os.fork()
         if child == 0:
             try:
-                report.write(json.dumps(_run_quietly(action)).encode() + b"\n")
+                is_mismatch, cause, result = _run_quietly(action)
+                report.write(json.dumps([is_mismatch, cause, len(result)]).encode() + b"\n")
+                report.write(result)
+                report.flush()
             finally:
                 os._exit(0)
         report.close()
         try:
-            answer = answers.readline()
+            is_mismatch, cause, size = json.loads(answers.readline() or "[false, null, 1]")
+            result = answers.read(size)
         except BaseException:
             os.kill(child, signal.SIGKILL)
             raise
         finally:
             _reap(child)
-    if not answer:
+    if len(result) < size:
         raise FormatError(
             f"in a trial, PyBullet's journal crashed the engine or kept it in one call for "
             f"{_SECONDS_PER_CALL} s; use another snapshot"
         )
-    is_mismatch, cause = json.loads(answer)
     if cause is not None:
         raise (MismatchError if is_mismatch else FormatError)(cause)
+    return result
 
 
-def _run_quietly(action: Callable[[Callable[[], object]], object]) -> tuple[bool, str | None]:
+def _run_quietly(action: Callable[[BeforeCall], bytes]) -> tuple[bool, str | None, bytes]:
+    gc.disable()  # A finalizer might act outside the process.
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
@@ -55,12 +63,13 @@ def _run_quietly(action: Callable[[Callable[[], object]], object]) -> tuple[bool
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     try:
-        action(lambda: signal.setitimer(signal.ITIMER_PROF, _SECONDS_PER_CALL))
+        result = action(lambda: signal.setitimer(signal.ITIMER_PROF, _SECONDS_PER_CALL))
     except SnapshotError as error:
-        return isinstance(error, MismatchError), error.cause
+        return isinstance(error, MismatchError), error.cause, b""
     except Exception as error:
-        return False, f"PyBullet's journal cannot be repeated ({error!r}); use another snapshot"
-    return False, None
+        cause = f"PyBullet's journal cannot be repeated ({error!r}); use another snapshot"
+        return False, cause, b""
+    return False, None, result
 
 
 def _reap(child: int) -> None:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from simsnap.capture.adapter import Adapter, Loader, Replaced, Writer
 from simsnap.engines.pybullet._native import Connection, State
+from simsnap.engines.pybullet.fields.memory import Unreachable
 from simsnap.engines.pybullet.history import History
 from simsnap.engines.pybullet.hooks import VERSION
 from simsnap.engines.pybullet.readable import describe_world, motion
-from simsnap.engines.pybullet.replay import replay
-from simsnap.engines.pybullet.trial import try_in_child
+from simsnap.engines.pybullet.replay import replay, step
+from simsnap.engines.pybullet.trial import BeforeCall, try_in_child
+from simsnap.engines.pybullet.verdict import history_of, replay_because
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Node
+from simsnap.model.tree import Datum, Node
 
 _MOST_PROVEN = 4096
 
@@ -37,38 +37,53 @@ class WorldAdapter(Adapter):
         obj.restore(state)
 
     def engine(self, obj: Connection, state: State | None) -> Engine:
-        return Engine("PyBullet", VERSION, method="replay")
+        method = "replay" if state and replay_because(state) else "fields"
+        return Engine("PyBullet", VERSION, method=method)
 
     def describe(self, obj: Connection, state: State, writer: Writer) -> Node:
-        history = History.of(state)
+        history = history_of(state)
         _prove(history)
         try:
             data, components = describe_world(state)
         finally:
             obj.resume()
-        return Node("", "PyBulletWorld", data, components=(*components, history.to_node()))
+        components += history.to_nodes()
+        internal = (Datum.of("replay because", replay_because(state)),)
+        return Node("", "PyBulletWorld", data, components=components, internal=internal)
 
     def check(self, obj: Connection, node: Node) -> None:
         _require_capturable(obj)
         history = History.from_world(node)
         if history.digest not in _proven:
-            try_in_child(lambda before_call: _rebuild(obj, history, node, before_call))
+            try_in_child(lambda before_call: _try(obj, history, node, before_call))
             _prove(history)
 
     def load(self, obj: Connection, cls: type, node: Node, loader: Loader) -> Connection:
-        _rebuild(obj, History.from_world(node), node, lambda: None)
+        _rebuild(obj, History.from_world(node), node, trial=None)
         return obj
 
 
+def _try(connection: Connection, history: History, node: Node, before_call: BeforeCall) -> bytes:
+    _rebuild(connection, history, node, before_call)
+    if history.fields:  # Wrong numbers in them do their harm in a step.
+        before_call()
+        step(connection)
+    return b""
+
+
 def _rebuild(
-    connection: Connection, history: History, node: Node, before_call: Callable[[], object]
+    connection: Connection, history: History, node: Node, trial: BeforeCall | None
 ) -> None:
-    replay(connection, history, before_call)
+    known_files = [contents for _, _, contents in connection.save().files()]
+    try:
+        replay(connection, history, known_files, trial)
+    except Unreachable as reason:
+        raise MismatchError(f"the snapshot's fields cannot be written, since {reason}") from None
     expected, found = motion(node.components), motion(describe_world(connection.save())[1])
     for path in {**expected, **found}:
         if expected.get(path) != found.get(path):
             raise MismatchError(
-                f"repeating PyBullet's journal gave another {path.lstrip('/')} than the snapshot "
+                f"rebuilding PyBullet's world gave another {path.lstrip('/')} than the snapshot "
                 "shows; restore an unedited snapshot, on the kind of machine that saved it"
             )
 

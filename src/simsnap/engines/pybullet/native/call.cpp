@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 
 namespace simsnap::bullet {
 
@@ -199,6 +200,13 @@ void rebuild_client(Connection& connection) {
   if (build_client(connection) != connection.handle) {
     throw std::runtime_error("a rebuilt PyBullet client moved");
   }
+}
+
+uintptr_t call_inside(Connection& connection, uintptr_t function, std::array<intptr_t, 6> arguments) {
+  using Function = uintptr_t(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
+  Connection::activate(&connection);
+  Routed routed(inside(connection));
+  return std::apply(reinterpret_cast<Function*>(function), arguments);
 }
 
 int count_textures(Connection& connection) {

@@ -108,6 +108,7 @@ void Connection::record_settings(bool loads) {
   record.add_integer(2);
   record.add_text(settings.search_path);
   journal.append(record.bytes());
+  journal.append_to_outline(record.bytes());
 }
 
 State Connection::save() {

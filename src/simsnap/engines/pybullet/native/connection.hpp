@@ -17,6 +17,9 @@ struct State {
   std::shared_ptr<const Image> image;
   Globals globals;
   Journal journal;
+  // Why fields cannot restore it, once that was tried; empty if they can.
+  std::optional<std::string> replay_because = {};
+  std::shared_ptr<const std::string> fields = {};  // As that trial read them.
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {

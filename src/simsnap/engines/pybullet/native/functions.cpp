@@ -1,6 +1,8 @@
 #include "functions.hpp"
 
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <cstring>
 
@@ -14,6 +16,7 @@ struct Function {
   PyCFunction original;
   bool takes_keywords;
   Effect effect;
+  std::optional<std::vector<std::string>> outlined_with = {};
 
   PyObject* operator()(PyObject* args, PyObject* kwargs) const {
     if (!takes_keywords) return original(nullptr, args);
@@ -87,7 +90,7 @@ constexpr auto make_wrappers(std::index_sequence<index...>) {
 
 }  // namespace
 
-void wrap_functions(nb::module_ module, nb::dict effects, nb::object make_id) {
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id) {
   static constexpr auto wrappers = make_wrappers(std::make_index_sequence<most_functions>());
   PyMethodDef* table = PyModule_GetDef(module.ptr())->m_methods;
   std::vector<Function> found;
@@ -98,6 +101,9 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::object make_id) {
     }
     found.push_back({each->ml_name, each->ml_meth, bool(each->ml_flags & METH_KEYWORDS),
                      nb::cast<Effect>(effects[each->ml_name])});
+    if (outlined.contains(each->ml_name)) {
+      found.back().outlined_with = nb::cast<std::vector<std::string>>(outlined[each->ml_name]);
+    }
   }
   functions = std::move(found);
   make_client_id = make_id.release().ptr();
@@ -105,6 +111,12 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::object make_id) {
     if (functions[i].effect == Effect::Unwrapped) continue;
     table[i].ml_meth = reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(wrappers[i]));
   }
+}
+
+bool is_outlined(size_t function, const Arguments& arguments) {
+  const auto& keywords = functions[function].outlined_with;
+  auto given = [&](const std::string& keyword) { return arguments.find(keyword.c_str()) >= 0; };
+  return keywords && (keywords->empty() || std::ranges::any_of(*keywords, given));
 }
 
 size_t function_count() { return functions.size(); }
@@ -122,7 +134,7 @@ std::vector<Signature> signatures_of(size_t function) {
 }
 
 nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple args, nb::dict kwargs,
-                           Shelf& shelf) {
+                           Shelf& shelf, std::string_view record) {
   const Function& called = functions.at(function);
   PyObject* result;
   {
@@ -134,6 +146,10 @@ nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple ar
       ~Borrowed() { default_client() = before; }
     } slot{std::exchange(default_client(), connection.handle)};
     result = called(args.ptr(), kwargs.ptr());
+    if (!record.empty() && is_outlined(function, call.arguments)) {
+      nb::error_scope keeps_exception;
+      outline_call(connection, called.effect, record, result);
+    }
   }
   nb::object owned = nb::steal(result);
   if (PyErr_Occurred()) throw nb::python_error();

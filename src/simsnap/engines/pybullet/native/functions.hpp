@@ -9,13 +9,14 @@ namespace simsnap::bullet {
 
 namespace nb = nanobind;
 
-// What a function means for the journal. calls.py gives each function one of these.
+// What a function means for the journal. effects.py gives each function one of these.
 enum class Effect {
   None,        // changes nothing that lasts
   Change,
   Motor,       // a change that can reach the PD plugin, which outlasts a reset
   Lasting,     // a change that outlasts a reset and cannot be read back
   Load,        // a change that may read files
+  Bodies,      // a load that makes bodies
   SoftBody,    // a load of one
   SoftQuery,   // a change only where there are soft bodies
   Kinematics,  // a change only with computeForwardKinematics
@@ -31,16 +32,21 @@ enum class Effect {
   Unwrapped,
 };
 
-// `effects` has one for each name. `make_id(id, connection)` makes what `connect` returns.
-void wrap_functions(nb::module_ module, nb::dict effects, nb::object make_id);
+// `effects` has one for each name. `outlined` has the functions that go in the outline, each with
+// the keywords of which a call needs one for that, if any. `make_id(id, connection)` makes what
+// `connect` returns.
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id);
+
+bool is_outlined(size_t function, const Arguments& arguments);
 
 const char* function_name(size_t function);
 size_t function_count();
 std::vector<Signature> signatures_of(size_t function);
 
-// Calls a function on `connection`, unrecorded. It can open only the files on `shelf`.
+// Calls a function on `connection`, unrecorded. It can open only the files on `shelf`. A call
+// that repeats a `record` enters the outline as it did in the run.
 nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple args, nb::dict kwargs,
-                           Shelf& shelf);
+                           Shelf& shelf, std::string_view record = {});
 
 // What getPhysicsEngineParameters gives.
 nb::object read_parameters(Connection& connection);

@@ -1,9 +1,9 @@
 #include "globals.hpp"
 
 #include <cstring>
-#include <fstream>
 #include <stdexcept>
-#include <vector>
+
+#include "symbols.hpp"
 
 namespace simsnap::bullet {
 namespace {
@@ -29,36 +29,19 @@ Variable names{"_ZL4gUid", sizeof(int)};
 Variable contact_order{"_ZL4seed", sizeof(uint64_t)};
 Variable clients{"sPhysicsClients1", 1024 * sizeof(void*)};
 
-template <class T>
-std::vector<T> read_table(std::ifstream& file, size_t offset, size_t bytes) {
-  std::vector<T> table(bytes / sizeof(T));
-  file.seekg(offset).read(reinterpret_cast<char*>(table.data()), table.size() * sizeof(T));
-  if (!file) throw std::runtime_error("its library cannot be read");
-  return table;
-}
-
 }  // namespace
 
 void locate_globals(const Library& engine, const std::string& path) {
   Variable* wanted[] = {&threshold,   &caching, &search_path,   &meshes, &textures,
                         &work_vector, &names,   &contact_order, &clients};
-  std::ifstream file(path, std::ios::binary);
-  auto header = read_table<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)))[0];
-  auto sections = read_table<ElfW(Shdr)>(file, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr)));
-  for (const auto& section : sections) {
-    if (section.sh_type != SHT_SYMTAB) continue;
-    const auto& strings = sections.at(section.sh_link);
-    auto names = read_table<char>(file, strings.sh_offset, strings.sh_size);
-    for (const auto& symbol : read_table<ElfW(Sym)>(file, section.sh_offset, section.sh_size)) {
-      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
-      for (Variable* each : wanted) {
-        if (symbol.st_size == each->size && !std::strcmp(&names.at(symbol.st_name), each->symbol)) {
-          if (each->address) throw std::runtime_error(std::string("it has two ") + each->symbol);
-          each->address = reinterpret_cast<void*>(engine.base() + symbol.st_value);
-        }
-      }
+  each_symbol(engine, path, [&](const Symbol& symbol) {
+    if (!symbol.is_variable) return;
+    for (Variable* each : wanted) {
+      if (symbol.size != each->size || std::strcmp(symbol.name, each->symbol)) continue;
+      if (each->address) throw std::runtime_error(std::string("it has two ") + each->symbol);
+      each->address = symbol.address;
     }
-  }
+  });
   for (Variable* each : wanted) {
     if (each->address) continue;
     throw std::runtime_error(std::string("its library is stripped or differs: no symbol ") +

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "region.hpp"
 
@@ -21,6 +22,8 @@ class Heap {
   void* allocate(size_t size);
   void release(void* block);
   static size_t capacity_of(const void* block);
+  // All the addresses that blocks can have.
+  std::span<std::byte> reserve() const { return {reinterpret_cast<std::byte*>(books_), reserved_}; }
   bool contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(books_) < reserved_;
   }

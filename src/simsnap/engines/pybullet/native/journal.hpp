@@ -14,7 +14,7 @@ namespace simsnap::bullet {
 using Contents = std::shared_ptr<const std::string>;
 
 struct FileRead {
-  size_t position;  // Of the call that read it.
+  size_t position, outline_position;  // Of the call that read it.
   std::string path;
   Contents contents;
 };
@@ -25,6 +25,8 @@ class Journal {
   static inline size_t limit = 0;
 
   void append(std::string_view record);
+  // The outline has only the calls that build the world; fields stand for all the others.
+  void append_to_outline(std::string_view record);
   // Rendering changes no physics, but its options last. Only the latest call with each set of
   // arguments is kept.
   void note_rendering(uint32_t argument_set, std::string record);
@@ -33,10 +35,13 @@ class Journal {
   void restart(bool keep_files);
   // From here on the calls cannot be repeated. `reason` must be a literal.
   void give_up(const char* reason);
+  void give_up_outline(const char* reason);
 
   const char* gap() const { return gap_; }
+  const char* outline_gap() const { return outline_gap_; }
   size_t size() const { return size_; }
   std::string calls() const;
+  std::string outline() const;
   std::string rendering() const;
   std::vector<FileRead> files() const;
 
@@ -56,9 +61,12 @@ class Journal {
   std::string tail_;
   size_t size_ = 0;
   size_t dropped_ = 0;  // Bytes before the last restart, which positions in `files_` count.
+  Chain<std::string> outline_;
+  size_t outline_size_ = 0, outline_dropped_ = 0;
   Chain<FileRead> files_;
   std::shared_ptr<const Renderings> renderings_;
   const char* gap_ = nullptr;
+  const char* outline_gap_ = nullptr;
 };
 
 }  // namespace simsnap::bullet

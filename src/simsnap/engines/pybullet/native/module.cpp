@@ -1,4 +1,5 @@
 // What the Python side sees. _native.pyi documents it.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -6,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "functions.hpp"
+#include "symbols.hpp"
 
 namespace simsnap::bullet {
 namespace {
@@ -13,15 +15,25 @@ namespace {
 nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-void install(nb::module_ module, nb::dict effects, nb::object make_id, size_t journal_limit) {
+void install(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+             size_t journal_limit) {
   Library engine = Library::containing(PyModule_GetDef(module.ptr()));
   locate_globals(engine, nb::cast<std::string>(module.attr("__file__")));
   confirm_client_functions(engine);
-  wrap_functions(module, effects, make_id);
+  wrap_functions(module, effects, outlined, make_id);
   Journal::limit = journal_limit;
   redirect_allocation(engine);
   redirect_reading(engine);
   redirect_client_functions(engine);
+}
+
+nb::dict symbols(nb::module_ module) {
+  nb::dict found;
+  each_symbol(Library::containing(PyModule_GetDef(module.ptr())),
+              nb::cast<std::string>(module.attr("__file__")), [&](const Symbol& symbol) {
+                found[symbol.name] = reinterpret_cast<uintptr_t>(symbol.address);
+              });
+  return found;
 }
 
 // Repeats a journal on a connection, which gets that journal as its own piece by piece.
@@ -48,6 +60,7 @@ void bind_effects(nb::module_& m) {
       .value("MOTOR", Effect::Motor)
       .value("LASTING", Effect::Lasting)
       .value("LOAD", Effect::Load)
+      .value("BODIES", Effect::Bodies)
       .value("SOFT_BODY", Effect::SoftBody)
       .value("SOFT_QUERY", Effect::SoftQuery)
       .value("KINEMATICS", Effect::Kinematics)
@@ -76,33 +89,63 @@ void bind_connection(nb::module_& m) {
       .def("restore", &Connection::restore)
       .def("resume", &Connection::resume)
       .def("rebuild", rebuild_client)
+      .def_prop_ro("client", [](Connection& self) { return reinterpret_cast<uintptr_t>(self.handle); })
+      .def("heap",
+           [](Connection& self) {
+             auto bytes = self.heap.reserve();
+             char* start = reinterpret_cast<char*>(bytes.data());
+             return nb::make_tuple(
+                 reinterpret_cast<uintptr_t>(start),
+                 nb::steal(PyMemoryView_FromMemory(start, bytes.size(), PyBUF_WRITE)));
+           })
+      .def("allocate",
+           [](Connection& self, size_t size) {
+             if (void* block = self.heap.allocate(size)) return reinterpret_cast<uintptr_t>(block);
+             throw std::bad_alloc();
+           })
+      .def("call_inside", call_inside)
       .def("holds", [](Connection& self, uintptr_t address) {
         return self.heap.contains(reinterpret_cast<void*>(address));
       });
 }
 
+std::shared_ptr<Connection> show(const State& state) {
+  if (state.connection->calls_running) throw std::runtime_error("a call is running");
+  state.connection->view(state);
+  return state.connection;
+}
+
 void bind_state(nb::module_& m) {
   nb::class_<State>(m, "State")
       .def_prop_ro("gap", [](const State& self) { return self.journal.gap(); })
+      .def_prop_ro("outline_gap", [](const State& self) { return self.journal.outline_gap(); })
+      .def_prop_ro("has_soft_bodies", [](const State& self) { return self.journal.has_soft_bodies; })
+      .def_rw("replay_because", &State::replay_because)
+      .def_prop_rw(
+          "fields", [](const State& self) { return to_bytes(self.fields ? *self.fields : ""); },
+          [](State& self, nb::bytes fields) {
+            self.fields = std::make_shared<std::string>(to_string(fields));
+          })
       .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
       .def_prop_ro("search_path",
                    [](const State& self) { return to_bytes(self.globals.settings.search_path); })
       .def("calls", [](const State& self) { return to_bytes(self.journal.calls()); })
+      .def("outline", [](const State& self) { return to_bytes(self.journal.outline()); })
       .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
       .def("files",
-           [](const State& self) {
+           [](const State& self, bool of_outline) {
              nb::list files;
              for (const FileRead& each : self.journal.files()) {
-               files.append(
-                   nb::make_tuple(each.position, to_bytes(each.path), to_bytes(*each.contents)));
+               files.append(nb::make_tuple(of_outline ? each.outline_position : each.position,
+                                           to_bytes(each.path), to_bytes(*each.contents)));
              }
              return files;
-           })
+           },
+           nb::arg("of_outline") = false)
+      .def("view", show)
       .def("query", [](const State& self, size_t function, nb::args args) {
         Shelf empty;
-        if (self.connection->calls_running) throw std::runtime_error("a call is running");
-        self.connection->view(self);
-        return call_unrecorded(*self.connection, function, args, nb::dict(), empty);
+        return call_unrecorded(*show(self), function, args, nb::dict(), empty);
       });
 }
 
@@ -112,9 +155,10 @@ void bind_replay(nb::module_& m) {
       .def_prop_ro("first_missing", [](Replay& self) { return to_bytes(self.shelf.first_missing); })
       .def("shelve", &Replay::shelve, nb::arg(), nb::arg().none(), nb::arg("noted"))
       .def("call",
-           [](Replay& self, size_t function, nb::dict kwargs) {
+           [](Replay& self, size_t function, nb::dict kwargs, nb::bytes record) {
              self.connection->resume();
-             return call_unrecorded(*self.connection, function, nb::tuple(), kwargs, self.shelf);
+             return call_unrecorded(*self.connection, function, nb::tuple(), kwargs, self.shelf,
+                                    {record.c_str(), record.size()});
            })
       .def("change_settings",
            [](Replay& self, double threshold, int caching, nb::bytes path) {
@@ -128,6 +172,12 @@ void bind_replay(nb::module_& m) {
       .def("change_counters",
            [](Replay& self, int names, int contact_order) {
              self.connection->globals().counters = {names, uint32_t(contact_order)};
+           })
+      .def("change_names",
+           [](Replay& self, int names) { self.connection->globals().counters.names = names; })
+      .def("append_to_outline",
+           [](Replay& self, nb::bytes record) {
+             self.connection->journal.append_to_outline({record.c_str(), record.size()});
            })
       .def("append",
            [](Replay& self, nb::bytes calls) {
@@ -156,6 +206,7 @@ NB_MODULE(_native, m) {
   bind_state(m);
   bind_replay(m);
   m.def("install", install);
+  m.def("symbols", symbols);
   m.def("connections", [] { return Connection::all(); });
   m.def("function_names", [] {
     nb::list names;

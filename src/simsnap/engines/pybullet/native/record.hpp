@@ -1,5 +1,5 @@
 // Writes one call as a MessagePack array: function, signature, outcome, then each argument's
-// position in that signature and its value. journal.py reads it.
+// position in that signature and its value. calls.py reads it.
 #pragma once
 
 #include <Python.h>
@@ -12,7 +12,7 @@
 namespace simsnap::bullet {
 
 // Records that are no function of PyBullet's.
-constexpr int settings_record = -1, carried_record = -2;
+constexpr int settings_record = -1, carried_record = -2, bodies_record = -3;
 
 class Record {
  public:

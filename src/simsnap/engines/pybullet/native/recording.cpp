@@ -8,6 +8,8 @@ namespace simsnap::bullet {
 namespace {
 
 constexpr int control_mode_position = 2, pd_control = 3, forward_kinematics_position = 3;
+constexpr const char* unknown_argument =
+    "a call had an argument that is neither a number, a text nor a sequence";
 
 long integer_at(const Arguments& arguments, int position) {
   return arguments.at(position) ? PyLong_AsLong(arguments.at(position)) : 0;
@@ -49,10 +51,27 @@ void restart_journal(Connection& connection) {
   }
   journal.restart(journal.caches_files || Connection::settings_of(&connection).file_caching);
   journal.append(carried.bytes());
+  journal.append_to_outline(carried.bytes());
   connection.record_settings();
 }
 
 }  // namespace
+
+void outline_call(Connection& connection, Effect effect, std::string_view record, PyObject* result) {
+  if (effect == Effect::Bodies) {
+    // What the call used up, which a restore needs to leave out the bodies that were removed.
+    Record made(bodies_record, 0, 3);
+    made.add_none();
+    made.add_integer(0);
+    made.add_object(result ? result : Py_None);
+    made.add_integer(1);
+    made.add_integer(count_textures(connection));
+    made.add_integer(2);
+    made.add_integer(connection.globals().counters.names);
+    connection.journal.append_to_outline(made.bytes());
+  }
+  connection.journal.append_to_outline(record);
+}
 
 void record_call(Call& call, int function, Effect effect, PyObject* result) {
   Connection& connection = *call.connection;
@@ -77,17 +96,22 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
     if (long enable = integer_at(arguments, at); enable >= 0) journal.caches_files = enable;
   }
   if (effect == Effect::Reset && !journal.spans_resets) restart_journal(connection);
-  if (journal.gap() && effect != Effect::Rendering) return;
-  if (effect == Effect::Load || effect == Effect::SoftBody) connection.record_settings(true);
+  bool outlined = is_outlined(function, arguments);
+  if (journal.gap() && !outlined && effect != Effect::Rendering) return;
+  if (effect == Effect::Load || effect == Effect::Bodies || effect == Effect::SoftBody) {
+    connection.record_settings(true);
+  }
 
   Record record(function, call.signatures_tried, std::popcount(arguments.given()));
   if (!write(record, arguments, raised ? nullptr : result)) {
     PyErr_Clear();
-    journal.give_up("a call had an argument that is neither a number, a text nor a sequence");
+    journal.give_up(unknown_argument);
+    if (outlined || effect == Effect::Rendering) journal.give_up_outline(unknown_argument);
   } else if (effect == Effect::Rendering) {
     journal.note_rendering(arguments.given(), std::string(record.bytes()));
   } else {
     journal.append(record.bytes());
+    if (outlined) outline_call(connection, effect, record.bytes(), raised ? nullptr : result);
   }
 }
 

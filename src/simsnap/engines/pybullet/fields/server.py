@@ -1,0 +1,72 @@
+"""From a connection to PyBullet's server, and the ids that it gives out."""
+
+from __future__ import annotations
+
+import contextlib
+
+from simsnap.engines.pybullet._native import Connection, Replay
+from simsnap.engines.pybullet.calls import function_numbers
+from simsnap.engines.pybullet.fields.memory import Memory
+from simsnap.engines.pybullet.fields.pool import Pool
+from simsnap.engines.pybullet.fields.table import damaged, indices, require_distinct, within
+
+import pybullet
+
+MOST_BODIES = 1 << 20
+
+_DATA = 8  # Of the client and of the server, which each keep their members apart.
+_CLIENT_SERVER = 8463912
+_NEXT_CONSTRAINT = 3624
+_GROW_BODIES = (
+    "_ZN15b3ResizablePoolI16b3PoolBodyHandleI16InternalBodyDataEE22increaseHandleCapacityEi"
+)
+
+
+class Server:
+    """`data` is the PhysicsServerCommandProcessorInternalData, and `client` PhysicsDirect's."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.memory = memory = Memory(connection)
+        self.client = memory.pointer(memory.expect(connection.client, "PhysicsDirect") + _DATA)
+        processor = memory.pointer(self.client + _CLIENT_SERVER)
+        self.data = memory.pointer(
+            memory.expect(processor, "PhysicsServerCommandProcessor") + _DATA
+        )
+        self.textures = Pool(memory, self.data, size=12, link=8)
+        self.bodies = Pool(memory, self.data + 48, size=336, link=328)
+        self.shapes = Pool(memory, self.data + 96, size=56, link=52)
+        self.user_data = Pool(memory, self.data + 192, size=72, link=64)
+
+    def call(self, name: str, **arguments: object) -> None:
+        """Call one of PyBullet's functions. Reading the fields back shows whether it worked."""
+        with contextlib.suppress(pybullet.error, SystemError):
+            Replay(self.memory.connection).call(function_numbers()[name], arguments, b"")
+
+    def set_next_constraint(self, number: int) -> None:
+        self.memory.set_integer(self.data + _NEXT_CONSTRAINT, number)
+
+    def set_next_bodies(self, numbers: list[int]) -> None:
+        """Let the next bodies get these ids."""
+        within("ids of bodies", indices(numbers), 0, MOST_BODIES)
+        if self.bodies.comes_next(numbers):
+            return
+        used = self.bodies.used()
+        require_distinct("ids of bodies", [*used, *numbers])
+        capacity = self.grow_bodies(max(max(numbers), len(used) + len(numbers)) + 1)
+        self.bodies.set_free(numbers + sorted(set(range(capacity)) - {*used, *numbers}))
+
+    def grow_bodies(self, least: int) -> int:
+        """Double the pool as PyBullet would, and give its size. Its free list needs setting."""
+        while (capacity := len(self.bodies.handles)) < least:
+            self.memory.call(_GROW_BODIES, self.bodies.address, capacity)
+        return capacity
+
+    def repeat_textures(self, originals: list[int]) -> None:
+        """Give out one more id for each of these textures."""
+        memory, used = self.memory, self.textures.used()
+        if not used.keys() >= set(originals):
+            raise damaged("repeated textures", "names one that does not exist")
+        contents = [memory.pointer(used[original]) for original in originals]
+        added = self.textures.add_plain_handles(len(originals))
+        for handle, both_numbers in zip(added, contents, strict=True):
+            memory.set_pointer(handle, both_numbers)
