@@ -21,6 +21,9 @@ class Writer(Protocol):
     def state_of(self, obj: object) -> Any:
         """What the adapter of another captured object saved for it; else KeyError."""
 
+    def attributes_of(self, obj: object) -> Mapping[str, Any]:
+        """The attributes that a captured object had, without those that its adapter hides."""
+
     def link(self, name: str, address: int) -> Link | None:
         """A link to the part that an adapter's `addresses` lists, or into a captured buffer."""
 

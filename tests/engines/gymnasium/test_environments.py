@@ -83,6 +83,23 @@ def test_another_environment_is_refused(saved, live, message):
     assert not simsnap.diff(before, simsnap.save(env))
 
 
+def test_the_tree_tells_the_spaces_that_were_saved():
+    env = made("CartPole-v1")
+    before = simsnap.save(env)
+    env.unwrapped.action_space = spaces.Discrete(3)
+    simsnap.restore(made("CartPole-v1"), before)
+    with pytest.raises(simsnap.SnapshotError, match=r"action space is Discrete\(3\)"):
+        simsnap.restore(made("CartPole-v1"), simsnap.save(env))
+
+
+def test_a_hidden_attribute_is_known_by_its_text():
+    env = made("CartPole-v1").unwrapped
+    del env.render_mode
+    vars(env)["_".join(["render", "mode"])] = None  # Unlike a literal, this is not interned.
+    assert "/.render_mode" not in simsnap.save(env)
+    assert "/.gravity" in simsnap.save(env)
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

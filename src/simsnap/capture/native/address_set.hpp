@@ -4,7 +4,8 @@
 #include <bit>
 #include <cstdint>
 #include <utility>
-#include <vector>
+
+#include "recycling.hpp"
 
 namespace simsnap {
 
@@ -34,13 +35,13 @@ class AddressSet {
   }
 
   void grow() {
-    auto old = std::exchange(table_, std::vector<uintptr_t>(4 * table_.size()));
+    auto old = std::exchange(table_, Vector<uintptr_t>(4 * table_.size()));
     for (uintptr_t address : old) {
       if (address) table_[place_of(address)] = address;
     }
   }
 
-  std::vector<uintptr_t> table_;
+  Vector<uintptr_t> table_;
   size_t size_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "arrays.hpp"
+#include "recycling.hpp"
 #include "rule.hpp"
 
 namespace simsnap {
@@ -49,8 +50,8 @@ struct Capture {
     return {bytes.data() + entry.bytes.begin, entry.bytes.end - entry.bytes.begin};
   }
 
-  std::vector<Entry> entries;
-  std::vector<PyObject*> references;
+  Vector<Entry> entries;
+  Vector<PyObject*> references;
   std::vector<SavedArray> arrays;
   std::vector<char> bytes;
   std::set<size_t> excluded;  // indices into `references`

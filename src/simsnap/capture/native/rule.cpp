@@ -74,7 +74,9 @@ Rule::Rule(nb::object from)
       restore(unless_none(from.attr("overridden")("restore"))),
       save_hook(unless_none(from.attr("save_hook"))),
       load_hook(unless_none(from.attr("load_hook"))) {
-  if (nb::len(nb::object(from.attr("hidden")))) hidden = from.attr("hidden");
+  for (nb::handle name : from.attr("hidden")) {
+    hidden.push_back(checked(PyUnicode_InternFromString(nb::cast<const char*>(name))));
+  }
   for (auto [name, descriptor] : nb::cast<nb::dict>(from.attr("slots"))) {
     slots.push_back({nb::borrow(name), offset_of(descriptor)});
   }

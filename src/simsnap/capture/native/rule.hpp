@@ -43,10 +43,19 @@ struct Rule {
   bool last;
   bool owns_addresses;
   std::vector<Slot> slots;
-  // Each of these is null where there is nothing to skip or to call.
-  nb::object hidden, save, owner, held_by, ready, restore, save_hook, load_hook;
+  std::vector<nb::object> hidden;  // interned
+  // Each of these is null where there is nothing to call.
+  nb::object save, owner, held_by, ready, restore, save_hook, load_hook;
 
-  bool hides(PyObject* name) const { return hidden && PySet_Contains(hidden.ptr(), name) == 1; }
+  bool hides(PyObject* name) const {
+    if (hidden.empty() || !PyUnicode_Check(name)) return false;
+    // Nearly every attribute's name is interned, and then its address tells.
+    bool interned = PyUnicode_CHECK_INTERNED(name);
+    for (const nb::object& each : hidden) {
+      if (each.is(name) || (!interned && PyUnicode_Compare(each.ptr(), name) == 0)) return true;
+    }
+    return false;
+  }
 };
 
 using RulePtr = std::shared_ptr<const Rule>;

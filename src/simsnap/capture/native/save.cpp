@@ -221,7 +221,7 @@ class Saver {
 };
 
 template <class T>
-void trim(std::vector<T>& values) {
+void trim(T& values) {
   if (values.capacity() > values.size() + values.size() / 4 + 16) values.shrink_to_fit();
 }
 

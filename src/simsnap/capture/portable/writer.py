@@ -81,6 +81,11 @@ class _TreeWriter:
     def state_of(self, obj: object) -> Any:
         return self._outline.by_id[id(obj)].state
 
+    def attributes_of(self, obj: object) -> dict[str, Any]:
+        saved = self._outline.by_id[id(obj)].attributes
+        values = (each.value if type(each) is Excluded else each for each in saved[1::2])
+        return dict(zip(saved[::2], values, strict=True))
+
     def link(self, name: str, address: int) -> Link | None:
         if address in self._outline.parts:
             owner, part = self._outline.parts[address]

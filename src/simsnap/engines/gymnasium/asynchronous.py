@@ -45,10 +45,10 @@ class AsyncAdapter(EnvironmentAdapter):
     def save(self, obj: Any) -> tuple[Any, References]:
         files = self._ask(obj, "save")
         self._known[obj].sample = files[0]
-        return (*super().save(obj)[0], files), None
+        return files, None
 
     def ready(self, obj: Any, state: Any) -> None:
-        self._stage(obj, state, state[-1])
+        self._stage(obj, state, state)
 
     def restore(self, obj: Any, state: Any) -> None:
         if self._known[obj].staged is not state:
@@ -56,12 +56,12 @@ class AsyncAdapter(EnvironmentAdapter):
         self._commit(obj)
 
     def engine(self, obj: Any, state: Any) -> Engine:
-        engines = loads(state[-1][0] if state else self._known[obj].sample).origin.engines
+        engines = loads(state[0] if state else self._known[obj].sample).origin.engines
         versions = sorted(f"{engine.name} {engine.version}" for engine in engines)
         return Engine("gymnasium workers", ", ".join(versions))
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        snaps = [loads(file) for file in state[-1]]
+        snaps = [loads(file) for file in state]
         roots = tuple(replace(snap.root, name=str(index)) for index, snap in enumerate(snaps))
         workers = Node(_WORKERS, "processes", children=roots)
         return replace(super().describe(obj, state, writer), children=(workers,))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.gymnasium import drawing
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
@@ -20,7 +21,6 @@ AGENT = "_simsnap_agent"
 _LAYOUT = 1
 _PREFIX = "gymnasium:"
 _HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "env_fns")
-_MARKS = ("id", "observation space", "action space")
 
 
 class EnvironmentAdapter(Adapter):
@@ -33,21 +33,24 @@ class EnvironmentAdapter(Adapter):
         self._actions = actions
         self._before: dict[int, dict[str, Any]] = {}
 
-    def save(self, obj: Any) -> tuple[Any, References]:
-        get = obj.__dict__.get
-        return (get("spec"), get(self._observations), get(self._actions)), None
+    def _marks(self, attributes: Mapping[str, Any]) -> dict[str, str]:
+        return {
+            "id": str(getattr(attributes.get("spec"), "id", "")),
+            "observation space": _outline(attributes.get(self._observations)),
+            "action space": _outline(attributes.get(self._actions)),
+        }
 
     def engine(self, obj: Any, state: Any) -> Engine:
         return Engine("gymnasium", gymnasium.__version__)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        marks = {"layout": _LAYOUT, **_marks(state)}
+        marks = {"layout": _LAYOUT, **self._marks(writer.attributes_of(obj))}
         return Node("", "", internal=tuple(Datum.of(_PREFIX + k, v) for k, v in marks.items()))
 
     def check(self, obj: Any, node: Node) -> None:
         if (layout := node.value(f"{_PREFIX}layout", int)) != _LAYOUT:
             raise FormatError(f"Gymnasium layout {layout} is not known; upgrade simsnap")
-        for name, live in _marks(EnvironmentAdapter.save(self, obj)[0]).items():
+        for name, live in self._marks(vars(obj)).items():
             saved = node.value(_PREFIX + name, str)
             # One that was not made by `gymnasium.make` has no id, yet may be the same.
             if saved and live and saved != live:
@@ -74,12 +77,6 @@ class DrawingAdapter(EnvironmentAdapter):
     def restore(self, obj: Any, state: Any) -> None:
         if before := self._before.pop(id(obj), None):
             drawing.put_back(obj, before)
-
-
-def _marks(state: tuple[Any, ...]) -> dict[str, str]:
-    spec, observations, actions = state[:3]
-    marks = (str(getattr(spec, "id", "")), _outline(observations), _outline(actions))
-    return dict(zip(_MARKS, marks, strict=True))
 
 
 def _outline(space: Any) -> str:

@@ -7,7 +7,9 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.engines.mujoco import indices, layout, plugins, records, shapes
-from simsnap.engines.mujoco.frame import BUFFER, COPIER, Frame, State
+from simsnap.engines.mujoco._native import DataCopier, DataState
+from simsnap.engines.mujoco.following import keep
+from simsnap.engines.mujoco.frame import BUFFER, Frame, copier_of
 from simsnap.engines.mujoco.model import ENGINE, saved_contents
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
@@ -23,27 +25,31 @@ _FLEX_METRIC = (
     *("efm_con_ind", "efm_conK", "efm_L"),
 )
 
-_save, _restore = COPIER.save, COPIER.restore
-
 
 class DataAdapter(Adapter):
     """One that the simulation lacks, such as a planner's scratch copy, is made from its model."""
 
     fixed = False
 
-    def save(self, obj: Any) -> tuple[State, References]:
-        model = obj.model
-        if model.nplugin:
-            plugins.check(model)
-        return _save(obj._address, model.ntree), {"model": model}
+    def __init__(self) -> None:
+        # Asking the bindings for the model and the address would cost a tenth of a small save.
+        self._followed: dict[int, tuple[DataCopier, References]] = {}
 
-    def restore(self, obj: Any, state: State) -> None:
-        _restore(obj._address, *state)
+    def _follow(self, data: Any) -> tuple[DataCopier, References]:
+        plugins.check(data.model)
+        return keep(self._followed, data, (copier_of(data), {"model": data.model}))
 
-    def engine(self, obj: Any, state: State) -> Engine:
+    def save(self, obj: Any) -> tuple[DataState, References]:
+        copier, references = self._followed.get(id(obj)) or self._follow(obj)
+        return copier.save(), references
+
+    def restore(self, obj: Any, state: DataState) -> None:
+        self._followed[id(obj)][0].restore(state)
+
+    def engine(self, obj: Any, state: DataState) -> Engine:
         return ENGINE
 
-    def describe(self, obj: Any, state: State, writer: Writer) -> Node:
+    def describe(self, obj: Any, state: DataState, writer: Writer) -> Node:
         frame = Frame.unpack(state, obj.model)
         model = saved_contents(obj.model, writer.state_of(obj.model))
         return frame.node(shapes.scene(model.arrays, frame.arrays))
@@ -60,7 +66,7 @@ class DataAdapter(Adapter):
             self.check(obj, node)
         if obj.model is not model:
             raise MismatchError("in the snapshot this MjData belongs to another of the models")
-        _restore(obj._address, *Frame.read(node, obj).pack())
+        copier_of(obj).restore(Frame.read(node, obj).pack())
         return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
@@ -70,7 +76,7 @@ class DataAdapter(Adapter):
         if obj.efm_active and holds_indices and not _metric_is_current(obj):
             obj.efm_active = 0
 
-    def addresses(self, obj: Any, state: State) -> Mapping[int, str | None]:
+    def addresses(self, obj: Any, state: DataState) -> Mapping[int, str | None]:
         return {obj._address: ""}
 
     def locate(self, obj: Any, part: str) -> int:
@@ -94,6 +100,6 @@ def _metric_is_current(data: Any) -> bool:
 
 
 def _flex_metric(data: Any) -> dict[str, object]:
-    arrays = Frame.unpack(_save(data._address, 1), data.model).arrays
+    arrays = Frame.unpack(copier_of(data).save(), data.model).arrays
     found: dict[str, object] = {name: getattr(data, name) for name in _FLEX_METRIC_SIZES}
     return found | {name: arrays[name].tobytes() for name in arrays.keys() & _FLEX_METRIC}

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from simsnap.engines.mujoco import layout, records
-from simsnap.engines.mujoco._native import DataCopier
+from simsnap.engines.mujoco._native import DataCopier, DataLayout, DataState
 from simsnap.engines.mujoco.records import require, require_within
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Component, Datum, Node
 
 import mujoco
 import numpy as np
-
-State = tuple[bytes, bytes, bytes, bytes, bytes]
 
 _DATA = layout.struct("mjData")
 _FIELDS = layout.names(_DATA)
@@ -56,10 +54,10 @@ _SPARSE_JACOBIAN = ("efc_J_rownnz", "efc_J_rowadr", "efc_J_rowsuper", "efc_J_col
 _PARTLY_USED = {"nefmT": ("efm_tid", "efm_ts", "efm_tk"), "nefmA": ("efm_aid", "efm_as", "efm_ak")}
 
 
-def _copier() -> DataCopier:
+def _native_layout() -> DataLayout:
     at = {name: layout.offset(_DATA, name) for name in _FIELDS}
     named = ("solver", "solver_niter", "nbuffer", "narena", "parena", "buffer", "arena", "nplugin")
-    return DataCopier(
+    return DataLayout(
         size=_DATA.itemsize,
         islands=mujoco.mjNISLAND,
         iterations=mujoco.mjNSOLVER,
@@ -69,7 +67,12 @@ def _copier() -> DataCopier:
     )
 
 
-COPIER = _copier()
+_NATIVE_LAYOUT = _native_layout()
+
+
+def copier_of(data: Any) -> DataCopier:
+    """What saves and restores this MjData, for as long as it lives."""
+    return DataCopier(_NATIVE_LAYOUT, data._address, data.model.ntree)
 
 
 def _original(name: str) -> str:
@@ -91,8 +94,9 @@ class Frame:
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def unpack(cls, state: State, model: Any) -> Frame:
+    def unpack(cls, saved: DataState, model: Any) -> Frame:
         """The frame in what the copier saved."""
+        state = saved.parts()
         header = np.frombuffer(bytearray(state[0]), _HEADER)[0]
         sizes = layout.sizes_of(layout.live_struct(model, "mjModel"), header)
         entries, solver = np.frombuffer(state[1], np.uint8), np.frombuffer(state[2], _STATISTIC)
@@ -101,10 +105,10 @@ class Frame:
         frame._view(ARENA, frame.arena, int(header["arena"]))
         return frame
 
-    def pack(self) -> State:
+    def pack(self) -> DataState:
         """What the copier restores."""
         tables = (self.header.tobytes(), self.solver_entries.tobytes(), self.solver.tobytes())
-        return (*tables, bytes(self.buffer), bytes(self.arena))
+        return DataState((*tables, bytes(self.buffer), bytes(self.arena)))
 
     def _view(self, pointers: tuple[layout.Pointer, ...], memory: Any, base: int) -> None:
         for pointer in pointers:

@@ -10,6 +10,7 @@ from typing import Any
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.engines.mujoco import edits, layout, records
 from simsnap.engines.mujoco._native import ModelState, ModelTracker
+from simsnap.engines.mujoco.following import keep
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Node
@@ -79,8 +80,7 @@ class ModelAdapter(Adapter):
         record = layout.live_struct(model, "mjModel")
         buffer, size = int(record["buffer"]), int(record["nbuffer"])
         tracker = ModelTracker(model._address, layout.offset(_MODEL, "buffer"), buffer, size)
-        weakref.finalize(model, self._trackers.pop, id(model), None).atexit = False
-        return self._trackers.setdefault(id(model), tracker)
+        return keep(self._trackers, model, tracker)
 
     def save(self, obj: Any) -> tuple[ModelState, References]:
         return (self._trackers.get(id(obj)) or self._track(obj)).save(), None

@@ -8,21 +8,6 @@
 namespace simsnap::ode {
 namespace {
 
-// The memory of the last state to go. A loop saves into it, as fresh pages cost more than a copy.
-struct Spare {
-  std::unique_ptr<std::byte[]> bytes;
-  size_t capacity = 0;
-};
-Spare& spare = *new Spare;
-
-void allocate(State& state) {
-  const bool fits =
-      spare.bytes && state.size <= spare.capacity && spare.capacity <= state.size * 9 / 8;
-  state.capacity = fits ? spare.capacity : state.size;
-  state.bytes =
-      fits ? std::move(spare.bytes) : std::make_unique_for_overwrite<std::byte[]>(state.size);
-}
-
 World* world_below(const Geom* geom) {
   if (geom->body) return geom->body->world;
   if (!is_space(geom->kind())) return nullptr;
@@ -187,7 +172,7 @@ class Survey {
   void add_inner(Geom* inner) { block_of(inner).alive ? add(inner) : add(inner, Kind::first_geom); }
 
   const Engine& engine_;
-  std::vector<State::Object>& objects_;
+  Vector<State::Object>& objects_;
   const uint64_t mark_ = tick();
   size_t done_ = 0;
   ptrdiff_t ungathered_ = 0;
@@ -207,7 +192,7 @@ std::shared_ptr<const Bytes> share(Block& block, size_t index, const void* addre
 }
 
 void copy_out(const Engine& engine, State& state) {
-  std::vector<const void*> sources;
+  Vector<const void*> sources;
   sources.reserve(2 * state.objects.size());
   state.buffers.reserve(2 * state.objects.size());
   for (auto& object : state.objects) {
@@ -227,7 +212,7 @@ void copy_out(const Engine& engine, State& state) {
       return 0;
     });
   }
-  allocate(state);
+  state.bytes = recycled<std::byte>(state.size);
   for (const auto& object : state.objects) {
     prefetch_after(state.objects, object);
     std::memcpy(&state.bytes[object.offset], object.address, object.size);
@@ -252,8 +237,6 @@ State::~State() {
   for (const auto& object : objects) {
     if (object.block) unpin(*object.block);
   }
-  spare.bytes = std::move(bytes);
-  spare.capacity = capacity;
 }
 
 std::unique_ptr<State> Scene::save() {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine.hpp"
+#include "recycling.hpp"
 
 namespace simsnap::ode {
 
@@ -37,10 +38,10 @@ struct State {
     return {buffer.shared ? buffer.shared->data() : bytes.get() + buffer.offset, buffer.size};
   }
 
-  std::vector<Object> objects;
-  std::vector<Buffer> buffers;
-  std::unique_ptr<std::byte[]> bytes;
-  size_t size = 0, capacity = 0;
+  Vector<Object> objects;
+  Vector<Buffer> buffers;
+  Recycled<std::byte> bytes;
+  size_t size = 0;
   std::vector<Member> roots;
   std::optional<unsigned long> seed;  // Absent without a world.
   uint64_t taken = 0;
@@ -49,7 +50,7 @@ struct State {
 };
 
 // A step leaves little in the cache, and each object lies somewhere else.
-inline void prefetch_after(const std::vector<State::Object>& objects, const State::Object& object) {
+inline void prefetch_after(const Vector<State::Object>& objects, const State::Object& object) {
   constexpr size_t distance = 4, line = 64, most = 1024;
   const size_t index = &object - objects.data() + distance;
   if (index >= objects.size()) return;

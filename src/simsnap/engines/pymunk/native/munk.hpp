@@ -6,7 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "recycling.hpp"
+
 namespace munk {
+
+using simsnap::Vector;
 
 struct Arbiter;
 struct Constraint;

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "library.hpp"
-#include "recycling.hpp"
 
 namespace munk {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "munk.hpp"
-#include "recycling.hpp"
 
 namespace munk {
 

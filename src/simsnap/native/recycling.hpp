@@ -1,16 +1,30 @@
-// Vectors whose large buffers pass from a dropped snapshot to the next one.
+// Large buffers that pass from a dropped snapshot to the next one.
 //
 // malloc would give them back to the kernel, and faulting them in again doubles the cost of a save.
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
-namespace munk {
+namespace simsnap {
 
-// Both need the GIL.
+// All of this needs the GIL.
 void* take_buffer(size_t bytes);
 void return_buffer(void* buffer, size_t bytes) noexcept;
+
+struct ReturnBuffer {
+  size_t bytes;
+  void operator()(void* buffer) const { return_buffer(buffer, bytes); }
+};
+template <class Byte>
+using Recycled = std::unique_ptr<Byte[], ReturnBuffer>;
+
+// Unlike a vector's, the contents are left unfilled.
+template <class Byte>
+Recycled<Byte> recycled(size_t bytes) {
+  return {static_cast<Byte*>(take_buffer(bytes)), {bytes}};
+}
 
 template <class T>
 struct Recycling {
@@ -28,4 +42,4 @@ struct Recycling {
 template <class T>
 using Vector = std::vector<T, Recycling<T>>;
 
-}  // namespace munk
+}  // namespace simsnap

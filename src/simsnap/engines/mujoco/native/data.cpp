@@ -1,0 +1,107 @@
+#include "data.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <stdexcept>
+
+namespace simsnap::mujoco {
+namespace {
+
+constexpr size_t kMostIslands = 64;
+
+template <typename T>
+T read(const char* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+void fill(std::span<char> part, const char* source) { std::copy_n(source, part.size(), part.data()); }
+
+}  // namespace
+
+DataState::DataState(const std::array<size_t, kParts>& sizes) {
+  std::partial_sum(sizes.begin(), sizes.end(), ends_.begin());
+  bytes_ = recycled<char>(ends_.back());
+}
+
+// Each row of statistics that is looked at costs a cache miss, and an island needs a tree.
+DataCopier::DataCopier(const DataLayout& layout, uintptr_t address, size_t trees)
+    : DataLayout(layout),
+      data_(reinterpret_cast<char*>(address)),
+      rows_(std::clamp<size_t>(trees, 1, islands)) {
+  if (islands > kMostIslands || iterations > UINT8_MAX) {
+    throw std::length_error("MuJoCo's table of solver statistics is larger than expected");
+  }
+}
+
+// The table is 160 KB of zeros but for the start of each row, where earlier and longer solves
+// leave entries after the last one's. A single entry may be all zeros, so look at several.
+size_t DataCopier::used_entries(size_t island) const {
+  constexpr size_t lookahead = 3;
+  int last_solve = read<int>(data_ + solver_niter + island * sizeof(int));
+  size_t used = std::min<size_t>(std::max(last_solve, 0), iterations);
+  for (size_t next = used; next < std::min(used + lookahead, iterations); ++next) {
+    const char* start = row(island) + next * entry;
+    uint64_t bits = 0;
+    for (size_t word = 0; word < entry; word += sizeof bits) bits |= read<uint64_t>(start + word);
+    if (bits) used = next + 1;
+  }
+  return used;
+}
+
+DataState DataCopier::save() const {
+  uint8_t used[kMostIslands];
+  size_t total = 0;
+  for (size_t island = 0; island < rows_; ++island) total += used[island] = used_entries(island);
+  DataState state({size - solver_size(), rows_, total * entry, read<size_t>(data_ + nbuffer),
+                   read<size_t>(data_ + parena)});
+
+  fill(state[DataState::Header].first(solver), data_);
+  fill(state[DataState::Header].subspan(solver), row(islands));
+  std::copy_n(used, rows_, state[DataState::Counts].data());
+  char* next = state[DataState::Statistics].data();
+  for (size_t island = 0; island < rows_; ++island) {
+    next = std::copy_n(row(island), used[island] * entry, next);
+  }
+  fill(state[DataState::Buffer], read<char*>(data_ + buffer));
+  fill(state[DataState::Arena], read<char*>(data_ + arena));
+  return state;
+}
+
+bool DataCopier::fits(const DataState& state) const {
+  size_t total = 0;
+  for (uint8_t used : state[DataState::Counts]) {
+    if (used > iterations) return false;
+    total += used;
+  }
+  return state[DataState::Header].size() == size - solver_size() &&
+         state[DataState::Counts].size() <= islands &&
+         state[DataState::Statistics].size() == total * entry &&
+         state[DataState::Buffer].size() == read<size_t>(data_ + nbuffer) &&
+         state[DataState::Arena].size() <= read<size_t>(data_ + narena);
+}
+
+void DataCopier::restore(const DataState& state) const {
+  if (!fits(state)) throw std::length_error("the saved state is of another MjData");
+
+  const char* next = state[DataState::Statistics].data();
+  for (size_t island = 0; uint8_t used : state[DataState::Counts]) {
+    if (size_t stale = used_entries(island); stale > used) std::memset(row(island), 0, stale * entry);
+    std::copy_n(next, used * entry, row(island++));
+    next += used * entry;
+  }
+  for (auto [offset, length] : written) {
+    size_t source = offset < solver ? offset : offset - solver_size();
+    std::memcpy(data_ + offset, state[DataState::Header].data() + source, length);
+  }
+  // The plugins' own objects stay those that are alive now.
+  auto* plugins = read<uintptr_t*>(data_ + plugin_data);
+  std::vector<uintptr_t> alive(plugins, plugins + read<int>(data_ + nplugin));
+  std::ranges::copy(state[DataState::Buffer], read<char*>(data_ + buffer));
+  std::ranges::copy(alive, plugins);
+  std::ranges::copy(state[DataState::Arena], read<char*>(data_ + arena));
+}
+
+}  // namespace simsnap::mujoco
