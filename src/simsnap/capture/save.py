@@ -36,7 +36,7 @@ class CapturedSnapshot(Snapshot):
         if contents is None:
             from simsnap.capture.portable.writer import write_tree
 
-            contents = self._contents = write_tree(Outline(self._capture))
+            contents = self._contents = write_tree(self._capture)
             _decoded_lately.append(weakref.ref(self))
             if len(_decoded_lately) > _KEPT_TREES and (oldest := _decoded_lately.popleft()()):
                 oldest._contents = None  # type: ignore[assignment]

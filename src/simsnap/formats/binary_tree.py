@@ -12,6 +12,7 @@ from typing import Any
 
 from simsnap.formats import arrays, limits, values
 from simsnap.formats.blocks import Block, BlockReader, BlockWriter
+from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Component, Datum, Link, Node
 
@@ -101,6 +102,7 @@ class _Encoder:
         return number
 
 
+@collection_paused()
 def decode(tree: memoryview, blocks: BlockReader) -> Node:
     """The tree that `encode` gave."""
     try:

@@ -14,6 +14,7 @@ from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.formats.storage import naming
 from simsnap.model import paths
+from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Component, Datum, Link, Node
@@ -88,6 +89,7 @@ def _strings(strings: dict[str, Any]) -> dict[str, Any]:
     return strings
 
 
+@collection_paused()
 def read(file: BinaryIO, name: object) -> list[Member]:
     """The members of a file. The text is parsed now; a member's values, when it is asked for."""
     document = json_text.parse(file)
@@ -103,6 +105,7 @@ def read(file: BinaryIO, name: object) -> list[Member]:
     return members
 
 
+@collection_paused()
 def _snapshot(root: dict[str, Any], found: dict[str, Any], name: object) -> Snapshot:
     with naming(name, "read"), default_float_mode():
         return Snapshot(_node(root, False, 1), origin_from(found))

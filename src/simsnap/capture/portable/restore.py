@@ -13,11 +13,13 @@ from simsnap.capture.portable.plan import Plan
 from simsnap.capture.portable.writer import origin_of
 from simsnap.capture.restore import check_float_mode, refuse_unless, roll_back
 from simsnap.capture.save import take
+from simsnap.model.collector import collection_paused
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import EXCLUDED, Datum, Node
 
 
+@collection_paused()
 def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
     """Check everything, then write; undo it all if the writing fails."""
     tree = SavedTree(snap.root)

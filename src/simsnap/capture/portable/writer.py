@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from simsnap.capture import _native, constants
-from simsnap.capture._native import Kind
+from simsnap.capture._native import Capture, Kind
 from simsnap.capture.buffers import Buffers
 from simsnap.capture.failure import located
 from simsnap.capture.naming import name_of
@@ -18,6 +18,7 @@ from simsnap.capture.portable import members, sharing
 from simsnap.capture.portable.homes import Homes
 from simsnap.capture.portable.members import Item
 from simsnap.model import paths
+from simsnap.model.collector import collection_paused
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Origin
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
@@ -25,8 +26,10 @@ from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
 import numpy as np
 
 
-def write_tree(outline: Outline) -> tuple[Node, Origin]:
+@collection_paused()
+def write_tree(capture: Capture) -> tuple[Node, Origin]:
     """The tree, and where it was taken."""
+    outline = Outline(capture)
     return _TreeWriter(outline).root(), origin_of(outline)
 
 
