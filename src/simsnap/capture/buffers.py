@@ -12,10 +12,15 @@ from simsnap.capture.outline import Entry, Outline
 import numpy as np
 
 
+def address_of(array: np.ndarray) -> int:
+    """Where the first element is."""
+    return int(array.__array_interface__["data"][0])
+
+
 def extent(buffer: Any) -> tuple[int, int]:
     """The address and size of a ctypes object or an array; no size if the array has gaps."""
     if isinstance(buffer, np.ndarray):
-        return buffer.__array_interface__["data"][0], buffer.nbytes if buffer.flags.forc else 0
+        return address_of(buffer), buffer.nbytes if buffer.flags.forc else 0
     return ctypes.addressof(buffer), ctypes.sizeof(buffer)
 
 

@@ -64,9 +64,11 @@ def _settled(sim: Any, capture: Capture, exclude: tuple[str, ...]) -> Snapshot:
     if capture.empty:
         _refuse_root(sim)
     if capture.doubtful:
-        if unknown.adopted(capture):
+        outline = Outline(capture)
+        if unknown.adopted(outline):
             capture = take(sim, exclusion.places(sim, exclude, must_exist=True))
-        unknown.settle(capture)
+            outline = Outline(capture)
+        unknown.settle(outline)
     return CapturedSnapshot(sim, capture, exclude)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from simsnap.capture import _native
-from simsnap.capture._native import Capture, Kind
+from simsnap.capture._native import Kind
 from simsnap.capture.outline import ATTRIBUTES, Entry, Outline
 from simsnap.model.errors import UnsupportedError
 
@@ -14,9 +14,8 @@ _REMEDY = (
 _PLAIN_CONTAINERS = (Kind.TUPLE, Kind.LIST, Kind.DICT, Kind.SET, Kind.FROZENSET)
 
 
-def adopted(capture: Capture) -> bool:
+def adopted(outline: Outline) -> bool:
     """Offer the stray pointers to the engines. If one is taken, the walk must be repeated."""
-    outline = Outline(capture)
     adopters = [(ask, e.obj) for e in outline.entries if (ask := e.rule.overridden("adopt"))]
     taken = [
         pointer
@@ -26,9 +25,9 @@ def adopted(capture: Capture) -> bool:
     return bool(taken)
 
 
-def settle(capture: Capture) -> None:
+def settle(outline: Outline) -> None:
     """Raise for the first unknown object, but leave those of a class with hooks to its hooks."""
-    outline = Outline(capture)
+    capture = outline.capture
     unknown = [entry for entry in outline.placed() if entry.rule.kind == Kind.UNKNOWN]
     for entry in unknown + _stray_pointers(outline):
         if not _left_to_hooks(entry):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from simsnap.capture.buffers import address_of
 from simsnap.capture.portable import members, sharing
 from simsnap.capture.portable.homes import LOOSE
 from simsnap.capture.portable.members import Saved
@@ -84,9 +85,7 @@ class ArrayLoader:
             objects = self._plan.tree.objects
             group = [(objects[each.path], each) for each in self._groups[placement.owner]]
             fit = all(self._fits(*each) for each in group)
-            starts = {
-                sharing.address_of(self._plan.destination(s)) - p.offset for s, p in group if fit
-            }
+            starts = {address_of(self._plan.destination(s)) - p.offset for s, p in group if fit}
             if not 0 <= placement.span <= _LARGEST_SPAN:
                 raise FormatError(f"an array's memory cannot span {placement.span} bytes")
             memory = None if len(starts) == 1 else np.zeros(placement.span, np.uint8)
@@ -121,7 +120,7 @@ def _as(cls: type, array: np.ndarray) -> np.ndarray:
 
 
 def _description(array: np.ndarray) -> tuple[Any, ...]:
-    return sharing.address_of(array), array.shape, array.strides, array.dtype
+    return address_of(array), array.shape, array.strides, array.dtype
 
 
 def _write(array: np.ndarray, contents: np.ndarray) -> None:

@@ -31,7 +31,7 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
     ]
     places = exclusion.places(sim, excluded, must_exist=False)
     backup = take(sim, places)
-    if backup.doubtful and unknown.adopted(backup):
+    if backup.doubtful and unknown.adopted(Outline(backup)):
         backup = take(sim, places)
     try:
         live = Outline(backup)

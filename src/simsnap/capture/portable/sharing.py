@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from simsnap.capture.buffers import address_of
 from simsnap.capture.outline import Entry, Outline
 from simsnap.capture.portable.homes import Homes
 
@@ -40,11 +41,6 @@ class _Extent(NamedTuple):
     owner: str
     name: str = ""
     entry: Entry | None = None
-
-
-def address_of(array: np.ndarray) -> int:
-    """Where the first element is."""
-    return int(array.__array_interface__["data"][0])
 
 
 def placements(outline: Outline, homes: Homes) -> dict[str, Placement]:
