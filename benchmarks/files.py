@@ -42,7 +42,7 @@ def measure(action):
 
 def of_one_array(count):
     array = np.random.default_rng(0).random(int(count))
-    return array, Snapshot(Node("", "dict", (Datum.of("x", array),)), Origin())
+    return array, simsnap.save({"x": array})
 
 
 def of_bodies(count):
@@ -65,27 +65,35 @@ def save_and_sync(path, array):
 
 
 def beside_numpy(folder, megabytes):
-    array, snapshot = of_one_array(megabytes * 1e6 / 8)
+    array, _ = of_one_array(megabytes * 1e6 / 8)
     ours, theirs = folder / "a.simsnap", folder / "a.npy"
+    # A snapshot keeps its tree, so each write gets a new one and pays for building it.
+    fresh = []
     actions = {
-        "write": lambda: snapshot.write(ours),
-        "read": lambda: simsnap.read(ours),
+        "write": lambda: fresh.pop().write(ours),
         "save and sync": lambda: save_and_sync(theirs, array),
+        "read": lambda: simsnap.read(ours),
         "load": lambda: np.load(theirs),
-        "save": lambda: np.save(folder / "unsynced.npy", array),
+        "write unsynced": lambda: fresh.pop().write(folder / "b.simsnap", sync=False),
+        "save": lambda: np.save(folder / "b.npy", array),
     }
     rounds = []
     for _ in range(REPEATS):
+        # The one left at the bottom keeps the pages, so that no write is charged for freeing them.
+        fresh[:] = [simsnap.save({"x": array}) for _ in range(3)]
         rounds.append({name: measure(action) for name, action in actions.items()})
         for path in folder.iterdir():
             path.unlink()
     seconds = {name: statistics.median(each[name][0] for each in rounds) for name in actions}
     peaks = {name: max(each[name][1] for each in rounds) for name in actions}
+
+    def against(action, *peers):
+        speeds = (f"{seconds[peer] / seconds[action]:.2f}" for peer in peers)
+        return f"{seconds[action] * 1e3:,.0f} ms | {' | '.join(speeds)}"
+
     print(
-        f"| {megabytes:,} MB | {seconds['write'] * 1e3:,.0f} ms"
-        f" | {seconds['save and sync'] / seconds['write']:.2f}"
-        f" | {seconds['save'] / seconds['write']:.2f} | {seconds['read'] * 1e3:,.0f} ms"
-        f" | {seconds['load'] / seconds['read']:.2f}"
+        f"| {megabytes:,} MB | {against('write', 'save and sync', 'save')}"
+        f" | {against('write unsynced', 'save')} | {against('read', 'load')}"
         f" | {peaks['write']:,.0f} MB, {peaks['read']:,.0f} MB |",
         flush=True,
     )
@@ -115,7 +123,8 @@ def main(argv=()):
     for place in (arguments.directory or tempfile.gettempdir(), "/dev/shm"):
         heading(
             f"Binary, in {place}. Speeds are multiples of NumPy's; the goal is 0.5 or more.",
-            *("Size", "Write", "vs save and fsync", "vs save", "Read", "vs load", peak),
+            *("Size", "Write", "vs save and fsync", "vs save", "Write, no sync", "vs save"),
+            *("Read", "vs load", peak),
         )
         with tempfile.TemporaryDirectory(dir=place) as folder:
             for megabytes in arguments.megabytes:

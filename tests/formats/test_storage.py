@@ -31,15 +31,18 @@ def test_sync_then_rename_then_sync_the_directory(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", noting)
     holding(x=1).write(path)
     assert seen == [(path.stat().st_size, False), ("directory", True)]
+    holding(x=2).write(path, sync=False)
+    assert len(seen) == 2 and simsnap.read(path)["/.x"] == 2
 
 
+@pytest.mark.parametrize("sync", [True, False])
 @pytest.mark.parametrize("name", ["a.simsnap", "a.json"])
-def test_a_failed_write_leaves_the_earlier_file(tmp_path, name):
+def test_a_failed_write_leaves_the_earlier_file(tmp_path, name, sync):
     holding(x=1).write(tmp_path / name)
     with pytest.raises(formats.StorageError, match=f"{name}: cannot write"), disk_full_after(5000):
-        holding(x=np.ones(10_000)).write(tmp_path / name)
+        holding(x=np.ones(10_000)).write(tmp_path / name, sync=sync)
     with pytest.raises(simsnap.SnapshotError, match="class list"):
-        holding(x=[]).write(tmp_path / name)
+        holding(x=[]).write(tmp_path / name, sync=sync)
     assert os.listdir(tmp_path) == [name]
     assert simsnap.read(tmp_path / name)["/.x"] == 1
 

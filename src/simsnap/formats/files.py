@@ -16,9 +16,9 @@ from simsnap.model.snapshot import Snapshot
 FilePath = str | os.PathLike[str]
 
 
-def write(snapshot: Snapshot, path: FilePath, *, compress: bool = False) -> None:
+def write(snapshot: Snapshot, path: FilePath, *, compress: bool = False, sync: bool = True) -> None:
     """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary."""
-    with storage.replacing(path) as file:
+    with storage.replacing(path, sync=sync) as file:
         write_members(file, path, [Member(lambda: snapshot)], group=False, compress=compress)
 
 

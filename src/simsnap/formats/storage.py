@@ -106,8 +106,8 @@ def temporary_name() -> str:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that becomes `path` once it is complete and on the disk, or else vanishes."""
+def replacing(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[BinaryIO]:
+    """A file that becomes `path` once complete, or else vanishes. `sync` waits for the disk."""
     with naming(path, "write"):
         target = Path(os.path.realpath(path))
         mode = target.stat().st_mode if target.exists() else None
@@ -119,14 +119,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 if mode is not None:
                     os.fchmod(file.fileno(), stat.S_IMODE(mode))
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
             temporary.replace(target)
         except BaseException:
             with suppress(OSError):
                 temporary.unlink()
             raise
-        sync_directory(target.parent)
+        if sync:
+            sync_directory(target.parent)
 
 
 def sync_directory(directory: Path) -> None:

@@ -72,11 +72,17 @@ class Snapshot:
             return False
         return True
 
-    def write(self, path: str | os.PathLike[str], *, compress: bool = False) -> None:
-        """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary."""
+    def write(
+        self, path: str | os.PathLike[str], *, compress: bool = False, sync: bool = True
+    ) -> None:
+        """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary.
+
+        `sync=False` does not wait for the disk. The file then survives a killed process, but
+        perhaps not a power cut.
+        """
         from simsnap.formats import write
 
-        write(self, path, compress=compress)
+        write(self, path, compress=compress, sync=sync)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # multiprocessing and Ray send a snapshot as its binary form, never as live objects.
