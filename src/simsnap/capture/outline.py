@@ -12,6 +12,7 @@ from simsnap.capture._native import Capture, Kind
 from simsnap.capture.naming import name_of
 from simsnap.capture.rules import Rule
 from simsnap.model import paths
+from simsnap.model.unread import UnreadArray
 
 import numpy as np
 
@@ -45,6 +46,15 @@ class Member(NamedTuple):
     value: Any
 
 
+class ArrayState(NamedTuple):
+    """The state of an entry that `is_array`."""
+
+    contents: UnreadArray
+    address: int
+    strides: tuple[int, ...]
+    writeable: bool
+
+
 @dataclass(eq=False)
 class Entry:
     """One captured object."""
@@ -71,7 +81,12 @@ class Entry:
 
     @functools.cached_property
     def state(self) -> Any:
-        return self.capture.state(self.index)
+        state = self.capture.state(self.index)
+        if not self.is_array:
+            return state
+        dtype, shape, *place = state
+        fill = functools.partial(self.capture.fill_array, self.index)
+        return ArrayState(UnreadArray(dtype, shape, fill), *place)
 
     @property
     def classname(self) -> str:

@@ -31,16 +31,19 @@ class CapturedSnapshot(Snapshot):
         self._capture = capture
         self._exclude = exclude
 
-    def _decoded(self) -> tuple[Node, Origin]:
-        contents = getattr(self, "_contents", None)
-        if contents is None:
-            from simsnap.capture.portable.writer import write_tree
+    def _decoded(self, *, for_file: bool = False) -> tuple[Node, Origin]:
+        contents: tuple[Node, Origin] | None = getattr(self, "_contents", None)
+        if contents is not None:
+            return contents
+        from simsnap.capture.portable.writer import write_tree
 
-            contents = self._contents = write_tree(self._capture)
+        root, origin, is_whole = write_tree(self._capture, for_file=for_file)
+        if is_whole:
+            self._contents = root, origin
             _decoded_lately.append(weakref.ref(self))
             if len(_decoded_lately) > _KEPT_TREES and (oldest := _decoded_lately.popleft()()):
                 oldest._contents = None  # type: ignore[assignment]
-        return contents
+        return root, origin
 
 
 def save(sim: Any, exclude: Iterable[str] = ()) -> Snapshot:

@@ -34,13 +34,12 @@ def write(file: BinaryIO, members: Iterable[Member], *, group: bool, compress: b
     trees = _TreeWriter(blocks)
     entries = []
     for member in members:
-        snapshot = member.snapshot
-        root = snapshot.root
+        root, origin = member.snapshot._decoded(for_file=True)
         try:
             tree = binary_tree.encode(root, blocks)
         except SnapshotError as error:
             raise values.blame(root, error) from None
-        entries.append(facts(member, snapshot.origin) | trees.add(tree))
+        entries.append(facts(member, origin) | trees.add(tree))
     index = json.dumps({"members": entries}, separators=(",", ":")).encode()
     limits.require(len(index), limits.INDEX_BYTES, "the size of the index")
     if group:

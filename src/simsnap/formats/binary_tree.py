@@ -15,6 +15,7 @@ from simsnap.formats.blocks import Block, BlockReader, BlockWriter
 from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Component, Datum, Link, Node
+from simsnap.model.unread import UnreadArray
 
 import msgpack
 import numpy as np
@@ -80,6 +81,10 @@ class _Encoder:
         if type(value) is complex:
             return msgpack.ExtType(_COMPLEX, _TWO_DOUBLES.pack(value.real, value.imag))
         layout = self._layout(value.dtype, value.shape)
+        if type(value) is UnreadArray:
+            self.size += value.nbytes
+            block = self._blocks.add_unread(value, limits.ARRAY_EXPANSION)
+            return msgpack.ExtType(_ARRAY_IN_BLOCK, _BLOCK.pack(*block) + layout)
         if value.dtype.kind in "UV":
             arrays.check_characters(np.asarray(value))
         if type(value) is not np.ndarray:

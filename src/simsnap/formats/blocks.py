@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, BinaryIO, NamedTuple
 
-from simsnap.formats import limits
+from simsnap.formats import arrays, limits
 from simsnap.model.errors import FormatError
+from simsnap.model.unread import UnreadArray
 
 import numpy as np
 import xxhash
@@ -44,6 +46,12 @@ class BlockWriter:
             self._known[key] = self._add_new(content, expansion)
         return self._known[key]
 
+    def add_unread(self, array: UnreadArray, expansion: int) -> Block:
+        """Like `add`. Unless it has to be compared or compressed, it is never in memory whole."""
+        if self._known is None and self._compressor is None:
+            return self._append_chunks(array.chunks(_CHUNK), array.nbytes, array.nbytes)
+        return self.add(arrays.raw(array.read()), expansion)
+
     def _add_new(self, content: bytes | memoryview, expansion: int) -> Block:
         if self._compressor is None:
             return self._append(content, len(content))
@@ -59,16 +67,19 @@ class BlockWriter:
 
     def _append(self, stored: bytes | memoryview, size: int) -> Block:
         view = memoryview(stored)
-        padding = bytes(-len(view) % ALIGNMENT)
+        chunks = (view[start : start + _CHUNK] for start in range(0, len(view), _CHUNK))
+        return self._append_chunks(chunks, len(view), size)
+
+    def _append_chunks(self, chunks: Iterable[memoryview], stored: int, size: int) -> Block:
+        padding = bytes(-stored % ALIGNMENT)
         checksum = xxhash.xxh3_64()
-        for start in range(0, len(view), _CHUNK):
-            chunk = view[start : start + _CHUNK]
+        for chunk in chunks:
             checksum.update(chunk)
             self._file.write(chunk)
         checksum.update(padding)
         self._file.write(padding)
-        block = Block(self.end, len(view), size, checksum.intdigest())
-        self.end += len(view) + len(padding)
+        block = Block(self.end, stored, size, checksum.intdigest())
+        self.end += stored + len(padding)
         return block
 
 

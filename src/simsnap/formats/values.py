@@ -10,12 +10,13 @@ from simsnap.formats import arrays, limits
 from simsnap.model import paths
 from simsnap.model.errors import FormatError, SnapshotError, UnsupportedError
 from simsnap.model.tree import Link, Node
+from simsnap.model.unread import UnreadArray
 
 import numpy as np
 
 _NUMPY_SCALARS = {np.dtype(code).type for code in np.typecodes["All"]} - {np.object_}
 _IN_TUPLES = {type(None), bool, int, float, complex, str, bytes, tuple, np.record, *_NUMPY_SCALARS}
-_IN_DATA = {np.ndarray, *_IN_TUPLES}
+_IN_DATA = {np.ndarray, UnreadArray, *_IN_TUPLES}
 
 
 def check(values: Sequence[Any]) -> None:

@@ -37,7 +37,8 @@ class Snapshot:
     def __init__(self, root: Node, origin: Origin) -> None:
         self._contents = (root, origin)
 
-    def _decoded(self) -> tuple[Node, Origin]:
+    def _decoded(self, *, for_file: bool = False) -> tuple[Node, Origin]:
+        """With `for_file`, a datum's value may be an `UnreadArray`."""
         return self._contents
 
     @property

@@ -127,7 +127,7 @@ void SavedArray::restore(PyObject* object, std::span<const char> bytes) const {
       !std::equal(saved.shape, saved.shape + dimensions_, PyArray_DIMS(array))) {
     reshape(object, saved.shape, saved.strides);
   }
-  if (can_write(array)) copy_into(object, bytes);
+  if (can_write(array)) copy_into(object, 0, bytes);
   if (writeable_) {
     PyArray_ENABLEFLAGS(array, NPY_ARRAY_WRITEABLE);
   } else {
@@ -156,9 +156,12 @@ void SavedArray::reshape(PyObject* object, const npy_intp* shape, const npy_intp
   PyArray_UpdateFlags(array, NPY_ARRAY_UPDATE_ALL);
 }
 
-void SavedArray::copy_into(PyObject* array, std::span<const char> bytes) const {
+void SavedArray::copy_into(PyObject* array, size_t offset, std::span<const char> bytes) const {
+  if (!PyArray_Check(array) || holds_objects(array) || offset > size_ ||
+      size_of(as_array(array)) > size_ - offset) {
+    throw nb::value_error("the saved contents cannot fill this array");
+  }
   const char* small = bytes.data() + 2 * dimensions_ * sizeof(npy_intp);
-  size_t offset = 0;
   each_run(as_array(array), [&](char* run, size_t size) {
     if (image_) {
       image_->read(offset, size, run);
@@ -170,13 +173,13 @@ void SavedArray::copy_into(PyObject* array, std::span<const char> bytes) const {
   });
 }
 
-nb::tuple SavedArray::to_python(std::span<const char> bytes) const {
+nb::tuple SavedArray::layout(std::span<const char> bytes) const {
   Layout saved(bytes, dimensions_);
-  nb::object copy = checked(PyArray_Empty(dimensions_, saved.shape, new_reference(dtype_), 0));
-  copy_into(copy.ptr(), bytes);
-  nb::list strides;
-  for (int axis = 0; axis < dimensions_; ++axis) strides.append(saved.strides[axis]);
-  return nb::make_tuple(copy, reinterpret_cast<uintptr_t>(address_), nb::tuple(strides), writeable_);
+  auto tuple = [&](const npy_intp* values) {
+    return checked(PyArray_IntTupleFromIntp(dimensions_, values));
+  };
+  return nb::make_tuple(dtype_, tuple(saved.shape), reinterpret_cast<uintptr_t>(address_),
+                        tuple(saved.strides), writeable_);
 }
 
 }  // namespace simsnap

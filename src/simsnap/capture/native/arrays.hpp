@@ -18,12 +18,13 @@ class SavedArray {
 
   void ready(PyObject* array) const;
   void restore(PyObject* array, std::span<const char> bytes) const;
-  // (a copy of the contents, address, strides, writeable)
-  nb::tuple to_python(std::span<const char> bytes) const;
+  // (dtype, shape, address, strides, writeable)
+  nb::tuple layout(std::span<const char> bytes) const;
+  // Fills an array, of any layout, with the contents from `offset` on.
+  void copy_into(PyObject* array, size_t offset, std::span<const char> bytes) const;
 
  private:
   void reshape(PyObject* array, const Py_ssize_t* shape, const Py_ssize_t* strides) const;
-  void copy_into(PyObject* array, std::span<const char> bytes) const;
 
   nb::object dtype_;
   const char* address_;

@@ -55,8 +55,14 @@ nb::object state(const Capture& capture, size_t index) {
   const Entry& entry = capture.entries.at(index);
   if (entry.state) return nb::borrow(entry.state);
   auto bytes = capture.bytes_of(entry);
-  if (entry.rule->kind == Kind::Array) return capture.arrays[entry.array].to_python(bytes);
+  if (entry.rule->kind == Kind::Array) return capture.arrays[entry.array].layout(bytes);
   return nb::bytes(bytes.data(), bytes.size());
+}
+
+void fill_array(const Capture& capture, size_t index, nb::handle array, size_t offset) {
+  const Entry& entry = capture.entries.at(index);
+  if (entry.state || entry.rule->kind != Kind::Array) throw nb::type_error("not a plain array");
+  capture.arrays[entry.array].copy_into(array.ptr(), offset, capture.bytes_of(entry));
 }
 
 // The next two spare the usual save and restore any further call from Python.
@@ -125,6 +131,7 @@ NB_MODULE(_native, m) {
       .def("entries", entries)
       .def("root_holds", root_holds)
       .def("state", state)
+      .def("fill_array", fill_array)
       .def_prop_ro("empty", [](const Capture& capture) { return capture.entries.empty(); })
       .def_ro("float_mode", &Capture::float_mode)
       .def_ro("fallible", &Capture::fallible)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from simsnap.capture.buffers import address_of
 from simsnap.capture.outline import Entry, Outline
 from simsnap.capture.portable.homes import Homes
+from simsnap.model.unread import UnreadArray
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class _Extent(NamedTuple):
 
 def placements(outline: Outline, homes: Homes) -> dict[str, Placement]:
     """The placement of each array that needs one, by path."""
-    arrays = [entry for entry in outline.placed() if entry.is_array and entry.state[0].size]
+    arrays = [
+        entry for entry in outline.placed() if entry.is_array and all(entry.state.contents.shape)
+    ]
     extents = [_extent_of(entry) for entry in arrays]
     if any(entry.obj.base is not None for entry in arrays):
         extents += _outside(outline, homes, any(_is_foreign(entry.obj) for entry in arrays))
@@ -75,7 +78,7 @@ def _outside(outline: Outline, homes: Homes, ask_engines: bool) -> Iterator[_Ext
 
 
 def _extent(
-    like: np.ndarray,
+    like: np.ndarray | UnreadArray,
     address: int,
     strides: tuple[int, ...],
     within: str,
@@ -84,9 +87,10 @@ def _extent(
 ) -> _Extent:
     reach = [(length - 1) * stride for length, stride in zip(like.shape, strides, strict=True)]
     low = address + sum(each for each in reach if each < 0)
-    high = address + sum(each for each in reach if each > 0) + like.itemsize if like.size else low
-    c_order = _c_strides(like.shape, like.itemsize)
-    f_order = _c_strides(like.shape[::-1], like.itemsize)[::-1]
+    itemsize = like.dtype.itemsize
+    high = address + sum(each for each in reach if each > 0) + itemsize if all(like.shape) else low
+    c_order = _c_strides(like.shape, itemsize)
+    f_order = _c_strides(like.shape[::-1], itemsize)[::-1]
     contiguous = any(_same_strides(like.shape, strides, order) for order in (c_order, f_order))
     return _Extent(low, high, contiguous, within, owner, name)
 
@@ -132,8 +136,9 @@ def _place(cluster: list[_Extent]) -> Iterator[Placement]:
     low, high = min(top.low for top in tops), max(top.high for top in tops)
     for top in tops:
         assert top.entry is not None
-        copy, _, strides, writeable = top.entry.state
-        if len(tops) > 1 or not writeable or not _same_strides(copy.shape, strides, copy.strides):
+        contents, _, strides, writeable = top.entry.state
+        c_order = _c_strides(contents.shape, contents.dtype.itemsize)
+        if len(tops) > 1 or not writeable or not _same_strides(contents.shape, strides, c_order):
             yield _placement(top, OWN, tops[0].owner, "", low, high - low)
 
 

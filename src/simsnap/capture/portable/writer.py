@@ -25,12 +25,19 @@ from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
 
 import numpy as np
 
+# Copying a smaller array costs little beside the rest of a tree.
+_LEFT_UNREAD_FROM = 1 << 22
+
 
 @collection_paused()
-def write_tree(capture: Capture) -> tuple[Node, Origin]:
-    """The tree, and where it was taken."""
+def write_tree(capture: Capture, *, for_file: bool = False) -> tuple[Node, Origin, bool]:
+    """The tree, where it was taken, and whether it is whole.
+
+    With `for_file`, large arrays of numbers are left unread.
+    """
     outline = Outline(capture)
-    return _TreeWriter(outline).root(), origin_of(outline)
+    writer = _TreeWriter(outline, for_file)
+    return writer.root(), origin_of(outline), writer.is_whole
 
 
 def origin_of(outline: Outline, *, live: bool = False) -> Origin:
@@ -52,9 +59,9 @@ def _refuse_arrays_of_handles(outline: Outline) -> None:
     # Small numbers that an engine uses as ids could stand in any array by chance.
     addresses = [address for address in outline.parts if address >= 1 << 24]
     for entry in outline.placed() if addresses else ():
-        array = entry.state[0] if entry.is_array else None
-        is_wide = array is not None and array.dtype.kind in "iu" and array.itemsize == 8
-        if array is not None and is_wide and np.isin(array, addresses).any():
+        array = entry.state.contents if entry.is_array else None
+        is_wide = array is not None and array.dtype.kind in "iu" and array.dtype.itemsize == 8
+        if array is not None and is_wide and np.isin(array.read(), addresses).any():
             raise UnsupportedError(
                 "an array of native handles means nothing to another process; keep them in a list",
                 entry.path,
@@ -62,8 +69,10 @@ def _refuse_arrays_of_handles(outline: Outline) -> None:
 
 
 class _TreeWriter:
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, for_file: bool) -> None:
         self._outline = outline
+        self._for_file = for_file
+        self.is_whole = True
 
     def root(self) -> Node:
         outline = self._outline
@@ -125,7 +134,7 @@ class _TreeWriter:
 
     def _described(self, entry: Entry) -> Node:
         if entry.is_array:
-            return Node("", "", (Datum.of("array", entry.state[0]),))
+            return Node("", "", (self._array("array", entry),))
         if entry.rule.adapter is None:
             return Node("", "")
         return entry.rule.adapter.describe(entry.obj, entry.state, self)
@@ -141,9 +150,14 @@ class _TreeWriter:
             return Link(name, members.OBJECT, entry.path)
         if not entry.is_datum:
             return self._node(entry, name)
-        return (
-            Datum.of(name, entry.state[0]) if entry.is_array else Datum(name, "list", entry.items)
-        )
+        return self._array(name, entry) if entry.is_array else Datum(name, "list", entry.items)
+
+    def _array(self, name: str, entry: Entry) -> Datum:
+        array = entry.state.contents
+        if self._for_file and array.nbytes >= _LEFT_UNREAD_FROM and array.dtype.kind in "biufc":
+            self.is_whole = False
+            return Datum(name, np.ndarray.__name__, array)
+        return Datum.of(name, array.read())
 
     def _uncaptured(self, name: str, value: Any) -> Item:
         if type(value) is Excluded:
