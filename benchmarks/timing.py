@@ -64,6 +64,11 @@ class Runner:
         self.step(self.sim, self.t)
         self.t += 1
 
+    def block(self):
+        """Enough rounds in a row that the caches are its own."""
+        for _ in range(_BLOCK):
+            self.round()
+
     def round(self):
         clock = time.perf_counter_ns
         start = clock()
@@ -84,11 +89,9 @@ def time_row(row, seconds):
     theirs = Runner(row, peer.save, peer.restore)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(ours.times) < _BLOCK * _FEWEST_BLOCKS:
-        for _ in range(_BLOCK):
-            ours.round()
+        ours.block()
         try:
-            for _ in range(_BLOCK):
-                theirs.round()
+            theirs.block()
         except simsnap.SnapshotError:
             # An inexact restore can break a scene, as SOFA's text does to chainAll.
             theirs.start()

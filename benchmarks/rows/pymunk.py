@@ -55,4 +55,4 @@ def row(count, peer, at_most):
     return Row(target, at_most)
 
 
-ROWS = [row(400, PICKLE, 0.02), row(100, POSES, None), row(10_000, POSES, None)]
+ROWS = [row(400, PICKLE, 0.02), *(row(count, POSES, None) for count in (100, 1_000, 10_000))]
