@@ -1,32 +1,26 @@
 """The choice between a direct restore and a replay, and the files of both."""
 
-import dataclasses
 import random
 
 import simsnap
 from simsnap.engines.sofa import adapter, audited, direct, history, records
-from simsnap.formats import dumps, loads
 from simsnap.model import paths
-from simsnap.model.tree import Datum
 
 import numpy as np
 import pytest
 
 from tests.conformance import run, started
-from tests.engines.sofa.cases import DIRECT, FOLDER, REPLAYED, load, method
-
-
-def through_a_file(scene):
-    return loads(dumps(simsnap.save(scene)))
-
-
-def with_internal(snap, **values):
-    values = {name.replace("_", " "): value for name, value in values.items()}
-    internal = [
-        Datum(each.name, each.type, values.get(each.name, each.value))
-        for each in snap.root.internal
-    ]
-    return simsnap.Snapshot(dataclasses.replace(snap.root, internal=tuple(internal)), snap.origin)
+from tests.engines.sofa.cases import (
+    DIRECT,
+    FOLDER,
+    REPLAYED,
+    load,
+    method,
+    through_a_file,
+    variant,
+    with_internal,
+    with_zeros,
+)
 
 
 @pytest.mark.parametrize("name", DIRECT)
@@ -43,6 +37,86 @@ def test_fields_restore_at_random_moments(name):
         assert run(case, other, t, 40) == expected[t : t + 40]
 
 
+@pytest.mark.parametrize("name", DIRECT)
+def test_a_resumed_run_has_the_tree_of_an_unbroken_one(name):
+    case = DIRECT[name]
+    unbroken, resumed = started(case), case.build()
+    snap = through_a_file(unbroken)
+    simsnap.restore(resumed, snap)
+    assert not simsnap.diff(snap, simsnap.save(resumed))
+    for start, count in [(40, 1), (41, 60)]:
+        for scene in (unbroken, resumed):
+            run(case, scene, start, count)
+        assert not simsnap.diff(simsnap.save(unbroken), simsnap.save(resumed))
+
+
+@pytest.mark.parametrize("field", ["places of points", "graph curves"])
+def test_the_tree_needs_what_no_motion_shows(field):
+    case = DIRECT["penalty"]
+    scene, other = started(case), started(case)
+    records.send(
+        other._run.worker, with_zeros(records.fetch(scene._run.worker, shown=False), field)
+    )
+    if field == "places of points":
+        assert run(case, scene, 40, 1) == run(case, other, 40, 1)
+    assert simsnap.diff(simsnap.save(scene), simsnap.save(other))
+
+
+def test_padding_is_zero():
+    tree = simsnap.save(started(DIRECT["penalty"])).root
+    lists = [node.get("contacts bytes") for _, node in paths.walk(tree)]
+    contacts = np.concatenate([each for each in lists if each is not None]).reshape(-1, 72)
+    ages, padding = contacts[:, 64:68], contacts[:, 68:]
+    assert ages.any()
+    assert not padding.any()
+
+
+LDL = '<SparseLDLSolver name="ldl" template="CompressedRowSparseMatrixMat3x3d"'
+MATRIX = '<MatrixLinearSystem name="matrix" template="CompressedRowSparseMatrixMat3x3d"/>'
+LINK = ' linearSystem="@matrix"'
+VARIANTS = {
+    **{
+        kind: (
+            "stale_preconditioner",
+            (MATRIX, ""),
+            (' preconditionerSystem="@matrix"', ""),
+            (LDL + LINK, f'<{kind} name="ldl"'),
+        )
+        for kind in ("JacobiPreconditioner", "BlockJacobiPreconditioner", "SSORPreconditioner")
+    },
+    **{
+        kind: ("assembled_contacts", ("BlockGaussSeidelConstraintSolver", kind))
+        for kind in ("ImprovedJacobiConstraintSolver", "NNCGConstraintSolver")
+    },
+    "NewmarkImplicitSolver": ("penalty", ("EulerImplicitSolver", "NewmarkImplicitSolver")),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_other_solvers_restore_directly(name, tmp_path):
+    case = variant(tmp_path, *VARIANTS[name])
+    scene, other = started(case), case.build()
+    snap = through_a_file(scene)
+    assert method(snap) == "fields", snap.root.get("replay because")
+    expected = run(case, scene, 40, 30)
+    assert run(case, other, 40, 30) != expected
+    simsnap.restore(other, snap)
+    assert run(case, other, 40, 30) == expected
+
+
+def test_penalty_contacts_in_an_assembled_matrix_are_replayed_before_they_touch(tmp_path):
+    solver = '<CGLinearSolver iterations="10" tolerance="1e-12" threshold="1e-12"/>'
+    apart = ("0 0.5 0  0.8 0.6", "0 1.2 0  1.8 1.1"), ("0.4 0.5 0.7", "0.4 1.5 1.7")
+    case = variant(tmp_path, "penalty", (solver, "<SparseLDLSolver/>"), *apart)
+    scene, other = case.build(), case.build()
+    scene.step(2)
+    snap = through_a_file(scene)
+    assert not len(snap["/.contacts 1"])
+    assert "SparseLDLSolver1 sums penalty contacts" in snap.root.get("replay because")
+    simsnap.restore(other, snap)
+    assert run(case, other, 2, 60) == run(case, scene, 2, 60)
+
+
 @pytest.mark.parametrize(
     ("name", "field"),
     [
@@ -50,23 +124,23 @@ def test_fields_restore_at_random_moments(name):
         ("joint", "previous forces"),
         ("friction", "previous forces"),
         ("mapping", "previous positions"),
+        ("stale_preconditioner", "steps since assembly"),
+        ("warped_preconditioner", "steps since assembly"),
+        ("constant_pattern", "matrix columns"),
+        ("multistep", "solves"),
+        ("multistep", "times"),
     ],
 )
 def test_the_hooks_are_needed(name, field):
     case = DIRECT[name]
     scene = started(case)
-    run(case, scene, 40, 30)
+    run(case, scene, 40, 32)
     fields = records.fetch(scene._run.worker, shown=False)
-    expected = run(case, scene, 70, 20)
+    expected = run(case, scene, 72, 20)
     records.send(scene._run.worker, fields)
-    assert run(case, scene, 70, 20) == expected
-    for record in fields:
-        for index, each in enumerate(record.internal):
-            if each.name == field:
-                zeros = each.value._replace(content=bytes(len(each.value.content)))
-                record.internal[index] = each._replace(value=zeros)
-    records.send(scene._run.worker, fields)
-    assert run(case, scene, 70, 20) != expected
+    assert run(case, scene, 72, 20) == expected
+    records.send(scene._run.worker, with_zeros(fields, field))
+    assert run(case, scene, 72, 20) != expected
 
 
 def test_contacts_and_cuts_are_in_the_tree():
@@ -111,18 +185,6 @@ def test_a_set_on_a_component_with_private_memory(steps_before, expected):
     assert run(case, other, 0, 20) == run(case, scene, 0, 20)
 
 
-def test_a_restored_scene_can_be_saved_for_replay():
-    case = DIRECT["fem"]
-    second, third = case.build(), case.build()
-    simsnap.restore(second, through_a_file(started(case)))
-    second.set("/beam/solver.iterations", 4)
-    second.step()
-    snap = through_a_file(second)
-    assert method(snap) == "replay"
-    simsnap.restore(third, snap)
-    assert run(case, third, 0, 20) == run(case, second, 0, 20)
-
-
 def test_a_script_of_cuts_is_rewound(tmp_path):
     cuts = "".join(f"T= {0.1 * k + 0.05}\nREMOVE= 1\n{k}\n" for k in range(6))
     (tmp_path / "cuts.txt").write_text(cuts)
@@ -163,10 +225,12 @@ def test_another_scene_is_refused(old, new, message, tmp_path):
 
 
 DAMAGE = {
-    "limit": {"steps": history.MOST_STEPS + 1},
+    "limit": {"steps": history.MOST_STEPS + 1, "replay because": "it has to"},
+    "steps is damaged": {"steps": -1},
+    "were set is damaged": {"edited objects": (1,)},
     "changed after": {"steps": 41},
     "`set` calls is damaged": {"edits": np.array([[0, 7, 24]], np.int64)},
-    "layout 2": {"layout": 2},
+    "layout 3": {"layout": 3},
     "were changed": {"rand": np.zeros(3, np.int32)},
 }
 

@@ -21,10 +21,10 @@ def test_rewinding_to_before_a_cut():
 
 def test_the_script_counts_a_list(tmp_path):
     listing = tmp_path / "scenes.tsv"
-    listing.write_text("scene\tnote\nfem.scn\ta b\nstale_preconditioner.scn 20 1e-4\nabsent.scn\n")
+    listing.write_text("scene\tnote\nfem.scn\ta b\ndense_preconditioner.scn 20 1e-4\nabsent.scn\n")
     lines = output_of("scripts/sofa_scenes.py", listing, "--examples", FOLDER, status=1)
     assert "no such file" in lines[-2]
-    assert lines[-1] == "2 of 3 exact: 1 direct, 1 by replay"
+    assert lines[-1] == "2 of 3 exact: 1 direct, 1 by replay; 0 with trees that differ"
 
 
 def test_the_command_verifies_a_scene():

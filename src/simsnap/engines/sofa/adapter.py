@@ -9,18 +9,15 @@ from typing import Any
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.sofa import proposal, records, wire
 from simsnap.engines.sofa.build import bridge
-from simsnap.engines.sofa.history import History
+from simsnap.engines.sofa.history import History, Jump
 from simsnap.engines.sofa.moment import Moment, check_replay
 from simsnap.engines.sofa.run import Identity, Run, check_identity
 from simsnap.engines.sofa.scene import Scene
-from simsnap.engines.sofa.worker import RefusedError
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Datum, Node
 
 import numpy as np
-
-_LAYOUT = 1
 
 
 class SceneAdapter(Adapter):
@@ -41,13 +38,14 @@ class SceneAdapter(Adapter):
     def describe(self, obj: Scene, state: Moment, writer: Writer) -> Node:
         fields, reason = state.verdict
         identity = state.loaded.identity
+        history = state.history if reason else state.history.outline()
         own = (
-            Datum.of("layout", _LAYOUT),
+            Datum.of("layout", records.LAYOUT),
             Datum.of("replay because", reason or ""),
             Datum.of("loaded objects", tuple((path, each[0]) for path, each in identity.items())),
             Datum.of("loaded digests", np.array([each[1] for each in identity.values()], np.int64)),
-            *state.history.describe(),
-            Datum.of("digest", _digest(fields, state.history, bool(reason))),
+            *history.describe(),
+            Datum.of("digest", _digest(fields, history, bool(reason))),
         )
         root = records.to_tree(fields)
         return dataclasses.replace(root, internal=own + root.internal)
@@ -55,11 +53,11 @@ class SceneAdapter(Adapter):
     def check(self, obj: Scene, node: Node) -> None:
         if proposal.is_foreign(node):
             return
-        if (layout := node.value("layout", int)) != _LAYOUT:
+        if (layout := node.value("layout", int)) not in (1, records.LAYOUT):
             raise FormatError(f"the scene has layout {layout}; upgrade simsnap to read it")
         check_identity(_identity(node), obj._run.loaded.identity)
         by_replay = bool(node.value("replay because", str))
-        digest = _digest(records.from_tree(node), History.read(node), by_replay)
+        digest = _digest(records.from_tree(node), History.read(node), by_replay, layout)
         if digest != node.value("digest", str):
             raise FormatError(
                 "the scene's values were changed after they were saved, so they may not fit each "
@@ -71,32 +69,30 @@ class SceneAdapter(Adapter):
             proposal.apply(node, obj)
             return obj
         fields, history = records.from_tree(node), History.read(node)
+        layout = node.value("layout", int)
         direct = history.steps > 0 and not node.get("replay because")
-        obj._run = (_write_fields if direct else _replay)(obj._run, fields, history)
+        obj._run = (_write_fields if direct else _replay)(obj._run, fields, history, layout)
         return obj
 
 
-def _replay(old: Run, fields: list[records.Record], history: History) -> Run:
+def _replay(old: Run, fields: list[records.Record], history: History, layout: int) -> Run:
     run = Run.replay(old.loaded, history)
-    check_replay(fields, run)
+    check_replay(fields, run, layout)
     return run
 
 
-def _write_fields(old: Run, fields: list[records.Record], history: History) -> Run:
+def _write_fields(old: Run, fields: list[records.Record], history: History, layout: int) -> Run:
     opening = history.opening()
     reusable = old.history.complete and old.history.opening() == opening
     if reusable and old.primed and old.primed.restore():
         run = Run(old.loaded)
-        run.primed = old.primed
+        run.history, run.primed = History.of(1, opening), old.primed
     else:
         run = Run.replay(old.loaded, History.of(1, opening))
-    try:
-        records.send(run.worker, fields)
-    except RefusedError as refusal:
-        raise MismatchError(f"the snapshot does not fit the scene: {refusal.cause}") from None
-    if path := records.first_difference(fields, records.fetch(run.worker, shown=False)):
+    run.jump(Jump(history.steps, records.pack(fields, layout)), history.edited_objects)
+    found = records.fetch(run.worker, shown=False, layout=layout)
+    if path := records.first_difference(fields, found):
         raise MismatchError("this value cannot be written into the scene", path)
-    run.history = history
     return run
 
 
@@ -108,10 +104,14 @@ def _identity(node: Node) -> Identity:
     return {path: (kind, digest) for (path, kind), digest in zip(objects, digests, strict=True)}
 
 
-def _digest(fields: list[records.Record], history: History, by_replay: bool) -> str:
+def _digest(
+    fields: list[records.Record], history: History, by_replay: bool, layout: int = records.LAYOUT
+) -> str:
     """SOFA checks no index or count, so a tree is only used as a whole, as it was saved."""
     digest = hashlib.sha256(wire.pack([history.steps, by_replay]))
-    for step, path, value in history.edits():
+    if layout > 1 or history.jump:
+        digest.update(wire.pack([*(history.jump or ()), *sorted(history.edited_objects)]))
+    for step, path, value in history.opening() + history.later_edits():
         digest.update(wire.pack([step, path, value.dtype, value.content]))
     for record in fields:
         digest.update(wire.pack([record.parent, record.classname]))

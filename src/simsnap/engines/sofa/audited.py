@@ -14,10 +14,12 @@ _AFTER_CUTS = frozenset(
     """
     EulerImplicitSolver NewmarkImplicitSolver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
-    EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU EigenSparseQR SSORPreconditioner
+    EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU EigenSparseQR
+    CholeskySolver SSORPreconditioner WarpPreconditioner
     MatrixFreeSystem MatrixLinearSystem AssemblingMatrixAccumulator
 
     BlockGaussSeidelConstraintSolver UnbuiltGaussSeidelConstraintSolver NNCGConstraintSolver
+    ImprovedJacobiConstraintSolver
     LCPConstraintSolver UncoupledConstraintCorrection LinearSolverConstraintCorrection
 
     BruteForceBroadPhase ParallelBruteForceBroadPhase
@@ -36,18 +38,18 @@ _WHILE_UNCUT = frozenset(
     """
     TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d>
     HexahedronFEMForceFieldAndMass<Vec3d> TetrahedronHyperelasticityFEMForceField
-    TriangleFEMForceField SlidingLagrangianConstraint MatrixProjectionMethod
-    RegularGridSpringForceField MeshTopology
+    TriangleFEMForceField SlidingLagrangianConstraint
+    MatrixProjectionMethod ConstantSparsityPatternSystem
+    ConstantLocalMatrix ConstantLocalMappedMatrix
+    RegularGridSpringForceField MeshTopology RegularGridTopology
     BarycentricMapping BarycentricMapperMeshTopology<Vec3d,Vec3d> BeamLinearMapping
     DistanceMapping DistanceMultiMapping SquareDistanceMapping DistanceFromTargetMapping
     SquareMapping AreaMapping VolumeMapping TubularMapping
     """.split()  # noqa: SIM905
 )
 
-# Data that hold pointers, and that only feed plots, are filled again by each step, or have a hook.
+# Data that hold pointers, and that are filled again by each step or have a hook.
 _IDLE_DATA = {
-    "graph": ("CGLinearSolver", "MinResLinearSolver", "PCGLinearSolver", "LCPConstraintSolver"),
-    "residualGraph": ("NewtonRaphsonSolver",),
     "status": ("NewtonRaphsonSolver",),
     "constraint": ("MechanicalObject",),
     "mappingJacobian": ("MechanicalObject",),

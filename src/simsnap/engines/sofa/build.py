@@ -22,6 +22,11 @@ _BRIDGE = Path(__file__).parent / "bridge"
 _SHARED = Path(__file__).parents[2] / "native"
 _SHARED_PARTS = ("image", "region", "write_watch")
 _FLAGS = ("-std=c++20", "-DNDEBUG", "-fPIC", "-w", f"-I{_BRIDGE / 'worker'}", f"-I{_SHARED}")
+# SOFA's installed headers include this one, which it does not install. They need only a name.
+_UNSHIPPED_HEADER = "sofa/component/odesolver/backward/NonLinearFunction.h"
+_ITS_STAND_IN = """
+namespace sofa::component::odesolver::backward::newton_raphson { class BaseNonLinearFunction; }
+"""
 # Each takes about 1 GB.
 _MOST_COMPILERS = 4
 
@@ -99,7 +104,9 @@ def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
     folders = [include / "Sofa.Simulation.Core", *sorted(include.glob("Sofa.*"))]
     # Nothing in the scene library is on a hot path, and SOFA's headers are slow to optimise.
     scene_flags = ["-O0", "-fno-access-control", f"-I{_BRIDGE / 'scene'}"]
-    scene_flags += [f"-I{folder}" for folder in (*folders, include / "eigen3", include)]
+    scene_flags += [f"-I{folder}" for folder in (*folders, include / "eigen3", include, work)]
+    (work / _UNSHIPPED_HEADER).parent.mkdir(parents=True, exist_ok=True)
+    (work / _UNSHIPPED_HEADER).write_text(_ITS_STAND_IN)
     header = work / "common.hpp"
     header.write_text('#include "sofa.hpp"\n')
     scene = {work / f"{each.stem}.o": each for each in sorted(_BRIDGE.glob("scene/*.cpp"))}

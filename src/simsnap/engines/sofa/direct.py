@@ -13,7 +13,6 @@ from typing import NamedTuple
 from simsnap.engines.sofa import audited, records, wire
 from simsnap.engines.sofa.history import History
 from simsnap.engines.sofa.records import Record
-from simsnap.engines.sofa.run import owner_of
 from simsnap.engines.sofa.worker import CrashError, Image, RefusedError, Worker
 
 TRIAL_STEPS = 3
@@ -29,6 +28,7 @@ class Verdict(NamedTuple):
 class _Memory(NamedTuple):
     address: bytes
     template: str
+    in_contact_node: bool
     members: bytes
     unsaved_data: dict[str, bytes]
 
@@ -59,13 +59,19 @@ def _audit(
 ) -> Iterator[str]:
     """What has changed since the first step, is not in the fields, and is not known to be idle."""
     now = _private_memory(fork, saved)
+    places = records.by_path(fields)
+    for index in wire.unpack(fork.call("list open solvers")):
+        solver = list(places)[wire.number(index)]
+        yield f"{solver} sums penalty contacts in the order of their addresses"
     before = {each.address: each for each in _private_memory(fork, primed)}
     was_cut = _revisions(fields) != _revisions(records.fetch(fork, shown=False))
-    edited = {owner_of(edit.path) for edit in history.edits() if edit.step > 0}
-    for (path, record), memory in zip(records.by_path(fields).items(), now, strict=True):
-        old = before.get(memory.address, _Memory(b"", "", b"", {}))
+    for (path, record), memory in zip(places.items(), now, strict=True):
+        old = before.get(memory.address, _Memory(b"", "", False, b"", {}))
         name = f"{record.classname}<{memory.template}>".removesuffix("<>")
-        if memory.members != old.members and not audited.covers(name, was_cut, path in edited):
+        # A contact fills its nodes anew at each step, from the elements that there are then.
+        cut = was_cut and not memory.in_contact_node
+        was_set = path in history.edited_objects
+        if memory.members != old.members and not audited.covers(name, cut, was_set):
             yield f"{path} ({name}) has state outside its Data"
         for data, digest in memory.unsaved_data.items():
             if digest != old.unsaved_data.get(data) and not audited.is_idle(record.classname, data):
@@ -74,14 +80,16 @@ def _audit(
 
 def _private_memory(fork: Worker, image: Image) -> list[_Memory]:
     fork.call("restore", image.number)
+    digests = wire.groups(fork.call("digest private memory"), 5)
     return [
         _Memory(
             address,
             wire.text(template),
+            bool(wire.number(in_contact_node)),
             members,
             {wire.text(name): digest for name, digest in wire.groups(data, 2)},
         )
-        for address, template, members, data in wire.groups(fork.call("digest private memory"), 4)
+        for address, template, in_contact_node, members, data in digests
     ]
 
 

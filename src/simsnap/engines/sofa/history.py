@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from simsnap.engines.sofa.addresses import owner_of
 from simsnap.engines.sofa.wire import Value
 from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.tree import Datum, Node
@@ -29,81 +30,139 @@ class _Chain(NamedTuple):
     edit: Edit
 
 
+class Jump(NamedTuple):
+    """A direct restore, which stands for all that happened from the first step up to `step`."""
+
+    step: int
+    fields: bytes
+
+
 class History(NamedTuple):
     """Immutable. Histories along one run share their past, so keeping one costs nothing."""
 
     steps: int = 0
-    chain: _Chain | None = None
+    #: The edits before the first step.
+    first: _Chain | None = None
+    jump: Jump | None = None
+    #: The edits since the jump, or else since the first step.
+    later: _Chain | None = None
+    #: The paths of all objects with a Data that was set after the first step.
+    edited_objects: frozenset[str] = frozenset()
     #: False once the scene was changed in a way that is not recorded.
     complete: bool = True
 
     @classmethod
     def of(cls, steps: int, edits: Iterable[Edit]) -> History:
         """The history with these edits."""
-        chain = None
+        history = cls()
         for edit in edits:
-            chain = _Chain(chain, edit)
-        return cls(steps, chain)
+            history = history._with(edit)
+        return history._replace(steps=steps)
+
+    @property
+    def repeated(self) -> int:
+        """How many steps a replay takes, beyond the one before a jump."""
+        return self.steps - (self.jump.step if self.jump else 0)
 
     def stepped(self) -> History:
         """This history and one more step."""
-        return History(self.steps + 1, self.chain, self.complete)
+        return History(self.steps + 1, *self[1:])
 
     def edited(self, path: str, value: Value) -> History:
         """This history and one more edit."""
-        return self._replace(chain=_Chain(self.chain, Edit(self.steps, path, value)))
+        return self._with(Edit(self.steps, path, value))
 
-    def edits(self) -> list[Edit]:
-        """Oldest first."""
+    def _with(self, edit: Edit) -> History:
+        if edit.step == 0:
+            return self._replace(first=_Chain(self.first, edit))
+        objects, owner = self.edited_objects, owner_of(edit.path)
+        objects = objects if owner in objects else objects | {owner}
+        return self._replace(later=_Chain(self.later, edit), edited_objects=objects)
+
+    def jumped(self, jump: Jump, edited_objects: frozenset[str]) -> History:
+        """This history's opening, and then a direct restore."""
+        return History(jump.step, self.first, jump, None, edited_objects)
+
+    def outline(self) -> History:
+        """All that a direct restore needs, which does not grow with the run. Not for a replay."""
+        return self._replace(jump=None, later=None)
+
+    def opening(self) -> list[Edit]:
+        """The edits before the first step."""
+        return self._listed(self.first)
+
+    def later_edits(self) -> list[Edit]:
+        """The others that a replay repeats."""
+        return self._listed(self.later)
+
+    def _listed(self, chain: _Chain | None) -> list[Edit]:
         if not self.complete:
             raise UnsupportedError("the scene was restored from text, which cannot be repeated")
         edits = []
-        chain = self.chain
         while chain:
             edits.append(chain.edit)
             chain = chain.earlier
         return edits[::-1]
 
-    def opening(self) -> list[Edit]:
-        """The edits before the first step."""
-        return [edit for edit in self.edits() if edit.step == 0]
-
     def describe(self) -> list[Datum]:
         """As a few arrays, however many edits there are."""
-        edits = self.edits()
+        edits = self.opening() + self.later_edits()
         targets: dict[tuple[str, str], int] = {}
         rows = [
             (step, targets.setdefault((path, value.dtype), len(targets)), len(value.content))
             for step, path, value in edits
         ]
         values = b"".join(edit.value.content for edit in edits)
-        return [
+        data = [
             Datum.of("steps", self.steps),
             Datum.of("edit targets", tuple(targets)),
             Datum.of("edits", np.array(rows, np.int64).reshape(-1, 3)),
             Datum.of("edit values", np.frombuffer(values, np.uint8)),
+            Datum.of("edited objects", tuple(sorted(self.edited_objects))),
         ]
+        if self.jump:
+            data.append(Datum.of("resumed at", self.jump.step))
+            data.append(Datum.of("resumed from", np.frombuffer(self.jump.fields, np.uint8)))
+        return data
 
     @classmethod
     def read(cls, node: Node) -> History:
         """The reverse of `describe`, for a tree that is not trusted."""
-        steps = node.value("steps", int)
-        if not 0 <= steps <= MOST_STEPS:
-            raise FormatError(f"the run has {steps} steps; the limit is {MOST_STEPS}")
-        targets = node.value("edit targets", tuple)
-        rows = node.array("edits", np.int64, (None, 3)).tolist()
-        values = node.array("edit values", np.uint8, (None,)).tobytes()
-        moments = [0, *(row[0] for row in rows), steps]
-        if not (
-            all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in targets)
-            and moments == sorted(moments)
-            and all(0 <= target < len(targets) and size >= 0 for _, target, size in rows)
-            and sum(row[2] for row in rows) == len(values)
-        ):
-            raise FormatError("the record of the scene's `set` calls is damaged")
-        ends = itertools.accumulate(row[2] for row in rows)
-        edits = (
-            Edit(step, targets[target][0], Value(targets[target][1], 0, values[end - size : end]))
-            for (step, target, size), end in zip(rows, ends, strict=True)
-        )
-        return cls.of(steps, edits)
+        steps, jump = node.value("steps", int), _read_jump(node)
+        if not 0 <= steps < 2**63 or (jump and not 0 < jump.step <= steps):
+            raise FormatError("the count of the scene's steps is damaged")
+        objects = node.get("edited objects", ())
+        if not (isinstance(objects, tuple) and all(isinstance(each, str) for each in objects)):
+            raise FormatError("the list of the objects that were set is damaged")
+        history = cls.of(steps, _read_edits(node, jump.step if jump else 0, steps))
+        history = history._replace(jump=jump, edited_objects=history.edited_objects | set(objects))
+        if node.get("replay because") and history.repeated > MOST_STEPS:
+            raise FormatError(f"the replay has {history.repeated} steps; the limit is {MOST_STEPS}")
+        return history
+
+
+def _read_jump(node: Node) -> Jump | None:
+    if node.get("resumed at") is None:
+        return None
+    fields = node.array("resumed from", np.uint8, (None,))
+    return Jump(node.value("resumed at", int), fields.tobytes())
+
+
+def _read_edits(node: Node, resumed_at: int, steps: int) -> Iterator[Edit]:
+    targets = node.value("edit targets", tuple)
+    rows = node.array("edits", np.int64, (None, 3)).tolist()
+    values = node.array("edit values", np.uint8, (None,)).tobytes()
+    moments = [0, *(row[0] for row in rows), steps]
+    if not (
+        all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in targets)
+        and moments == sorted(moments)
+        and not any(0 < moment < resumed_at for moment in moments)
+        and all(0 <= target < len(targets) and size >= 0 for _, target, size in rows)
+        and sum(row[2] for row in rows) == len(values)
+    ):
+        raise FormatError("the record of the scene's `set` calls is damaged")
+    ends = itertools.accumulate(row[2] for row in rows)
+    return (
+        Edit(step, targets[target][0], Value(targets[target][1], 0, values[end - size : end]))
+        for (step, target, size), end in zip(rows, ends, strict=True)
+    )

@@ -50,7 +50,7 @@ class Moment:
         return Run.replay(self.loaded._replace(image=None), self.history)
 
 
-def check_replay(wanted: list[records.Record], run: Run) -> None:
+def check_replay(wanted: list[records.Record], run: Run, layout: int = records.LAYOUT) -> None:
     """Raise unless a replay led to the positions and velocities that were saved."""
 
     def motion(all_fields: list[records.Record]) -> list[records.Record]:
@@ -60,7 +60,7 @@ def check_replay(wanted: list[records.Record], run: Run) -> None:
             for record in all_fields
         ]
 
-    found = records.fetch(run.worker, shown=False)
+    found = records.fetch(run.worker, shown=False, layout=layout)
     if path := records.first_difference(motion(wanted), motion(found)):
         raise MismatchError(
             f"repeating the {run.history.steps} recorded steps did not lead to the saved value; "

@@ -11,6 +11,8 @@ from simsnap.engines.sofa.worker import Worker
 from simsnap.model import paths
 from simsnap.model.tree import Component, Datum, Link, Node
 
+#: Layout 1 has fewer internal fields, no jump, and every edit even where it restores directly.
+LAYOUT = 2
 # The type of the internal data that the bridge gives, beside which the root has the adapter's.
 _INTERNAL = "internal"
 
@@ -35,7 +37,7 @@ class Record(NamedTuple):
     links: list[Link]
 
 
-def fetch(worker: Worker, *, shown: bool) -> list[Record]:
+def fetch(worker: Worker, *, shown: bool, layout: int = LAYOUT) -> list[Record]:
     """The fields now. `shown` adds what only people read: Links, and unknown types as text."""
     return [
         Record(
@@ -54,19 +56,24 @@ def fetch(worker: Worker, *, shown: bool) -> list[Record]:
             [Link(*map(wire.text, link)) for link in wire.groups(links, 3)],
         )
         for parent, is_node, name, classname, data, internal, links in wire.groups(
-            worker.call("save fields", shown), 7
+            worker.call("save fields", layout, shown), 7
         )
     ]
 
 
-def send(worker: Worker, records: Sequence[Record]) -> None:
-    """Write the fields into the scene. If this is refused, the scene is left half written."""
+def pack(records: Sequence[Record], layout: int = LAYOUT) -> bytes:
+    """The fields, as the bridge loads them."""
 
     def packed(fields: list[Field]) -> bytes:
         return wire.pack(part for field in fields for part in (field.name, *field.value))
 
     parts = ((each.classname, packed(each.data), packed(each.internal)) for each in records)
-    worker.call("load fields", *(part for record in parts for part in record))
+    return wire.pack([layout, *(part for record in parts for part in record)])
+
+
+def send(worker: Worker, records: Sequence[Record]) -> None:
+    """Write the fields into the scene. If this is refused, the scene is left half written."""
+    worker.call("load fields", pack(records))
 
 
 def paths_of(objects: Sequence[tuple[int, str]]) -> list[str]:

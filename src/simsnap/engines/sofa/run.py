@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-import operator
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from simsnap.engines.sofa import records, wire
+from simsnap.engines.sofa.addresses import address_of
 from simsnap.engines.sofa.build import bridge
-from simsnap.engines.sofa.history import History
+from simsnap.engines.sofa.history import History, Jump
 from simsnap.engines.sofa.wire import Value
 from simsnap.engines.sofa.worker import Image, RefusedError, Worker
-from simsnap.model import paths
 from simsnap.model.errors import MismatchError, PathError, SnapshotError
 
 # For each path in a freshly loaded scene, the class there and a digest of its values.
@@ -93,12 +89,17 @@ class Run:
         """Start over and repeat `history`. This may spoil the scene in `loaded`'s worker."""
         from tqdm import tqdm
 
-        edits = history.edits()
+        opening = history.opening()
         run = cls(loaded.afresh())
         run.worker.quiet = True
         try:
-            with tqdm(total=history.steps, desc="replaying", delay=2, disable=None) as bar:
-                for edit in [*edits, None]:
+            for _, path, value in opening:
+                run.set(path, value)
+            if history.jump:
+                run.step()
+                run.jump(history.jump, history.edited_objects)
+            with tqdm(total=history.repeated, desc="replaying", delay=2, disable=None) as bar:
+                for edit in [*history.later_edits(), None]:
                     while run.history.steps < (edit.step if edit else history.steps):
                         run.step()
                         bar.update()
@@ -107,6 +108,14 @@ class Run:
         finally:
             run.worker.quiet = False
         return run
+
+    def jump(self, jump: Jump, edited_objects: frozenset[str]) -> None:
+        """Write fields over a scene that has taken one step. A refusal leaves it half written."""
+        try:
+            self.worker.call("load fields", jump.fields)
+        except RefusedError as refusal:
+            raise MismatchError(f"the snapshot does not fit the scene: {refusal.cause}") from None
+        self.history = self.history.jumped(jump, edited_objects)
 
     def step(self) -> None:
         """One step."""
@@ -117,21 +126,21 @@ class Run:
     def set(self, path: str, value: Value) -> None:
         """Write one Data."""
         try:
-            self._record(self.history.edited(path, value), "set", *_address(path), *value)
+            self._record(self.history.edited(path, value), "set", *address_of(path), *value)
         except RefusedError as refusal:
             raise SnapshotError(f"cannot be set: {refusal.cause}", path) from None
 
     def peek(self, path: str) -> Value:
         """One Data, even if it is out of date."""
         try:
-            return Value.from_parts(*wire.unpack(self.worker.call("peek", *_address(path))))
+            return Value.from_parts(*wire.unpack(self.worker.call("peek", *address_of(path))))
         except RefusedError as refusal:
             raise PathError(refusal.cause, path) from None
 
     def get(self, path: str) -> Value:
         """One Data."""
         try:
-            return self._read("get", *_address(path))[0]
+            return self._read("get", *address_of(path))[0]
         except RefusedError as refusal:
             raise PathError(refusal.cause, path) from None
 
@@ -159,26 +168,3 @@ class Run:
             if isinstance(error, SnapshotError) or self.worker.sent == sent:
                 self.history = before
             raise
-
-
-def owner_of(path: str) -> str:
-    """The path, as the tree spells it, of the object that has the Data at `path`."""
-    parts = _address(path)[1:-2]
-    names = [paths.segments([str(name)])[0] for name in parts[::2]]
-    ranks = ["" if rank == 1 else f"#{rank!r}" for rank in parts[1::2]]
-    return "/" + "/".join(map(operator.add, names, ranks))
-
-
-@functools.lru_cache(maxsize=1024)
-def _address(path: str) -> tuple[wire.Part, ...]:
-    """A path as the bridge takes it: a count, then each name with its rank among equals."""
-    owner, dot, data = path.removeprefix("@").rpartition(".")
-    if not dot or "/" in data:
-        raise PathError("a Data's path looks like /node/component.data", path)
-    segments = [*filter(None, owner.split("/")), data]
-    parts: list[wire.Part] = [len(segments)]
-    for segment in segments:
-        ranked = re.fullmatch(r"(.*)#([0-9]{1,9})", segment)
-        name = ranked[1] if ranked else segment
-        parts += ["" if name == "%" else unquote(name), int(ranked[2]) if ranked else 1]
-    return tuple(parts)

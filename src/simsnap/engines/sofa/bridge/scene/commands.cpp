@@ -33,6 +33,7 @@ void init(Reply& reply) {
     init_scene(*root);
     for (Base* object : Graph(*root).all<Base>()) loaded.push_back(object);
   }
+  note_loaded_nodes(*root);
   digest_values(*root, reply);
 }
 
@@ -119,9 +120,10 @@ extern "C" void simsnap_serve(std::string_view command, simsnap::Request& reques
     BaseData& data = find_data(*root, request);
     return set(data, Value::take(request));
   }
-  if (command == "save fields") return save_fields(*root, request.number(), reply);
-  if (command == "load fields") return load_fields(*root, request);
+  if (command == "save fields") return save_fields(*root, request, reply);
+  if (command == "load fields") return load_fields(*root, Request(request.bytes()));
   if (command == "digest private memory") return digest_private_memory(*root, reply);
+  if (command == "list open solvers") return list_solvers_open_to_contact_forces(*root, reply);
   if (command == "save text") return save_as_text(*root, reply);
   if (command == "restore text") return restore_from_text(loaded, request);
   if (command == "parse") return parse(request);

@@ -42,6 +42,14 @@ bool strip_vector(std::string_view& type) {
   return false;
 }
 
+std::string without_negative_zeros(std::string_view text) {
+  std::string result;
+  for (size_t at; (at = text.find(" -0 ")) != text.npos; text.remove_prefix(at + 2)) {
+    result.append(text.substr(0, at + 1));
+  }
+  return result.append(text);
+}
+
 bool mentions(std::string_view type, std::string_view word) { return type.find(word) != type.npos; }
 
 // Types that hold no pointer, by their headers. For any other, the bytes have to show it, which
@@ -144,6 +152,10 @@ std::string_view DataView::flat_bytes() const {
 
 bool DataView::is_file_name() const { return mentions(demangled(typeid(data_)), "DataFileName"); }
 
+bool DataView::is_constraint_matrix() const {
+  return mentions(type_, "::CompressedRowSparseMatrixConstraint<");
+}
+
 bool DataView::reads_text() const {
   std::string_view element = type_;
   strip_vector(element);
@@ -159,7 +171,8 @@ std::string DataView::text() const {
   data_.printValue(out << std::setprecision(17));
   std::string text = out.str();
   if (text.ends_with(' ')) text.pop_back();  // printValue's own
-  return text;
+  // Reading a matrix adds each number to zero, which loses this sign.
+  return is_constraint_matrix() ? without_negative_zeros(text) : text;
 }
 
 Value DataView::exact_value() const {
@@ -198,8 +211,7 @@ void DataView::write_flat(std::string_view bytes) {
 void DataView::write(const Value& value) {
   if (!is_numeric()) {
     // The next step builds its own constraint matrix; the last one is put back for its readers.
-    bool is_matrix =
-        mentions(type_, "::CompressedRowSparseMatrixConstraint<") && !value.bytes.empty();
+    bool is_matrix = is_constraint_matrix() && !value.bytes.empty();
     AsClean clean(data_);
     if ((reads_text() || is_matrix) && value.bytes != text()) data_.read(value.bytes);
     return;

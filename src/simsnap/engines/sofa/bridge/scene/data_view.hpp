@@ -24,6 +24,9 @@ struct Plain {
   bool operator==(const Plain&) const = default;
 };
 
+// Named curves, such as a solver's residuals.
+using Plot = std::map<std::string, sofa::type::vector<SReal>>;
+
 class DataView {
  public:
   explicit DataView(BaseData& data);
@@ -41,6 +44,7 @@ class DataView {
 
   bool is_numeric() const { return !dtype_.empty(); }
   bool is_file_name() const;
+  bool is_plot() const { return *data_.getValueTypeInfo()->type_info() == typeid(Plot); }
   // Whether SOFA's text for this type reads back to the same value, and reading it is harmless.
   bool reads_text() const;
   const void* address() const;
@@ -48,6 +52,7 @@ class DataView {
  private:
   enum class Shape { fixed, vector, rows, unknown };
 
+  bool is_constraint_matrix() const;
   std::string_view flat_bytes() const;
   std::string text() const;
   void write_flat(std::string_view bytes);

@@ -33,6 +33,7 @@ class PrivateMemory {
     for (const auto& entry : graph.entries()) cover(*entry.object, graph);
     std::ranges::sort(covered_, {}, [](std::string_view range) { return range.data(); });
     blocks_ = arena::blocks();
+    for (arena::Bytes block : blocks_) starts_.push_back(block.data());
     for (const void* address : accounted_) boundary_.insert(block_at(address));
   }
 
@@ -70,7 +71,7 @@ class PrivateMemory {
     for (BaseData* data : object.getDataFields()) {
       archive.cover_bytes(data, size_of(*data));
       DataView view(*data);
-      if (view.is_numeric() || view.reads_text() || view.plain(addresses_)) {
+      if (view.is_numeric() || view.reads_text() || view.is_plot() || view.plain(addresses_)) {
         accounted_.push_back(view.address());
       }
     }
@@ -78,10 +79,15 @@ class PrivateMemory {
   }
 
   const arena::Bytes* block_at(const void* address) const {
-    auto after = std::ranges::upper_bound(
-        blocks_, address, {}, [](arena::Bytes block) -> const void* { return block.data(); });
-    if (after == blocks_.begin()) return nullptr;
-    const arena::Bytes& block = *std::prev(after);
+    // Spelled out, as this file is not optimised and most of an audit's time goes here.
+    const char* const* starts = starts_.data();
+    size_t after = 0;
+    for (size_t end = starts_.size(); after < end;) {
+      size_t middle = (after + end) / 2;
+      starts[middle] <= address ? after = middle + 1 : end = middle;
+    }
+    if (after == 0) return nullptr;
+    const arena::Bytes& block = blocks_[after - 1];
     return address < block.data() + block.size() ? &block : nullptr;
   }
 
@@ -102,6 +108,7 @@ class PrivateMemory {
   std::vector<const void*> accounted_;
   std::unordered_set<const arena::Bytes*> boundary_{nullptr};
   std::vector<arena::Bytes> blocks_;
+  std::vector<const char*> starts_;
 };
 
 }  // namespace
@@ -116,6 +123,7 @@ void digest_private_memory(Node& root, Reply& reply) {
       if (!memory.is_saved(value)) unsaved.add(data->getName()).add(memory.digest(value));
     }
     reply.add(reinterpret_cast<intptr_t>(entry.object)).add(entry.object->getTemplateName());
+    reply.add(is_in_contact_node(*entry.object));
     reply.add(memory.digest(entry.object)).add(unsaved.bytes());
   }
 }

@@ -13,6 +13,12 @@ struct Record {
   Fields data, internal;
 };
 
+Layout take_layout(Request& request) {
+  int64_t layout = request.number();
+  if (layout < first_layout || layout > newest_layout) throw Refusal("its layout is unknown");
+  return Layout(layout);
+}
+
 void put_links(Base& object, bool shown, Reply& reply) {
   Reply links;
   for (BaseData* data : object.getDataFields()) {
@@ -20,6 +26,8 @@ void put_links(Base& object, bool shown, Reply& reply) {
     if (parent) links.add("parent of " + data->getName()).add("Data").add(parent->getLinkPath());
   }
   for (auto* link : object.getLinks()) {
+    // These may name what the graph leaves out.
+    if (link->getName() == "slaves" && is_in_contact_node(object)) continue;
     if (shown)
       links.add(link->getName()).add(link->getValueTypeString()).add(link->getValueString());
   }
@@ -40,6 +48,12 @@ void archive_members(Base& object, Archive& archive) {
   archive_topology(object, archive);
   archive_mechanics(object, archive);
   archive_opaque_data(object, archive);
+  if (archive.graph.layout == first_layout) return;
+  archive_solvers(object, archive);
+  archive_matrices(object, archive);
+  archive_files(object, archive);
+  archive_contact_ages(object, archive);
+  archive_plots(object, archive);
 }
 
 void archive_scene(Archive& archive) {
@@ -50,11 +64,11 @@ void archive_scene(Archive& archive) {
   Archive::require(in_table(random.front) && in_table(random.rear), "rand");
 }
 
-void load_data(Base& object, const Fields& saved) {
-  const auto& fields = object.getDataFields();
+void load_data(Base& object, const Graph& graph, const Fields& saved) {
+  std::vector<BaseData*> fields = graph.data_of(object);
   if (fields.size() != saved.size()) throw Refusal("it has other Data");
   for (size_t i = 0; i < saved.size(); ++i) {
-    if (fields[i]->getName() != saved[i].first)
+    if (name_of(*fields[i], graph.layout) != saved[i].first)
       throw Refusal("it has no Data '" + saved[i].first + "'");
     DataView(*fields[i]).write(saved[i].second);
   }
@@ -62,7 +76,8 @@ void load_data(Base& object, const Fields& saved) {
 
 class Loader {
  public:
-  Loader(Node& root, std::vector<Record>& records) : graph_(root), records_(records) {
+  Loader(Node& root, Layout layout, std::vector<Record>& records)
+      : graph_(root, layout), records_(records) {
     if (graph_.entries().size() != records.size()) throw Refusal("components came or went");
     each([](Base& object, Record& record, Archive& archive) {
       if (object.getClassName() != record.classname) throw Refusal("it was a " + record.classname);
@@ -72,7 +87,7 @@ class Loader {
 
   void load_values() {
     each([](Base& object, Record& record, Archive& archive) {
-      load_data(object, record.data);
+      load_data(object, archive.graph, record.data);
       archive_members(object, archive);
     });
     each([](Base& object, Record&, Archive& archive) { archive_data_flags(object, archive); });
@@ -105,15 +120,16 @@ void archive_internal_state(Base& object, Archive& archive) {
   archive_data_flags(object, archive);
 }
 
-void save_fields(Node& root, bool shown, Reply& reply) {
-  Graph graph(root);
+void save_fields(Node& root, Request& request, Reply& reply) {
+  Graph graph(root, take_layout(request));
+  bool shown = request.number();
   AddressSpace addresses;
   for (auto [object, parent] : graph.entries()) {
     reply.add(parent).add(object->toBaseNode() != nullptr).add(name_of(*object));
     reply.add(object->getClassName());
     Reply data, internal;
-    for (BaseData* each : object->getDataFields()) {
-      data.add(each->getName()).add(shown ? each->getValueTypeString() : "");
+    for (BaseData* each : graph.data_of(*object)) {
+      data.add(name_of(*each, graph.layout)).add(shown ? each->getValueTypeString() : "");
       DataView view(*each);
       (shown ? view.value() : view.exact_value()).put(data);
     }
@@ -126,26 +142,29 @@ void save_fields(Node& root, bool shown, Reply& reply) {
   }
 }
 
-void load_fields(Node& root, Request& request) {
+void load_fields(Node& root, Request request) {
+  Layout layout = take_layout(request);
   std::vector<Record> records;
   while (!request.done()) {
     records.push_back({request.text(), take_fields(Request(request.bytes())),
                        take_fields(Request(request.bytes()))});
   }
+  if (records.empty()) throw Refusal("it has no root");
   arena::Inside inside;
   {
-    Graph graph(root);
+    Graph graph(root, layout);
     AddressSpace addresses;
-    Archive archive(Archive::Mode::load, records.at(0).internal, graph, addresses);
+    Archive archive(Archive::Mode::load, records[0].internal, graph, addresses);
     archive_scene(archive);
   }
-  Loader loader(root, records);
+  Loader loader(root, layout, records);
   loader.load_values();
   // A mapping keeps its Jacobian from the last time that it was applied, at the end of the step.
   sofa::core::MechanicalParams parameters;
   parameters.setDt(root.getDt());
   using sofa::simulation::mechanicalvisitor::MechanicalPropagateOnlyPositionAndVelocityVisitor;
   MechanicalPropagateOnlyPositionAndVelocityVisitor(&parameters, root.getTime()).execute(&root);
+  if (layout > first_layout) factorize_matrices(Graph(root, layout));
   loader.load_values();
 }
 

@@ -5,16 +5,19 @@
 
 namespace simsnap {
 
-// `shown` adds what is only for people to read: Links, and the text of unknown types.
-void save_fields(Node& root, bool shown, Reply& reply);
-// Takes what `save_fields` gave. Refuses, possibly halfway, what does not fit.
-void load_fields(Node& root, Request& request);
+// Takes a layout, and whether to add what only people read: Links, and the text of unknown types.
+void save_fields(Node& root, Request& request, Reply& reply);
+// Takes a layout and what `save_fields` gave. Refuses, possibly halfway, what does not fit.
+void load_fields(Node& root, Request request);
 // Runs every hook on one object.
 void archive_internal_state(Base& object, Archive& archive);
 
 // For each object, digests of the memory that it reaches and that the fields do not hold: one of
 // its members, and one of each Data whose value cannot be saved.
 void digest_private_memory(Node& root, Reply& reply);
+// The index of each linear solver whose assembled matrix a contact's force field could enter. SOFA
+// sums those in the order of their addresses, which only a replay gives again.
+void list_solvers_open_to_contact_forces(Node& root, Reply& reply);
 // For each object, a digest of its class and values that does not depend on the process.
 void digest_values(Node& root, Reply& reply);
 

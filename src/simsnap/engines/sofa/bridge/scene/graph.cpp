@@ -1,7 +1,16 @@
 #include "graph.hpp"
 
+#include "arena.hpp"
+
 namespace simsnap {
 namespace {
+
+std::unordered_set<const void*> loaded_nodes;
+
+// What an assembled matrix gives each mapping. That of a contact never adds to it.
+bool is_idle_accumulator(Base& object) {
+  return object.getTemplateName() == "GeometricStiffness" && is_in_contact_node(object);
+}
 
 std::vector<Base*> below(Base& object) {
   std::vector<Base*> found;
@@ -13,9 +22,6 @@ std::vector<Base*> below(Base& object) {
   }
   return found;
 }
-
-const std::string& name_of(const BaseData& data) { return data.getName(); }
-using simsnap::name_of;
 
 template <class T>
 T& pick(const std::vector<T*>& candidates, Request& path, const Base& owner) {
@@ -35,10 +41,43 @@ void Graph::visit(Base& object, int64_t parent) {
   if (!seen_.insert(&object).second) return;
   int64_t index = entries_.size();
   entries_.push_back({&object, parent});
-  for (Base* each : below(object)) visit(*each, index);
+  for (Base* each : below(object)) {
+    if (layout == first_layout || !is_idle_accumulator(*each)) visit(*each, index);
+  }
+}
+
+std::vector<BaseData*> Graph::data_of(Base& object) const {
+  std::vector<BaseData*> all = object.getDataFields();
+  if (layout == first_layout || !is_in_contact_node(object)) return all;
+  // Whether it has these, and at which index, depends on the states that lay there before.
+  std::erase_if(all, [](BaseData* data) {
+    return data->getGroup() == "EulerImplicitSolver" || data->getName().starts_with("null(");
+  });
+  return all;
+}
+
+void note_loaded_nodes(Node& root) {
+  arena::Outside outside;
+  for (Node* node : Graph(root, first_layout).all<Node>()) loaded_nodes.insert(node);
+}
+
+bool is_in_contact_node(Base& object) {
+  auto* component = dynamic_cast<BaseObject*>(&object);
+  while (component && component->getMaster()) component = component->getMaster();
+  auto* node = component ? dynamic_cast<Node*>(component->getContext()) : nullptr;
+  return node && !loaded_nodes.empty() && !loaded_nodes.contains(node);
 }
 
 const std::string& name_of(const Base& object) { return object.name.m_value.getValue(); }
+
+std::string name_of(const BaseData& data, Layout layout) {
+  if (layout == first_layout || !data.getOwner()->toBaseMechanicalState()) return data.getName();
+  // Multistep solvers rename these after their place in the history.
+  for (const char* name : {"position", "velocity", "force"}) {
+    if (data.getOwner()->findData(name) == &data) return name;
+  }
+  return data.getName();
+}
 
 BaseData& find_data(Node& root, Request& path) {
   Base* owner = &root;

@@ -6,8 +6,14 @@
 
 namespace simsnap {
 
+// The layouts of a tree. Each adds internal state to the one before.
+enum Layout : int64_t { first_layout = 1, newest_layout = 2 };
+
 // Every node, component and slave once, parents first. A node with several parents stands under
 // the first that the walk meets.
+//
+// From layout 2 on, the scratch that solvers attach to a contact's own nodes is left out: each
+// step makes it if it is missing, and fills it before reading it.
 class Graph {
  public:
   struct Entry {
@@ -15,7 +21,11 @@ class Graph {
     int64_t parent;  // -1 for the root.
   };
 
-  explicit Graph(Node& root) { visit(root, -1); }
+  explicit Graph(Node& root, Layout layout = newest_layout) : layout(layout) { visit(root, -1); }
+
+  const Layout layout;
+
+  std::vector<BaseData*> data_of(Base& object) const;
 
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -36,6 +46,12 @@ class Graph {
 };
 
 const std::string& name_of(const Base& object);
+// From layout 2 on, the name that it was declared with.
+std::string name_of(const BaseData& data, Layout layout = newest_layout);
+
+// Call once the scene is loaded. Only contacts add nodes after that.
+void note_loaded_nodes(Node& root);
+bool is_in_contact_node(Base& object);
 
 // Reads a path, as a count and that many pairs of a name and its rank among equals, the last of
 // which names a Data.

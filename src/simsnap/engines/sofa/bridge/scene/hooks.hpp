@@ -13,14 +13,32 @@ void archive_state_vectors(Base& object, Archive& archive);
 void archive_collision(Base& object, Archive& archive);
 void archive_topology(Base& object, Archive& archive);
 void archive_mechanics(Base& object, Archive& archive);
+// From layout 2 on.
+void archive_solvers(Base& object, Archive& archive);
+void archive_matrices(Base& object, Archive& archive);
+void archive_files(Base& object, Archive& archive);
+void archive_contact_ages(Base& object, Archive& archive);
+void archive_plots(Base& object, Archive& archive);
 // The bytes of Data whose type SOFA does not describe.
 void archive_opaque_data(Base& object, Archive& archive);
 // Counters and dirty flags. Writing any value changes them, so they are loaded last.
 void archive_data_flags(Base& object, Archive& archive);
 
+// Gives each linear solver the factors of the matrix that was loaded. Spoils some loaded values.
+void factorize_matrices(const Graph& graph);
+// Zeroes the gaps between members in the bytes of a Data, if its type is one that has some.
+void clear_padding(const BaseData& data, std::string& bytes);
+// The position and the flags of an input file, if it is open.
+void archive_place(std::ifstream*& file, Archive& archive);
+// Whether a state has this vector, and the tree lists it.
+bool lists_vector(Base& state, sofa::core::VecType type, size_t index, const Graph& graph);
+
+// Far more than any solver asks for.
+constexpr uint32_t most_vectors = 1000;
+
 // Calls `hook` if `object` is one of `Classes`.
-template <class... Classes, class Hook>
-void when(Base& object, Hook hook) {
+template <class... Classes, class Object, class Hook>
+void when(Object& object, Hook hook) {
   (
       [&] {
         if (auto* found = dynamic_cast<Classes*>(&object)) hook(*found);

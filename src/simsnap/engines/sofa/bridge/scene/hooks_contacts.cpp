@@ -3,20 +3,27 @@
 // They are made again by SOFA's own pipeline, from pairs of models with no points between them;
 // their Data are then loaded like any other. What outlasts a step is order: that of the pairs,
 // which SOFA ranks by when it first met each model, and that of the contacts' nodes.
+#include <sofa/component/collision/response/contact/BarycentricPenalityContact.h>
 #include <sofa/component/collision/response/contact/CollisionResponse.h>
 #include <sofa/component/collision/response/contact/ContactIdentifier.h>
+#include <sofa/core/behavior/BaseMatrixLinearSystem.h>
+#include <sofa/core/behavior/LinearSolver.h>
 #include <sofa/core/collision/Intersection.h>
 #include <sofa/core/collision/NarrowPhaseDetection.h>
 #include <sofa/core/collision/Pipeline.h>
 
+#include "arena.hpp"
+#include "fields.hpp"
 #include "hooks.hpp"
 
 namespace simsnap {
 namespace {
 
+using sofa::component::collision::response::contact::BarycentricPenalityContact;
 using sofa::component::collision::response::contact::CollisionResponse;
 using sofa::component::collision::response::contact::ContactIdentifier;
 using sofa::core::CollisionModel;
+using sofa::defaulttype::Vec3Types;
 using namespace sofa::core::collision;
 using Models = std::vector<CollisionModel*>;
 
@@ -46,15 +53,21 @@ void archive_ranks(const std::string& name, Map& map, const Models& models, Arch
   for (int32_t index : order) ranks.id(at_index(models, index, name));
 }
 
+// The force or constraint of a contact, which follows it in its node.
+BaseObject* response_of(Contact& contact) {
+  auto* group = dynamic_cast<Node*>(contact.getContext());
+  if (!group) return nullptr;
+  auto place = std::ranges::find(group->object, &contact, &BaseObject::SPtr::get);
+  return place == group->object.end() || ++place == group->object.end() ? nullptr : place->get();
+}
+
 // The nodes of the two states that a contact's force or constraint acts on.
 std::vector<Node*> nodes_of(Contact& contact) {
   std::vector<Node*> nodes;
-  auto* group = dynamic_cast<Node*>(contact.getContext());
-  if (!group) return nodes;
-  auto place = std::ranges::find(group->object, &contact, &BaseObject::SPtr::get);
-  if (place == group->object.end() || ++place == group->object.end()) return nodes;
+  BaseObject* response = response_of(contact);
+  if (!response) return nodes;
   for (const char* name : {"object1", "object2"}) {
-    auto* link = (*place)->findLink(name);
+    auto* link = response->findLink(name);
     auto* state = link ? dynamic_cast<BaseObject*>(link->getLinkedBase()) : nullptr;
     auto* node = state ? dynamic_cast<Node*>(state->getContext()) : nullptr;
     if (node && node->getFirstParent()) nodes.push_back(node);
@@ -138,7 +151,66 @@ void archive_pipeline(Pipeline& pipeline, const std::string& suffix, const Model
   archive_ranks("contact order" + suffix, manager->contactMap, models, archive);
 }
 
+// BarycentricPenalityContact has an instance for each pair of model types. All end with these
+// members, after two mappers of varying size.
+struct PenaltyTail {
+  const void* force;
+  const void* parent;
+  std::map<DetectionOutput::ContactId, int> places;
+};
+using SphereModel = sofa::component::collision::geometry::SphereCollisionModel<Vec3Types>;
+using Penalty = BarycentricPenalityContact<SphereModel, SphereModel>;
+static_assert(std::is_same_v<decltype(Penalty::contactIndex), decltype(PenaltyTail::places)>);
+static_assert(offsetof(Penalty, parent) - offsetof(Penalty, ff) == offsetof(PenaltyTail, parent));
+static_assert(offsetof(Penalty, contactIndex) - offsetof(Penalty, ff) ==
+              offsetof(PenaltyTail, places));
+
+PenaltyTail* tail_of(Contact& contact) {
+  BaseObject* response = response_of(contact);
+  if (!response || contact.getClassName() != "BarycentricPenalityContact") return nullptr;
+  auto* begin = static_cast<char*>(dynamic_cast<void*>(&contact));
+  for (size_t at = 0; at + sizeof(PenaltyTail) <= arena::size_of(begin); at += sizeof(void*)) {
+    auto* tail = reinterpret_cast<PenaltyTail*>(begin + at);
+    if (tail->force == dynamic_cast<void*>(response) && tail->parent == contact.getContext())
+      return tail;
+  }
+  return nullptr;
+}
+
+// Where the pipeline would put a force field for a contact of these two; null if it makes none.
+Node* node_of_force(Pipeline& pipeline, CollisionModel& one, CollisionModel& other) {
+  if (!pipeline.contactManager || !one.isSimulated() || !one.canCollideWith(&other)) return nullptr;
+  std::string response = pipeline.contactManager->getContactResponse(&one, &other);
+  if (response.substr(0, response.find('?')).ends_with("Constraint")) return nullptr;
+  return dynamic_cast<Node*>(other.isSimulated() ? pipeline.getContext() : one.getContext());
+}
+
 }  // namespace
+
+void list_solvers_open_to_contact_forces(Node& root, Reply& reply) {
+  Graph graph(root);
+  Models models = declared_models(graph);
+  std::unordered_set<Node*> nodes;
+  for (Pipeline* pipeline : graph.all<Pipeline>()) {
+    for (CollisionModel* one : models) {
+      for (CollisionModel* other : models) nodes.insert(node_of_force(*pipeline, *one, *other));
+    }
+  }
+  nodes.erase(nullptr);
+  for (auto* solver : graph.all<sofa::core::behavior::LinearSolver>()) {
+    if (!solver->getLinearSystem() || !solver->getLinearSystem()->getSystemBaseMatrix()) continue;
+    auto* top = solver->getContext();
+    auto is_below = [&](Node* node) { return node == top || node->hasAncestor(top); };
+    if (std::ranges::any_of(nodes, is_below)) reply.add(index_in(graph.all<Base>(), solver));
+  }
+}
+
+// A penalty contact finds each point again by its id, and counts the steps that it has lasted.
+void archive_contact_ages(Base& object, Archive& archive) {
+  when<Contact>(object, [&](Contact& contact) {
+    if (PenaltyTail* tail = tail_of(contact)) archive.table("places of points", tail->places);
+  });
+}
 
 void archive_contacts(Archive& archive) {
   Models models = declared_models(archive.graph);

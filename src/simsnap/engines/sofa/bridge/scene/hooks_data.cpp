@@ -54,12 +54,13 @@ class Counters {
 }  // namespace
 
 void archive_opaque_data(Base& object, Archive& archive) {
-  for (BaseData* data : object.getDataFields()) {
+  for (BaseData* data : archive.graph.data_of(object)) {
     DataView view(*data);
     if (view.is_numeric()) continue;
     std::string name = data->getName() + " bytes";
     std::optional<Plain> plain = view.plain(archive.addresses);
     if (!plain || (archive.loading() && !archive.has(name))) continue;
+    if (archive.graph.layout > first_layout) clear_padding(*data, plain->bytes);
     std::vector<uint8_t> bytes(plain->bytes.begin(), plain->bytes.end());
     archive.list(name, bytes);
     name = data->getName() + " rows";
@@ -73,10 +74,34 @@ void archive_opaque_data(Base& object, Archive& archive) {
   }
 }
 
+void archive_plots(Base& object, Archive& archive) {
+  for (BaseData* data : object.getDataFields()) {
+    if (!DataView(*data).is_plot()) continue;
+    auto& value = static_cast<sofa::Data<Plot>*>(data)->m_value;
+    std::string names;
+    std::vector<Plot::mapped_type> curves;
+    for (const auto& [name, curve] : value.getValue()) {
+      names += name + "\n";
+      curves.push_back(curve);
+    }
+    archive.text(data->getName() + " names", names);
+    archive.rows(data->getName() + " curves", curves);
+    if (!archive.loading()) continue;
+    Plot& plot = *value.beginEdit();
+    plot.clear();
+    std::istringstream lines(names);
+    for (const auto& curve : curves) {
+      std::string name;
+      std::getline(lines, name);
+      plot[name] = curve;
+    }
+  }
+}
+
 void archive_data_flags(Base& object, Archive& archive) {
   Counters flags(archive), listeners(archive);
   auto* component = dynamic_cast<BaseObject*>(&object);
-  std::vector<BaseData*> all = object.getDataFields();
+  std::vector<BaseData*> all = archive.graph.data_of(object);
   when<sofa::core::topology::TopologyContainer>(object, [&](auto& mesh) {
     // These are empty between steps, and not listed. The first one's counter is the revision.
     all.insert(all.end(), {&mesh.m_changeList, &mesh.m_stateChangeList});

@@ -10,8 +10,13 @@ namespace {
 using namespace sofa::core;
 using namespace sofa::defaulttype;
 
-// Far more than any solver asks for.
-constexpr uint32_t most_vectors = 1000;
+template <class Hook>
+void when_state(Base& object, Hook hook) {
+  using sofa::component::statecontainer::MechanicalObject;
+  when<MechanicalObject<Vec1Types>, MechanicalObject<Vec2Types>, MechanicalObject<Vec3Types>,
+       MechanicalObject<Vec6Types>, MechanicalObject<Rigid2Types>, MechanicalObject<Rigid3Types>>(
+      object, hook);
+}
 
 template <class State>
 void archive_vectors(State& state, Archive& archive) {
@@ -20,7 +25,7 @@ void archive_vectors(State& state, Archive& archive) {
   };
   std::vector<Added> added;
   std::string names;
-  for (BaseData* data : state.getDataFields()) {
+  for (BaseData* data : archive.graph.data_of(state)) {
     if (std::less<void*>()(&state, data) && std::less<void*>()(data, &state + 1)) continue;
     for (Added each : {Added{int32_t(V_COORD), index_in(state.vectorsCoord, data)},
                        Added{int32_t(V_DERIV), index_in(state.vectorsDeriv, data)},
@@ -46,10 +51,16 @@ void archive_vectors(State& state, Archive& archive) {
 }  // namespace
 
 void archive_state_vectors(Base& object, Archive& archive) {
-  using sofa::component::statecontainer::MechanicalObject;
-  when<MechanicalObject<Vec1Types>, MechanicalObject<Vec2Types>, MechanicalObject<Vec3Types>,
-       MechanicalObject<Vec6Types>, MechanicalObject<Rigid2Types>, MechanicalObject<Rigid3Types>>(
-      object, [&](auto& state) { archive_vectors(state, archive); });
+  when_state(object, [&](auto& state) { archive_vectors(state, archive); });
+}
+
+bool lists_vector(Base& object, VecType type, size_t index, const Graph& graph) {
+  BaseData* vector = nullptr;
+  when_state(object, [&](auto& state) {
+    if (type == V_COORD && index < state.vectorsCoord.size()) vector = state.vectorsCoord[index];
+    if (type == V_DERIV && index < state.vectorsDeriv.size()) vector = state.vectorsDeriv[index];
+  });
+  return index_in(graph.data_of(object), vector) >= 0;
 }
 
 }  // namespace simsnap

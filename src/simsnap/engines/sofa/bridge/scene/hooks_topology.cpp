@@ -5,8 +5,6 @@
 #include <sofa/component/topology/mapping/Tetra2TriangleTopologicalMapping.h>
 #include <sofa/component/topology/utility/TopologicalChangeProcessor.h>
 
-#include <fstream>
-
 #include "hooks.hpp"
 
 namespace simsnap {
@@ -86,14 +84,7 @@ void archive_script(TopologicalChangeProcessor& script, Archive& archive) {
   archive.value("next time", script.nextTime);
   archive.value("last time", script.lastTime);
   archive.value("loop time", script.loopTime);
-  if (!script.infile) return;
-  std::array<int64_t, 2> place{script.infile->rdbuf()->pubseekoff(0, std::ios::cur),
-                               script.infile->rdstate()};
-  archive.cover(script.infile);
-  archive.value<int64_t>("place in file", place);
-  if (!archive.loading()) return;
-  script.infile->rdbuf()->pubseekpos(place[0]);
-  script.infile->clear(std::ios::iostate(place[1]));
+  archive_place(script.infile, archive);
 }
 
 // A Data that follows a topology. Its own members lie alike for every vector type.

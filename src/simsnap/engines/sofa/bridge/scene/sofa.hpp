@@ -1,6 +1,7 @@
 // The headers that every file here needs, compiled once. All files are built with
 // -fno-access-control, which is how they reach SOFA's private members.
 // None that leads to StateAccessor.h belongs here: its byte-order mark defeats `#pragma once`.
+// For the same reason, MechanicalOperations.h must be here, as it leads to StrongType.h.
 #pragma once
 
 #include <sofa/core/CollisionModel.h>
@@ -10,6 +11,7 @@
 #include <sofa/core/objectmodel/DataFileName.h>
 #include <sofa/core/topology/BaseMeshTopology.h>
 #include <sofa/core/topology/TopologySubsetData.h>
+#include <sofa/simulation/MechanicalOperations.h>
 #include <sofa/simulation/Node.h>
 #include <sofa/version.h>
 

@@ -1,16 +1,20 @@
 #include "open_files.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 
 namespace simsnap {
 namespace {
+
+bool discards_output = false;
 
 // The kernel hands out the lowest free descriptor, so the search ends at a long gap.
 std::vector<int> open_descriptors() {
@@ -65,6 +69,7 @@ void OpenFiles::seek(const Positions& positions) const {
 }
 
 void OpenFiles::detach() const {
+  discards_output = true;
   for (const File& file : files_) {
     std::string path = "/proc/self/fd/" + std::to_string(file.descriptor);
     int own = file.input ? open(path.c_str(), O_RDONLY) : open("/dev/null", O_WRONLY);
@@ -75,3 +80,10 @@ void OpenFiles::detach() const {
 }
 
 }  // namespace simsnap
+
+// C++ streams open files through these. A fork's exporters must not write the steps that it tries.
+extern "C" FILE* fopen(const char* path, const char* mode) {
+  static auto* const real = reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen64"));
+  return real(simsnap::discards_output && *mode != 'r' ? "/dev/null" : path, mode);
+}
+extern "C" FILE* fopen64(const char* path, const char* mode) { return fopen(path, mode); }
