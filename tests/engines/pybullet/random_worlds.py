@@ -210,7 +210,8 @@ class Changes:
 
     def drive(self):
         body = self.body("multibody", "modelled", "jointed rigid")
-        mode = self.rng.choice((p.POSITION_CONTROL, p.VELOCITY_CONTROL, p.TORQUE_CONTROL))
+        modes = [p.POSITION_CONTROL, p.VELOCITY_CONTROL, p.TORQUE_CONTROL]
+        mode = self.rng.choice(modes + [p.PD_CONTROL] * (self.sim["seed"] % 5 == 0))
         for joint in self.joints(body, *ONE_DOF)[:4]:
             target, speed, force = self.vector()
             self.client.setJointMotorControl2(body, joint, mode, target, speed, abs(force))
@@ -341,7 +342,7 @@ class Changes:
             client.getOverlappingObjects((-1, -1, 0), (1, 1, 1)),
             client.rayTest((0, 0, 1), self.vector(0.1)),
             client.getPhysicsEngineParameters(),
-            [client.getConstraintInfo(each)[:11] for each in self.constraints()],
+            [client.getConstraintInfo(each) for each in self.constraints()],
             [client.getUserData(client.getUserDataId(body, key)) for key in "ab"],
         ]
         if link >= 0:
@@ -423,12 +424,10 @@ def hidden_state(world):
     """What the tree has of a world besides its readable part."""
     journal, *fields = (each for each in world.components if each.name in ("journal", "fields"))
     parts = journal, *journal.components, *fields
-    # A new constraint's description has leftovers of earlier commands in its unused members.
     return [
         (datum.name, conformance.as_bytes(datum.value))
         for part in parts
         for datum in part.internal
-        if not datum.name.startswith(("constraints on the", "sha256"))
     ]
 
 

@@ -57,7 +57,7 @@ def branch_of(sim):
 def snap():
     """One that restores by replay."""
     sim = started(PILE)
-    sim["client"].setInternalSimFlags(0)
+    sim["client"].removeBody(sim["client"].loadSoftBody("cloth_z_up.obj"))
     return simsnap.save(sim)
 
 

@@ -80,14 +80,14 @@ def replay(
     player.catch_up(len(history.calls))
     if not trial:
         _last_replayed[connection] = history, connection.save()
+    for call in read_calls(history.rendering, {Effect.RENDERING}):
+        before_call()
+        player.render(call)
     if history.fields:
         before_call()
         write_fields(connection, history.fields)
         tables = [(name, table.tobytes()) for name, table in history.fields.items()]
         player.native.append(own_record(FIELDS, tables))
-    for call in read_calls(history.rendering, {Effect.RENDERING}):
-        before_call()
-        player.render(call)
     # The recorded folder may be of another machine.
     moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
     player.native.change_search_path(search_path if moved else history.search_path)

@@ -43,11 +43,7 @@ def history_of(state: State) -> History:
 
 
 def _evident_reason(state: State) -> str | None:
-    if state.has_soft_bodies:
-        return "the run loaded a soft body"
-    if state.spans_resets:
-        return "the run used PD_CONTROL, setInternalSimFlags or an obsolete call"
-    return state.outline_gap
+    return "the run loaded a soft body" if state.has_soft_bodies else state.outline_gap
 
 
 def _try_fields(state: State) -> str:
@@ -95,4 +91,4 @@ def _by_fields(state: State, fields: Tables) -> History:
     constraints = set(fields["constraints on the server"]["user_constraint_unique_id"].tolist())
     assets = [Asset.of(*each) for each in state.files(of_outline=True)]
     calls, moved = shorten(state.outline(), assets, constraints)
-    return History(calls, state.rendering(), moved, state.search_path, False, fields)
+    return History(calls, state.rendering(), moved, state.search_path, state.spans_resets, fields)

@@ -12,9 +12,11 @@ from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.fields import (
     bodies,
     broadphase,
+    command,
     constraints,
     contacts,
     models,
+    pd_control,
     saved_states,
     settings,
 )
@@ -24,7 +26,17 @@ from simsnap.engines.pybullet.fields.table import Given, Tables, damaged
 import numpy as np
 
 # In the order in which they must be written.
-_PARTS = bodies, constraints, broadphase, contacts, settings, models, saved_states
+_PARTS = (
+    bodies,
+    constraints,
+    broadphase,
+    contacts,
+    settings,
+    models,
+    pd_control,
+    saved_states,
+    command,
+)
 
 
 def read_fields(connection: Connection) -> Tables:

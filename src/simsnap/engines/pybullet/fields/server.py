@@ -12,10 +12,11 @@ from simsnap.engines.pybullet.fields.table import damaged, indices, require_dist
 
 import pybullet
 
-MOST_BODIES = 1 << 20
+_MOST_BODIES = 1 << 20
 
 _DATA = 8  # Of the client and of the server, which each keep their members apart.
 _CLIENT_SERVER = 8463912
+CLIENT_BODIES, _JOINT_INFOS, _JOINT_INFO_SIZE = 74128, 8, 2272
 _NEXT_CONSTRAINT = 3624
 _GROW_BODIES = (
     "_ZN15b3ResizablePoolI16b3PoolBodyHandleI16InternalBodyDataEE22increaseHandleCapacityEi"
@@ -27,7 +28,7 @@ class Server:
 
     def __init__(self, connection: Connection) -> None:
         self.memory = memory = Memory(connection)
-        self.client = memory.pointer(memory.expect(connection.client, "PhysicsDirect") + _DATA)
+        self.client = self.data_of_client(connection.client)
         processor = memory.pointer(self.client + _CLIENT_SERVER)
         self.data = memory.pointer(
             memory.expect(processor, "PhysicsServerCommandProcessor") + _DATA
@@ -36,6 +37,17 @@ class Server:
         self.bodies = Pool(memory, self.data + 48, size=336, link=328)
         self.shapes = Pool(memory, self.data + 96, size=56, link=52)
         self.user_data = Pool(memory, self.data + 192, size=72, link=64)
+
+    def data_of_client(self, client: int) -> int:
+        return self.memory.pointer(self.memory.expect(client, "PhysicsDirect") + _DATA)
+
+    def joints_known_to(self, client_data: int) -> dict[int, range]:
+        """A client's b3JointInfo structs, by the id of their body."""
+        memory = self.memory
+        return {
+            number: memory.elements(memory.pointer(body) + _JOINT_INFOS, _JOINT_INFO_SIZE)
+            for number, body in memory.integer_map(client_data + CLIENT_BODIES, 8).items()
+        }
 
     def call(self, name: str, **arguments: object) -> None:
         """Call one of PyBullet's functions. Reading the fields back shows whether it worked."""
@@ -47,7 +59,7 @@ class Server:
 
     def set_next_bodies(self, numbers: list[int]) -> None:
         """Let the next bodies get these ids."""
-        within("ids of bodies", indices(numbers), 0, MOST_BODIES)
+        within("ids of bodies", indices(numbers), 0, _MOST_BODIES)
         if self.bodies.comes_next(numbers):
             return
         used = self.bodies.used()

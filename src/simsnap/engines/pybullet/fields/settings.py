@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from simsnap.engines.pybullet.fields.inventory import Inventory, Places
+from simsnap.engines.pybullet.fields.server import CLIENT_BODIES
 from simsnap.engines.pybullet.fields.table import (
     INDEX,
     Given,
@@ -20,7 +21,7 @@ import numpy as np
 _SERVER = Layout("""
     384:use_real_time_simulation:b 3312:physics_delta_time:d 3320:num_simulation_sub_steps:d
     3328:simulation_timestamp:d 3624:user_constraint_uid_generator:i =4304:constraint_solver_type:i
-    =4936:default_collision_margin:d
+    =4936:default_collision_margin:d 4960:use_alternative_deformable_indexing:b
 """)
 _WORLD = Layout("""
     =144:force_update_all_aabbs:b 536:gravity:v 568:local_time:d 576:fixed_time_step:d
@@ -53,7 +54,6 @@ _JOINT_INFO = Layout("""
 
 _DISPATCH_INFO, _SOLVER_INFO_IN_WORLD, _SOFT_WORLD_INFO = 48, 176, 1048
 _FILTER_CALLBACK, _FILTERS, _FILTER_SIZE = 4176, 8, 20
-_CLIENT_BODIES, _JOINT_INFOS, _JOINT_INFO_SIZE = 74128, 8, 2272
 _RENDERER_DATA, _DRAWN, _KEY_IN_RENDERER = 8, 8, 512
 
 _SET_FILTER = "_ZN31DefaultPluginCollisionInterface28setBroadphaseCollisionFilterEiiiib"
@@ -67,7 +67,7 @@ def read(world: Inventory) -> Tables:
     return tables | {
         "collision filters": np.sort(filters),
         "free body ids": indices(world.bodies.free()),
-        "order of bodies": indices(list(memory.integer_map(world.client + _CLIENT_BODIES, 8))),
+        "order of bodies": indices(list(memory.integer_map(world.client + CLIENT_BODIES, 8))),
         "order of drawing": Places(drawn).of(memory.integer_map(_drawn_map(world), 8)),
         # These three are only compared.
         "free shape ids": indices(world.shapes.free()),
@@ -91,9 +91,9 @@ def write(world: Inventory, given: Given) -> None:
         raise damaged("free body ids", "does not fit the bodies")
     world.bodies.set_free(free)
     bodies = given.array("order of bodies", INDEX).tolist()
-    if sorted(bodies) != sorted(memory.integer_map(world.client + _CLIENT_BODIES, 8)):
+    if sorted(bodies) != sorted(memory.integer_map(world.client + CLIENT_BODIES, 8)):
         raise damaged("order of bodies", "does not fit the bodies")
-    memory.reorder_map(world.client + _CLIENT_BODIES, 8, bodies)
+    memory.reorder_map(world.client + CLIENT_BODIES, 8, bodies)
     memory.reorder_map(_drawn_map(world), 8, given.order("order of drawing", _drawn(world)))
 
 
@@ -107,12 +107,8 @@ def _parts(world: Inventory) -> Iterator[tuple[str, Layout, list[int]]]:
     yield "solver info", _SOLVER_INFO, [world.world + _SOLVER_INFO_IN_WORLD]
     yield "solver", _SOLVER, [world.solver]
     yield "filter mode", _FILTER_MODE, [memory.pointer(world.data + _FILTER_CALLBACK)]
-    joints = [
-        joint
-        for _, body in sorted(memory.integer_map(world.client + _CLIENT_BODIES, 8).items())
-        for joint in memory.elements(memory.pointer(body) + _JOINT_INFOS, _JOINT_INFO_SIZE)
-    ]
-    yield "joints on the client", _JOINT_INFO, joints
+    known = sorted(world.joints_known_to(world.client).items())
+    yield "joints on the client", _JOINT_INFO, [joint for _, joints in known for joint in joints]
 
 
 def _filter(world: Inventory) -> int:

@@ -14,6 +14,18 @@ Connection* active = nullptr;
 
 }  // namespace
 
+std::string record_of(const Settings& settings) {
+  Record record(settings_record, 0, 3);
+  record.add_none();
+  record.add_integer(0);
+  record.add_float(settings.contact_breaking_threshold);
+  record.add_integer(1);
+  record.add_integer(settings.file_caching);
+  record.add_integer(2);
+  record.add_text(settings.search_path);
+  return std::string(record.bytes());
+}
+
 const std::vector<std::shared_ptr<Connection>>& Connection::all() { return connections; }
 
 Connection* Connection::with_handle(void* handle) {
@@ -99,16 +111,9 @@ void Connection::record_settings(bool loads) {
   if (!loads) settings.search_path = journal.settings.search_path;
   if (settings == journal.settings) return;
   journal.settings = settings;
-  Record record(settings_record, 0, 3);
-  record.add_none();
-  record.add_integer(0);
-  record.add_float(settings.contact_breaking_threshold);
-  record.add_integer(1);
-  record.add_integer(settings.file_caching);
-  record.add_integer(2);
-  record.add_text(settings.search_path);
-  journal.append(record.bytes());
-  journal.append_to_outline(record.bytes());
+  std::string record = record_of(settings);
+  journal.append(record);
+  journal.append_to_outline(record);
 }
 
 State Connection::save() {

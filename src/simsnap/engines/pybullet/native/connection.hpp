@@ -12,6 +12,9 @@ namespace simsnap::bullet {
 
 class Connection;
 
+// The journal's record of them.
+std::string record_of(const Settings& settings);
+
 struct State {
   std::shared_ptr<Connection> connection;  // Keeps the heap's addresses reserved.
   std::shared_ptr<const Image> image;

@@ -8,6 +8,8 @@ namespace simsnap::bullet {
 namespace {
 
 constexpr int control_mode_position = 2, pd_control = 3, forward_kinematics_position = 3;
+constexpr char obsolete_call[] =
+    "it was changed by setJointMotorControl or renderImage, both obsolete";
 constexpr const char* unknown_argument =
     "a call had an argument that is neither a number, a text nor a sequence";
 
@@ -32,8 +34,8 @@ bool write(Record& record, const Arguments& arguments, PyObject* result) {
   return true;
 }
 
-// resetSimulation leaves little behind, so the journal starts again from a note of that.
-void restart_journal(Connection& connection) {
+// resetSimulation leaves little behind. This is a note of that.
+std::string record_carried(Connection& connection) {
   nb::object parameters = read_parameters(connection);
   Record carried(carried_record, 0, 7);
   carried.add_none();
@@ -43,21 +45,37 @@ void restart_journal(Connection& connection) {
     carried.add_object(nb::object(parameters[name]).ptr());
   }
   Counters counters = connection.globals().counters;
-  Journal& journal = connection.journal;
   for (int count : {count_textures(connection), counters.names, int(counters.contact_order),
-                    int(journal.caches_files)}) {
+                    int(connection.journal.caches_files)}) {
     carried.add_integer(position++);
     carried.add_integer(count);
   }
+  return std::string(carried.bytes());
+}
+
+void restart_journal(Connection& connection) {
+  Journal& journal = connection.journal;
+  std::string carried = record_carried(connection);
   journal.restart(journal.caches_files || Connection::settings_of(&connection).file_caching);
-  journal.append(carried.bytes());
-  journal.append_to_outline(carried.bytes());
+  journal.append(carried);
+  journal.append_to_outline(carried);
   connection.record_settings();
+}
+
+// Fields cover what keeps the journal from starting again, except for the obsolete calls.
+void restart_outline(Connection& connection) {
+  Journal& journal = connection.journal;
+  if (journal.outline_gap() == obsolete_call) return;
+  journal.give_up_outline(nullptr);
+  journal.has_soft_bodies = false;
+  journal.append_to_outline(record_carried(connection));
+  journal.append_to_outline(record_of(journal.settings));
 }
 
 }  // namespace
 
 void outline_call(Connection& connection, Effect effect, std::string_view record, PyObject* result) {
+  if (effect == Effect::Reset && connection.journal.spans_resets) restart_outline(connection);
   if (effect == Effect::Bodies) {
     // What the call used up, which a restore needs to leave out the bodies that were removed.
     Record made(bodies_record, 0, 3);
@@ -80,7 +98,8 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (effect == Effect::SoftQuery && !journal.has_soft_bodies) return;
   if (effect == Effect::Obsolete) {
     connection.used_by_default = journal.spans_resets = true;
-    return journal.give_up("it was changed by setJointMotorControl or renderImage, both obsolete");
+    journal.give_up_outline(obsolete_call);
+    return journal.give_up(obsolete_call);
   }
   bool raised = !result || PyErr_Occurred();
   std::optional<nb::error_scope> keeps_exception;
