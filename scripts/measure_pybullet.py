@@ -1,7 +1,7 @@
 """What simsnap costs on PyBullet, beyond the benchmark's row.
 
 overhead  processor time of a run that is never saved, with and without simsnap
-replay    file size and restore time after 1,000 and 100,000 steps
+files     file size, write time and restore time after 1,000 and 100,000 steps
 memory    growth over 100,000 cycles, and the size of 1,000 snapshots
 """
 
@@ -77,25 +77,36 @@ def processor_seconds():
     return sum(os.times()[:4])
 
 
-def replay():
+def files():
     import simsnap
 
     from benchmarks.rows.pybullet import build, step
 
+    def step_episodes(client, t):
+        if t % 100 == 0:
+            client.removeBody(2 + t // 100 % 12)
+            client.loadURDF("cube_small.urdf", (0.5, 0, 0.3))
+        step(client, t)
+
+    for name, advance in (("steps", step), ("steps, with a new cube every 100", step_episodes)):
+        client, done, running = build(), 0, 0.0
+        for steps in (1000, 100_000):
+            start = processor_seconds()
+            for t in range(done, steps):
+                advance(client, t)
+            done, running = steps, running + processor_seconds() - start
+            print(f"{steps:,} {name}: run {running:.2f} s", flush=True)
+            time_file(simsnap.save(client))
+
+
+def time_file(snap):
     restoring = "import sys, scripts.measure_pybullet as m; m.time_restore(sys.argv[1])"
-    client, done, running = build(), 0, 0.0
-    for steps in (1000, 100_000):
-        start = processor_seconds()
-        for t in range(done, steps):
-            step(client, t)
-        done, running = steps, running + processor_seconds() - start
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "run.simsnap")
-            simsnap.save(client).write(file)
-            print(
-                f"{steps:,} steps: run {running:.2f} s, {file.stat().st_size:,} bytes", flush=True
-            )
-            subprocess.run([sys.executable, "-c", restoring, file], cwd=ROOT, check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        file, start = Path(folder, "run.simsnap"), processor_seconds()
+        snap.write(file)
+        seconds, method = processor_seconds() - start, snap.origin.engines[0].method
+        print(f"  write: {seconds:.2f} s, {file.stat().st_size:,} bytes, {method}", flush=True)
+        subprocess.run([sys.executable, "-c", restoring, file], cwd=ROOT, check=True)
 
 
 def time_restore(file):
@@ -138,7 +149,7 @@ def memory():
 
 if __name__ == "__main__":
     sys.path.insert(0, str(ROOT))
-    measures = {each.__name__: each for each in (overhead, replay, memory)}
+    measures = {each.__name__: each for each in (overhead, files, memory)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -425,9 +425,7 @@ def hidden_state(world):
     journal, *fields = (each for each in world.components if each.name in ("journal", "fields"))
     parts = journal, *journal.components, *fields
     return [
-        (datum.name, conformance.as_bytes(datum.value))
-        for part in parts
-        for datum in part.internal
+        (datum.name, conformance.as_bytes(datum.value)) for part in parts for datum in part.internal
     ]
 
 

@@ -59,6 +59,7 @@ _COMPOUND = Layout("""
 """)
 
 SHAPE, _PLACE_IN_WORLD, _JOINT_FEEDBACK = 384, 420, 1104
+_SETTABLE_FLAGS = 1 | 2 | 128 | 512  # Static, kinematic, soft contacts and friction anchors.
 # Velocities, and what a step caches for the solver. A sleeping body's last from step to step.
 _NUMBER_BUFFERS = 352, 384, 416
 _VECTOR_BUFFERS = {448: 1, 480: 3}
@@ -76,6 +77,8 @@ def read(world: Inventory) -> Tables:
 
 def write(world: Inventory, given: Given) -> None:
     memory = world.memory
+    colliders = memory.read(_COLLIDER, world.colliders)
+    given.require_same_bits("colliders", colliders, "collision_flags", but=_SETTABLE_FLAGS)
     joints = [
         (number, joint)
         for multibody, number in world.multibodies.items()

@@ -8,7 +8,7 @@ pointers.
 from __future__ import annotations
 
 from simsnap.engines.pybullet.fields.inventory import Inventory
-from simsnap.engines.pybullet.fields.table import INDEX, Given, Tables
+from simsnap.engines.pybullet.fields.table import INDEX, Given, Tables, indices
 
 import numpy as np
 
@@ -16,13 +16,17 @@ _ARGUMENTS, _END = 60, 30792
 
 
 def read(world: Inventory) -> Tables:
-    return {"last commands": _buffer(world).copy()}
+    buffer = _buffer(world)
+    places = np.flatnonzero(buffer)
+    return {"command places": indices(places), "command words": buffer[places]}
 
 
 def write(world: Inventory, given: Given) -> None:
     """Comes last, since every call changes the buffer."""
     buffer = _buffer(world)
-    buffer[:] = given.array("last commands", INDEX, len(buffer))
+    places = given.indices("command places", 0, len(buffer))
+    buffer[:] = 0
+    buffer[places] = given.array("command words", INDEX, len(places))
 
 
 def _buffer(world: Inventory) -> np.ndarray:

@@ -288,7 +288,8 @@ class _Builder:
             memory.set_pointer(slot, self._build(side, other))
 
     def _child(self, compound: _Side, part: int) -> _Side:
-        children = self._memory.elements(compound.shape + _CHILDREN, _CHILD_SIZE)
+        shape = self._memory.expect(compound.shape, "btCompoundShape")
+        children = self._memory.elements(shape + _CHILDREN, _CHILD_SIZE)
         if not 0 <= part < len(children):
             raise damaged("algorithms", "names a child shape that does not exist")
         return _Side(compound.collider, self._memory.pointer(children[part] + _CHILD_SHAPE))

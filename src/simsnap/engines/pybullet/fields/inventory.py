@@ -58,15 +58,15 @@ class Inventory(Server):
         self._confirm(memory.pointer(self.world + _WORLD_DISPATCHER) == self.dispatcher)
         self._confirm(memory.pointer(self.world + _WORLD_BROADPHASE) == self.broadphase)
 
-        self.body_ids: list[int] = []
+        self.body_ids: list[int] = np.flatnonzero(self.bodies.in_use()).tolist()
         #: Each multibody's id and links, by its address.
         self.multibodies: dict[int, int] = {}
         self.links: dict[int, range] = {}
         self.rigid_bodies: list[int] = []
         self.colliders: list[int] = []
         self.rigid_constraints: list[int] = []
-        for number, handle in self.bodies.used().items():
-            self._add_body(number, handle)
+        for number in self.body_ids:
+            self._add_body(number, self.bodies.handles[number])
         self.proxies = [memory.pointer(each + _PROXY) for each in self.colliders]
         self.user_constraints = dict(
             sorted(memory.integer_map(self.data + USER_CONSTRAINTS, USER_CONSTRAINT_SIZE).items())
@@ -81,7 +81,6 @@ class Inventory(Server):
 
     def _add_body(self, number: int, handle: int) -> None:
         memory = self.memory
-        self.body_ids.append(number)
         if multibody := memory.pointer(handle + _MULTIBODY):
             self.multibodies[memory.expect(multibody, "btMultiBody")] = number
             self.links[multibody] = links = memory.elements(multibody + _LINKS, _LINK_SIZE)

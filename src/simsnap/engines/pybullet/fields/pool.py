@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simsnap.engines.pybullet.fields.memory import Memory
+from simsnap.engines.pybullet.fields.table import INDEX
+
+import numpy as np
 
 _HANDLES, _USED_COUNT, _FIRST_FREE = 8, 40, 44
 _END, _IN_USE = -1, -2
@@ -21,40 +25,33 @@ class Pool:
 
     @property
     def handles(self) -> range:
+        """Their addresses, by id."""
         return self.memory.elements(self.address + _HANDLES, self.size)
 
-    def used(self) -> dict[int, int]:
-        """The address of each handle in use, by rising id."""
-        return {
-            number: handle
-            for number, handle in enumerate(self.handles)
-            if self.memory.integer(handle + self.link) == _IN_USE
-        }
+    def _links(self) -> np.ndarray:
+        handle = np.dtype(
+            {"names": ["link"], "formats": [INDEX], "offsets": [self.link], "itemsize": self.size}
+        )
+        return self.memory.items(self.address + _HANDLES, handle)["link"]
+
+    def in_use(self) -> np.ndarray:
+        """A flag for each id."""
+        flags: np.ndarray = self._links() == _IN_USE
+        return flags
 
     def free(self) -> list[int]:
         """The other ids, in the order in which they will be given out."""
-        handles, found = self.handles, []
+        links, found = self._links().tolist(), []
         number = self.memory.integer(self.address + _FIRST_FREE)
         while number != _END:
             found.append(number)
-            number = self.memory.integer(handles[number] + self.link)
+            number = links[number]
         return found
 
-    def set_free(self, numbers: list[int]) -> None:
-        """`numbers` must be all the ids that are not in use."""
-        handles, link = self.handles, self.address + _FIRST_FREE
-        for number in numbers:
-            self.memory.set_integer(link, number)
-            link = handles[number] + self.link
-        self.memory.set_integer(link, _END)
-
-    def comes_next(self, numbers: list[int]) -> bool:
-        handles, link = self.handles, self.address + _FIRST_FREE
-        for number in numbers:
-            if self.memory.integer(link) != number:
-                return False
-            link = handles[number] + self.link
-        return True
+    def set_free(self, numbers: Sequence[int] | np.ndarray) -> None:
+        """`numbers` must be all the ids that are not in use, and at least one."""
+        self.memory.set_integer(self.address + _FIRST_FREE, numbers[0])
+        self._links()[numbers] = np.append(numbers[1:], _END)
 
     def add_plain_handles(self, count: int) -> range:
         """Put the next ids in use, in a pool of plain data that has never freed one."""
@@ -64,8 +61,6 @@ class Pool:
             capacity *= 2
         self.memory.resize(self.address + _HANDLES, self.size, capacity)
         self.memory.set_integer(self.address + _USED_COUNT, end)
-        self.set_free(list(range(end, capacity)))
-        added = self.handles[first:end]
-        for handle in added:
-            self.memory.set_integer(handle + self.link, _IN_USE)
-        return added
+        self._links()[first:end] = _IN_USE
+        self.set_free(np.arange(end, capacity))
+        return self.handles[first:end]

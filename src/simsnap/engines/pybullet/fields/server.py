@@ -6,10 +6,11 @@ import contextlib
 
 from simsnap.engines.pybullet._native import Connection, Replay
 from simsnap.engines.pybullet.calls import function_numbers
-from simsnap.engines.pybullet.fields.memory import Memory
+from simsnap.engines.pybullet.fields.memory import Memory, Unreachable
 from simsnap.engines.pybullet.fields.pool import Pool
 from simsnap.engines.pybullet.fields.table import damaged, indices, require_distinct, within
 
+import numpy as np
 import pybullet
 
 _MOST_BODIES = 1 << 20
@@ -59,26 +60,28 @@ class Server:
 
     def set_next_bodies(self, numbers: list[int]) -> None:
         """Let the next bodies get these ids."""
-        within("ids of bodies", indices(numbers), 0, _MOST_BODIES)
-        if self.bodies.comes_next(numbers):
-            return
-        used = self.bodies.used()
-        require_distinct("ids of bodies", [*used, *numbers])
-        capacity = self.grow_bodies(max(max(numbers), len(used) + len(numbers)) + 1)
-        self.bodies.set_free(numbers + sorted(set(range(capacity)) - {*used, *numbers}))
+        name, used = "ids of bodies", np.flatnonzero(self.bodies.in_use())
+        require_distinct(name, within(name, indices(numbers), 0, _MOST_BODIES))
+        if np.isin(numbers, used).any():
+            raise damaged(name, "names one that is in use")
+        self.grow_bodies(max([*numbers, len(used) + len(numbers)]) + 1)
+        taken = self.bodies.in_use()
+        taken[numbers] = True
+        self.bodies.set_free(np.append(indices(numbers), np.flatnonzero(~taken)))
 
     def grow_bodies(self, least: int) -> int:
         """Double the pool as PyBullet would, and give its size. Its free list needs setting."""
+        if least > _MOST_BODIES:
+            raise Unreachable(f"the world has room for over {_MOST_BODIES:,} bodies")
         while (capacity := len(self.bodies.handles)) < least:
             self.memory.call(_GROW_BODIES, self.bodies.address, capacity)
         return capacity
 
     def repeat_textures(self, originals: list[int]) -> None:
         """Give out one more id for each of these textures."""
-        memory, used = self.memory, self.textures.used()
-        if not used.keys() >= set(originals):
-            raise damaged("repeated textures", "names one that does not exist")
-        contents = [memory.pointer(used[original]) for original in originals]
+        memory, handles = self.memory, self.textures.handles
+        within("repeated textures", indices(originals), 0, self.textures.in_use().sum())
+        contents = [memory.pointer(handles[original]) for original in originals]
         added = self.textures.add_plain_handles(len(originals))
         for handle, both_numbers in zip(added, contents, strict=True):
             memory.set_pointer(handle, both_numbers)

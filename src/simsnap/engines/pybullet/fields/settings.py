@@ -56,6 +56,7 @@ _DISPATCH_INFO, _SOLVER_INFO_IN_WORLD, _SOFT_WORLD_INFO = 48, 176, 1048
 _FILTER_CALLBACK, _FILTERS, _FILTER_SIZE = 4176, 8, 20
 _RENDERER_DATA, _DRAWN, _KEY_IN_RENDERER = 8, 8, 512
 
+_SETTABLE_MODES = 2048 | 4096  # Cone friction, and warm starting for multibodies.
 _SET_FILTER = "_ZN31DefaultPluginCollisionInterface28setBroadphaseCollisionFilterEiiiib"
 
 
@@ -72,12 +73,14 @@ def read(world: Inventory) -> Tables:
         # These three are only compared.
         "free shape ids": indices(world.shapes.free()),
         "free user data ids": indices(world.user_data.free()),
-        "texture count": indices([len(world.textures.used())]),
+        "texture count": indices([world.textures.in_use().sum()]),
     }
 
 
 def write(world: Inventory, given: Given) -> None:
     memory = world.memory
+    solver_info = memory.read(_SOLVER_INFO, [world.world + _SOLVER_INFO_IN_WORLD])
+    given.require_same_bits("solver info", solver_info, "solver_mode", but=_SETTABLE_MODES)
     for name, layout, objects in _parts(world):
         memory.write(layout, objects, given.rows(name, layout, len(objects)))
     next_constraint = given.rows("server", _SERVER)["user_constraint_uid_generator"]

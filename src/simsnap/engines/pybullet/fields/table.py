@@ -75,6 +75,11 @@ class Given:
             raise damaged(name, "has a flag that is neither true nor false")
         return rows
 
+    def require_same_bits(self, name: str, built: np.ndarray, column: str, but: int) -> None:
+        """Some flags tell Bullet what class an object has."""
+        if ((self.array(name, built.dtype, len(built))[column] ^ built[column]) & ~but).any():
+            raise damaged(name, f"has {column} that no call can set")
+
     def fill(self, name: str, buffers: list[np.ndarray]) -> None:
         """Spread a table of numbers over live arrays."""
         numbers = self.array(name, NUMBER, sum(map(len, buffers)))

@@ -149,7 +149,8 @@ void Call::bind(Connection& target) {
   if (profile_log >= 0) escapes = "startStateLogging";
   if (escapes && !target.escaped_by) {
     target.escaped_by = escapes;
-    target.journal.give_up(escapes);
+    target.journal.calls.give_up(escapes);
+    target.journal.outline.give_up(escapes);
   }
   routing = {&target.heap, !target.escaped_by};
   if (journaled && !target.escaped_by) files.journal = &target.journal;
@@ -202,7 +203,8 @@ void rebuild_client(Connection& connection) {
   }
 }
 
-uintptr_t call_inside(Connection& connection, uintptr_t function, std::array<intptr_t, 6> arguments) {
+uintptr_t call_inside(Connection& connection, uintptr_t function,
+                      std::array<intptr_t, 6> arguments) {
   using Function = uintptr_t(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
   Connection::activate(&connection);
   Routed routed(inside(connection));

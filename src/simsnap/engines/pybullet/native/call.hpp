@@ -64,7 +64,8 @@ void redirect_client_functions(const Library& engine);
 // Builds a new, empty client in an open connection, in place of the one that it had.
 void rebuild_client(Connection& connection);
 // Calls one of Bullet's own functions that takes only integers and pointers, as the server would.
-uintptr_t call_inside(Connection& connection, uintptr_t function, std::array<intptr_t, 6> arguments);
+uintptr_t call_inside(Connection& connection, uintptr_t function,
+                      std::array<intptr_t, 6> arguments);
 // How many texture ids the connection has handed out. resetSimulation does not take them back.
 int count_textures(Connection& connection);
 

@@ -112,8 +112,8 @@ void Connection::record_settings(bool loads) {
   if (settings == journal.settings) return;
   journal.settings = settings;
   std::string record = record_of(settings);
-  journal.append(record);
-  journal.append_to_outline(record);
+  journal.calls.append(record);
+  journal.outline.append(record);
 }
 
 State Connection::save() {

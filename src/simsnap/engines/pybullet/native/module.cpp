@@ -21,7 +21,7 @@ void install(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object
   locate_globals(engine, nb::cast<std::string>(module.attr("__file__")));
   confirm_client_functions(engine);
   wrap_functions(module, effects, outlined, make_id);
-  Journal::limit = journal_limit;
+  Tape::limit = journal_limit;
   redirect_allocation(engine);
   redirect_reading(engine);
   redirect_client_functions(engine);
@@ -89,7 +89,8 @@ void bind_connection(nb::module_& m) {
       .def("restore", &Connection::restore)
       .def("resume", &Connection::resume)
       .def("rebuild", rebuild_client)
-      .def_prop_ro("client", [](Connection& self) { return reinterpret_cast<uintptr_t>(self.handle); })
+      .def_prop_ro("client",
+                   [](Connection& self) { return reinterpret_cast<uintptr_t>(self.handle); })
       .def("heap",
            [](Connection& self) {
              auto bytes = self.heap.reserve();
@@ -117,9 +118,10 @@ std::shared_ptr<Connection> show(const State& state) {
 
 void bind_state(nb::module_& m) {
   nb::class_<State>(m, "State")
-      .def_prop_ro("gap", [](const State& self) { return self.journal.gap(); })
-      .def_prop_ro("outline_gap", [](const State& self) { return self.journal.outline_gap(); })
-      .def_prop_ro("has_soft_bodies", [](const State& self) { return self.journal.has_soft_bodies; })
+      .def_prop_ro("gap", [](const State& self) { return self.journal.calls.gap(); })
+      .def_prop_ro("outline_gap", [](const State& self) { return self.journal.outline.gap(); })
+      .def_prop_ro("has_soft_bodies",
+                   [](const State& self) { return self.journal.has_soft_bodies; })
       .def_rw("replay_because", &State::replay_because)
       .def_prop_rw(
           "fields", [](const State& self) { return to_bytes(self.fields ? *self.fields : ""); },
@@ -129,8 +131,8 @@ void bind_state(nb::module_& m) {
       .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
       .def_prop_ro("search_path",
                    [](const State& self) { return to_bytes(self.globals.settings.search_path); })
-      .def("calls", [](const State& self) { return to_bytes(self.journal.calls()); })
-      .def("outline", [](const State& self) { return to_bytes(self.journal.outline()); })
+      .def("calls", [](const State& self) { return to_bytes(self.journal.calls.bytes()); })
+      .def("outline", [](const State& self) { return to_bytes(self.journal.outline.bytes()); })
       .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
       .def("files",
            [](const State& self, bool of_outline) {
@@ -177,11 +179,11 @@ void bind_replay(nb::module_& m) {
            [](Replay& self, int names) { self.connection->globals().counters.names = names; })
       .def("append_to_outline",
            [](Replay& self, nb::bytes record) {
-             self.connection->journal.append_to_outline({record.c_str(), record.size()});
+             self.connection->journal.outline.append({record.c_str(), record.size()});
            })
       .def("append",
            [](Replay& self, nb::bytes calls) {
-             self.connection->journal.append({calls.c_str(), calls.size()});
+             self.connection->journal.calls.append({calls.c_str(), calls.size()});
            })
       .def("note_rendering",
            [](Replay& self, uint32_t argument_set, nb::bytes record) {

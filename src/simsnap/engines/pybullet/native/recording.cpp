@@ -57,24 +57,25 @@ void restart_journal(Connection& connection) {
   Journal& journal = connection.journal;
   std::string carried = record_carried(connection);
   journal.restart(journal.caches_files || Connection::settings_of(&connection).file_caching);
-  journal.append(carried);
-  journal.append_to_outline(carried);
+  journal.calls.append(carried);
+  journal.outline.append(carried);
   connection.record_settings();
 }
 
 // Fields cover what keeps the journal from starting again, except for the obsolete calls.
 void restart_outline(Connection& connection) {
   Journal& journal = connection.journal;
-  if (journal.outline_gap() == obsolete_call) return;
-  journal.give_up_outline(nullptr);
+  if (journal.outline.gap() == obsolete_call) return;
+  journal.outline.restart();
   journal.has_soft_bodies = false;
-  journal.append_to_outline(record_carried(connection));
-  journal.append_to_outline(record_of(journal.settings));
+  journal.outline.append(record_carried(connection));
+  journal.outline.append(record_of(journal.settings));
 }
 
 }  // namespace
 
-void outline_call(Connection& connection, Effect effect, std::string_view record, PyObject* result) {
+void outline_call(Connection& connection, Effect effect, std::string_view record,
+                  PyObject* result) {
   if (effect == Effect::Reset && connection.journal.spans_resets) restart_outline(connection);
   if (effect == Effect::Bodies) {
     // What the call used up, which a restore needs to leave out the bodies that were removed.
@@ -86,9 +87,9 @@ void outline_call(Connection& connection, Effect effect, std::string_view record
     made.add_integer(count_textures(connection));
     made.add_integer(2);
     made.add_integer(connection.globals().counters.names);
-    connection.journal.append_to_outline(made.bytes());
+    connection.journal.outline.append(made.bytes());
   }
-  connection.journal.append_to_outline(record);
+  connection.journal.outline.append(record);
 }
 
 void record_call(Call& call, int function, Effect effect, PyObject* result) {
@@ -98,8 +99,8 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (effect == Effect::SoftQuery && !journal.has_soft_bodies) return;
   if (effect == Effect::Obsolete) {
     connection.used_by_default = journal.spans_resets = true;
-    journal.give_up_outline(obsolete_call);
-    return journal.give_up(obsolete_call);
+    journal.outline.give_up(obsolete_call);
+    return journal.calls.give_up(obsolete_call);
   }
   bool raised = !result || PyErr_Occurred();
   std::optional<nb::error_scope> keeps_exception;
@@ -116,7 +117,7 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   }
   if (effect == Effect::Reset && !journal.spans_resets) restart_journal(connection);
   bool outlined = is_outlined(function, arguments);
-  if (journal.gap() && !outlined && effect != Effect::Rendering) return;
+  if (journal.calls.gap() && !outlined && effect != Effect::Rendering) return;
   if (effect == Effect::Load || effect == Effect::Bodies || effect == Effect::SoftBody) {
     connection.record_settings(true);
   }
@@ -124,12 +125,12 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   Record record(function, call.signatures_tried, std::popcount(arguments.given()));
   if (!write(record, arguments, raised ? nullptr : result)) {
     PyErr_Clear();
-    journal.give_up(unknown_argument);
-    if (outlined || effect == Effect::Rendering) journal.give_up_outline(unknown_argument);
+    journal.calls.give_up(unknown_argument);
+    if (outlined || effect == Effect::Rendering) journal.outline.give_up(unknown_argument);
   } else if (effect == Effect::Rendering) {
     journal.note_rendering(arguments.given(), std::string(record.bytes()));
   } else {
-    journal.append(record.bytes());
+    journal.calls.append(record.bytes());
     if (outlined) outline_call(connection, effect, record.bytes(), raised ? nullptr : result);
   }
 }
