@@ -183,10 +183,11 @@ def _change(body: _Body, call: Call, entry: _Entry) -> None:
             body.changes[key].record = b""
         body.changes[key], entry.key = entry, object()
     elif call.name == "changeDynamics" and float(arguments.get("collisionMargin", -1)) < 0:
-        # The first limit of a joint may add a constraint. Its bounds are fields.
+        # The first limit of a joint may add a constraint. Its bounds are fields. With some other
+        # arguments, PyBullet applies the call to the base instead.
         lower, upper = arguments.get("jointLowerLimit", 1), arguments.get("jointUpperLimit", -1)
-        link = int(arguments["linkIndex"])
-        if not float(lower) <= float(upper) or body.changes.setdefault(link, entry) is not entry:
+        joint = int(arguments["linkIndex"]), call.argument_set
+        if not float(lower) <= float(upper) or body.changes.setdefault(joint, entry) is not entry:
             entry.record = b""
     else:
         body.load.must_stay = True

@@ -56,6 +56,7 @@ def _try_fields(state: State) -> str:
 
 def _read_and_try(state: State, before_call: BeforeCall) -> bytes:
     """Runs in the child, where no other thread can change the heap while it is read."""
+    before_call()
     try:
         fields = read_fields(state.view())
         rebuilt: Connection = pybullet.connect(pybullet.DIRECT).connection

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from simsnap.engines.pybullet._native import Connection
-from simsnap.engines.pybullet.fields.memory import Unreachable
+from simsnap.engines.pybullet.fields.memory import Unreachable, string_growth
 from simsnap.engines.pybullet.fields.server import Server
 from simsnap.engines.pybullet.fields.table import indices
 
@@ -88,7 +88,7 @@ class Inventory(Server):
             for collider in filter(None, map(memory.pointer, slots)):
                 self.colliders.append(memory.expect(collider, "btMultiBodyLinkCollider"))
         elif rigid_body := memory.pointer(handle + _RIGID_BODY):
-            joints = memory.pointers(handle + _RIGID_JOINTS)
+            joints = memory.pointers(handle + _RIGID_JOINTS + string_growth())
             ends = (memory.pointer(joint + end) for joint in joints for end in (_RIGID_A, _RIGID_B))
             for each in dict.fromkeys((rigid_body, *ends)):
                 self.rigid_bodies.append(memory.expect(each, "btRigidBody"))

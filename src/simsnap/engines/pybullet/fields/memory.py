@@ -158,6 +158,13 @@ def _symbols() -> dict[str, int]:
 
 
 @functools.cache
+def string_growth() -> int:
+    """How much larger a std::string is than in PyPI's wheel, which has the old C++ ABI."""
+    parser = (name for name in _symbols() if name.startswith("_ZN10UrdfParser"))
+    return 24 if any("cxx11" in name for name in parser) else 0
+
+
+@functools.cache
 def _classes() -> dict[int, str]:
     """Class names by the pointer at the start of their instances."""
     return {

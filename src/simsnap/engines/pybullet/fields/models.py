@@ -22,20 +22,21 @@ _STABLE_PD_MODELS, _MATRICES = 4968, (48, 72)  # Eigen's: the data, the rows and
 _POSITION_COUNT, _BASE_POSITIONS, _MOST_POSITIONS = 1000, 7, 128
 _FIXED_BASE, _FIXED = 897, 0
 
-_KINDS = {"bodies with a tree": _TREES, "bodies with a PD model": _STABLE_PD_MODELS}
-
 
 def read(world: Inventory) -> Tables:
     memory = world.memory
-    tables = {name: indices(list(_models(world, at))) for name, at in _KINDS.items()}
-    trees = _models(world, _TREES).values()
+    trees, pd_models = _trees(world), _models(world, world.late_data + _STABLE_PD_MODELS)
     matrices = [
         memory.view(memory.pointer(at), NUMBER, memory.pointer(at + 8) * memory.pointer(at + 16))
-        for model in _models(world, _STABLE_PD_MODELS).values()
+        for model in pd_models.values()
         for at in (model + matrix for matrix in _MATRICES)
     ]
-    return tables | {
-        "trees with a fixed base": indices([_has_fixed_base(world, tree) for tree in trees]),
+    return {
+        "bodies with a tree": indices(list(trees)),
+        "bodies with a PD model": indices(list(pd_models)),
+        "trees with a fixed base": indices(
+            [_has_fixed_base(world, tree) for tree in trees.values()]
+        ),
         "tree bodies": memory.read(_BODY, _tree_bodies(world)),
         "PD models": np.concatenate([np.empty(0), *matrices]),  # Only compared.
     }
@@ -64,9 +65,13 @@ def _build(world: Inventory, multibody: int, flags: int) -> None:
     world.call("calculateMassMatrix", bodyUniqueId=number, objPositions=positions, flags=flags)
 
 
+def _trees(world: Inventory) -> dict[int, int]:
+    return _models(world, world.data + _TREES)
+
+
 def _models(world: Inventory, hash_map: int) -> dict[int, int]:
     """By the multibody's place."""
-    models = world.memory.pointer_map(world.data + hash_map)
+    models = world.memory.pointer_map(hash_map)
     # PyBullet keeps it under the body's address, for whichever body is put there next.
     if not models.keys() <= world.multibodies.keys():
         raise Unreachable("PyBullet keeps the inverse dynamics of a body that was removed")
@@ -84,4 +89,4 @@ def _has_fixed_base(world: Inventory, tree: int) -> bool:
 
 
 def _tree_bodies(world: Inventory) -> list[int]:
-    return [body for tree in _models(world, _TREES).values() for body in _bodies(world, tree)]
+    return [body for tree in _trees(world).values() for body in _bodies(world, tree)]

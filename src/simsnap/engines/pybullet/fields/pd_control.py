@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from simsnap.engines.pybullet.fields.inventory import Inventory
+from simsnap.engines.pybullet.fields.memory import string_growth
 from simsnap.engines.pybullet.fields.pool import Pool
 from simsnap.engines.pybullet.fields.table import Given, Layout, Tables
 
@@ -39,13 +40,18 @@ def write(world: Inventory, given: Given) -> None:
     memory.write(_CONTROLLER, memory.elements(array, _CONTROLLER_SIZE), rows)
     if len(rows):
         no_arguments = memory.allocate(_ARGUMENTS_SIZE)
-        memory.call(_EXECUTE, world.plugins, memory.integer(world.data + _PLUGIN_ID), no_arguments)
+        memory.call(_EXECUTE, world.plugins, _plugin_id(world), no_arguments)
         memory.free(no_arguments)
+
+
+def _plugin_id(world: Inventory) -> int:
+    return world.memory.integer(world.late_data + _PLUGIN_ID)
 
 
 def _controllers(world: Inventory) -> int:
     memory = world.memory
-    plugins = Pool(memory, memory.pointer(world.plugins + _MANAGER_DATA), size=144, link=136)
-    plugin = plugins.handles[memory.integer(world.data + _PLUGIN_ID)]
-    state = memory.expect(memory.pointer(plugin + _PLUGIN_STATE), "MyPDControlContainer")
+    growth = 2 * string_growth()
+    manager = memory.pointer(world.plugins + _MANAGER_DATA)
+    plugin = Pool(memory, manager, size=144 + growth, link=136 + growth).handles[_plugin_id(world)]
+    state = memory.expect(memory.pointer(plugin + _PLUGIN_STATE + growth), "MyPDControlContainer")
     return state + _CONTROLLERS

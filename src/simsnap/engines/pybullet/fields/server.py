@@ -6,7 +6,7 @@ import contextlib
 
 from simsnap.engines.pybullet._native import Connection, Replay
 from simsnap.engines.pybullet.calls import function_numbers
-from simsnap.engines.pybullet.fields.memory import Memory, Unreachable
+from simsnap.engines.pybullet.fields.memory import Memory, Unreachable, string_growth
 from simsnap.engines.pybullet.fields.pool import Pool
 from simsnap.engines.pybullet.fields.table import damaged, indices, require_distinct, within
 
@@ -34,19 +34,22 @@ class Server:
         self.data = memory.pointer(
             memory.expect(processor, "PhysicsServerCommandProcessor") + _DATA
         )
+        growth = string_growth()
+        #: The base for the offsets of the server's members after its one std::string.
+        self.late_data = self.data + growth
         self.textures = Pool(memory, self.data, size=12, link=8)
-        self.bodies = Pool(memory, self.data + 48, size=336, link=328)
+        self.bodies = Pool(memory, self.data + 48, size=336 + growth, link=328 + growth)
         self.shapes = Pool(memory, self.data + 96, size=56, link=52)
-        self.user_data = Pool(memory, self.data + 192, size=72, link=64)
+        self.user_data = Pool(memory, self.data + 192, size=72 + growth, link=64 + growth)
 
     def data_of_client(self, client: int) -> int:
         return self.memory.pointer(self.memory.expect(client, "PhysicsDirect") + _DATA)
 
     def joints_known_to(self, client_data: int) -> dict[int, range]:
         """A client's b3JointInfo structs, by the id of their body."""
-        memory = self.memory
+        memory, joint_infos = self.memory, _JOINT_INFOS + string_growth()
         return {
-            number: memory.elements(memory.pointer(body) + _JOINT_INFOS, _JOINT_INFO_SIZE)
+            number: memory.elements(memory.pointer(body) + joint_infos, _JOINT_INFO_SIZE)
             for number, body in memory.integer_map(client_data + CLIENT_BODIES, 8).items()
         }
 

@@ -21,8 +21,8 @@ import numpy as np
 _SERVER = Layout("""
     384:use_real_time_simulation:b 3312:physics_delta_time:d 3320:num_simulation_sub_steps:d
     3328:simulation_timestamp:d 3624:user_constraint_uid_generator:i =4304:constraint_solver_type:i
-    =4936:default_collision_margin:d 4960:use_alternative_deformable_indexing:b
 """)
+_LATE_SERVER = Layout("=4936:default_collision_margin:d 4960:use_alternative_deformable_indexing:b")
 _WORLD = Layout("""
     =144:force_update_all_aabbs:b 536:gravity:v 568:local_time:d 576:fixed_time_step:d
 """)
@@ -103,6 +103,7 @@ def write(world: Inventory, given: Given) -> None:
 def _parts(world: Inventory) -> Iterator[tuple[str, Layout, list[int]]]:
     memory = world.memory
     yield "server", _SERVER, [world.data]
+    yield "server options", _LATE_SERVER, [world.late_data]
     yield "world", _WORLD, [world.world]
     is_soft = memory.class_of(world.world) == "btSoftMultiBodyDynamicsWorld"
     yield "soft world", _SOFT_WORLD, [world.world + _SOFT_WORLD_INFO] if is_soft else []
