@@ -78,8 +78,6 @@ def processor_seconds():
 
 
 def files():
-    import simsnap
-
     from benchmarks.rows.pybullet import build, step
 
     def step_episodes(client, t):
@@ -89,23 +87,30 @@ def files():
         step(client, t)
 
     for name, advance in (("steps", step), ("steps, with a new cube every 100", step_episodes)):
-        client, done, running = build(), 0, 0.0
         for steps in (1000, 100_000):
-            start = processor_seconds()
-            for t in range(done, steps):
+            if child := os.fork():  # Each run starts with nothing kept from the last.
+                os.waitpid(child, 0)
+                continue
+            client, start = build(), processor_seconds()
+            for t in range(steps):
                 advance(client, t)
-            done, running = steps, running + processor_seconds() - start
-            print(f"{steps:,} {name}: run {running:.2f} s", flush=True)
-            time_file(simsnap.save(client))
+            print(f"{steps:,} {name}: run {processor_seconds() - start:.2f} s")
+            time_file(client)
+            sys.exit()
 
 
-def time_file(snap):
+def time_file(client):
+    """Trials keep a world that they have built twice, so the third write is the steady cost."""
+    import simsnap
+
     restoring = "import sys, scripts.measure_pybullet as m; m.time_restore(sys.argv[1])"
     with tempfile.TemporaryDirectory() as folder:
-        file, start = Path(folder, "run.simsnap"), processor_seconds()
-        snap.write(file)
-        seconds, method = processor_seconds() - start, snap.origin.engines[0].method
-        print(f"  write: {seconds:.2f} s, {file.stat().st_size:,} bytes, {method}", flush=True)
+        file = Path(folder, "run.simsnap")
+        for which in ("first", "second", "third"):
+            snap, start = simsnap.save(client), processor_seconds()
+            snap.write(file)
+            print(f"  {which} write: {processor_seconds() - start:.2f} s")
+        print(f"  {file.stat().st_size:,} bytes, {snap.origin.engines[0].method}", flush=True)
         subprocess.run([sys.executable, "-c", restoring, file], cwd=ROOT, check=True)
 
 

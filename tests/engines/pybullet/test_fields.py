@@ -4,6 +4,7 @@ import math
 import random
 
 import simsnap
+from simsnap.engines.pybullet import _native
 from simsnap.engines.pybullet.calls import BODIES, SKIPPED, own_record
 from simsnap.formats import dumps
 
@@ -94,6 +95,16 @@ def test_a_file_does_not_grow_with_steps_or_episodes():
     worlds = [random_worlds.hidden_state(random_worlds.world_of(each)) for each in (sim, other)]
     assert worlds[0] == worlds[1]
     assert (next_ids(other), future(other)) == (next_ids(sim), future(sim))
+
+
+def test_a_twin_follows_many_snapshots_of_one_world():
+    sim, twin = scenes.pile(3), scenes.pile(1)
+    connections = _native.connections()
+    for _ in range(4):
+        simsnap.restore(twin, snap := simsnap.save(sim))
+        assert snap.origin.engines[0].method == "fields"
+        assert future(twin) == future(sim)
+    assert set(_native.connections()) <= set(connections)
 
 
 def test_a_restored_snapshot_writes_the_same_file():

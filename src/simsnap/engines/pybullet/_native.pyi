@@ -98,6 +98,9 @@ def install(
 def symbols(module: ModuleType) -> dict[str, int]:
     """The address of each function and variable in the module's library, by mangled name."""
 
+def spare_connection() -> Connection:
+    """One to rebuild in. PyBullet has no id for it, and it cannot be saved."""
+
 def connections() -> list[Connection]: ...
 def function_names() -> list[str]: ...
 def signatures(function: int) -> list[tuple[str, list[str]]]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from simsnap.engines.pybullet._native import Connection, State
+import dataclasses
+
+from simsnap.engines.pybullet._native import Connection, State, spare_connection
 from simsnap.engines.pybullet.assets import Asset
 from simsnap.engines.pybullet.calls import function_numbers
-from simsnap.engines.pybullet.fields import read_fields
+from simsnap.engines.pybullet.fields import read_fields, write_fields
 from simsnap.engines.pybullet.fields.memory import Unreachable
 from simsnap.engines.pybullet.fields.table import Tables
 from simsnap.engines.pybullet.history import History
@@ -16,9 +18,31 @@ from simsnap.model.errors import MismatchError, SnapshotError, UnsupportedError
 
 import msgpack
 import numpy as np
-import pybullet
 
 _TRIAL_STEPS = 4
+
+
+class _Stage:
+    """Builds the world for trials. One that passes twice in a row is kept for the next ones."""
+
+    def __init__(self) -> None:
+        self._last_passed = ""
+        self._kept: dict[str, Connection] = {}
+
+    def build(self, state: State, building: History, before_call: BeforeCall) -> Connection:
+        if kept := self._kept.get(building.digest):
+            return kept
+        connection = spare_connection()
+        replay(connection, building, [each[2] for each in state.files()], before_call)
+        return connection
+
+    def note_passed(self, state: State, building: History) -> None:
+        if building.digest == self._last_passed:
+            self._kept = {building.digest: self.build(state, building, lambda: None)}
+        self._last_passed = building.digest
+
+
+_stage = _Stage()
 
 
 def replay_because(state: State) -> str:
@@ -32,7 +56,9 @@ def history_of(state: State) -> History:
     """The calls that build the world and its fields, or else every call."""
     reason = replay_because(state)
     if not reason:
-        return _by_fields(state, _unpack(state.fields))
+        fields = _unpack(state.fields)
+        building = _building(state, fields)
+        return dataclasses.replace(building, rendering=state.rendering(), fields=fields)
     if state.gap:
         causes = state.gap if state.gap == reason else f"{reason}, and {state.gap}"
         raise UnsupportedError(
@@ -47,10 +73,16 @@ def _evident_reason(state: State) -> str | None:
 
 
 def _try_fields(state: State) -> str:
+    connection = state.view()  # The child would have to compare the whole heap for this.
     try:
         state.fields = try_in_child(lambda before_call: _read_and_try(state, before_call))
     except SnapshotError as error:
         return error.cause.partition("; ")[0]
+    except OSError as error:
+        return f"no process could be forked to try its fields ({error.strerror})"
+    finally:
+        connection.resume()
+    _stage.note_passed(state, _building(state, _unpack(state.fields)))
     return ""
 
 
@@ -59,9 +91,8 @@ def _read_and_try(state: State, before_call: BeforeCall) -> bytes:
     before_call()
     try:
         fields = read_fields(state.view())
-        rebuilt: Connection = pybullet.connect(pybullet.DIRECT).connection
-        known_files = [contents for _, _, contents in state.files()]
-        replay(rebuilt, _by_fields(state, fields), known_files, before_call)
+        rebuilt = _stage.build(state, _building(state, fields), before_call)
+        write_fields(rebuilt, fields)
         for _ in range(_TRIAL_STEPS):
             before_call()
             state.query(function_numbers()["stepSimulation"])
@@ -88,8 +119,9 @@ def _unpack(packed: bytes) -> Tables:
     }
 
 
-def _by_fields(state: State, fields: Tables) -> History:
+def _building(state: State, fields: Tables) -> History:
+    """The calls that build the world in which `fields` belong."""
     constraints = set(fields["constraints on the server"]["user_constraint_unique_id"].tolist())
     assets = [Asset.of(*each) for each in state.files(of_outline=True)]
     calls, moved = shorten(state.outline(), assets, constraints)
-    return History(calls, state.rendering(), moved, state.search_path, state.spans_resets, fields)
+    return History(calls, b"", moved, state.search_path, state.spans_resets, {})

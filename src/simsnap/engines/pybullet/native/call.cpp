@@ -198,9 +198,9 @@ void rebuild_client(Connection& connection) {
   Call call;
   call.bind(connection);
   // The same allocations in an empty heap give the same address, which PyBullet still holds.
-  if (build_client(connection) != connection.handle) {
-    throw std::runtime_error("a rebuilt PyBullet client moved");
-  }
+  void* client = build_client(connection);
+  if (!connection.handle) connection.handle = client;
+  if (client != connection.handle) throw std::runtime_error("a rebuilt PyBullet client moved");
 }
 
 uintptr_t call_inside(Connection& connection, uintptr_t function,

@@ -61,7 +61,7 @@ extern long profile_log;
 void confirm_client_functions(const Library& engine);
 void redirect_client_functions(const Library& engine);
 
-// Builds a new, empty client in an open connection, in place of the one that it had.
+// Builds a new, empty client in a connection, in place of any that it had.
 void rebuild_client(Connection& connection);
 // Calls one of Bullet's own functions that takes only integers and pointers, as the server would.
 uintptr_t call_inside(Connection& connection, uintptr_t function,

@@ -208,6 +208,7 @@ NB_MODULE(_native, m) {
   bind_state(m);
   bind_replay(m);
   m.def("install", install);
+  m.def("spare_connection", [] { return std::make_shared<Connection>(); });
   m.def("symbols", symbols);
   m.def("connections", [] { return Connection::all(); });
   m.def("function_names", [] {
