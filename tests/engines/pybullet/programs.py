@@ -11,8 +11,9 @@ from tests.conformance import ROOT
 def run_program(source, *arguments, **environment):
     """The last line that it printed with `say`; PyBullet prints too."""
     prelude = "def say(*words): print('\\nsaid:', *words, flush=True)\n"
+    python = [sys.executable, *["-S"] * sys.flags.no_site]  # As scripts/soak-pybullet runs it.
     child = subprocess.run(
-        [sys.executable, "-c", prelude + textwrap.dedent(source), *map(str, arguments)],
+        [*python, "-c", prelude + textwrap.dedent(source), *map(str, arguments)],
         cwd=ROOT,
         env={**os.environ, **environment},
         capture_output=True,
