@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
 import threading
@@ -19,6 +20,9 @@ from simsnap.engines.sofa.build import bridge
 from simsnap.model.errors import SnapshotError
 
 _DONE, _REFUSED = 0, 1
+# An answer's status, the end of SOFA's messages, which come next, and the end of the payload.
+_HEAD = struct.Struct("<3q")
+_SHORT = 448
 
 _log = logging.getLogger("simsnap.sofa")
 
@@ -98,8 +102,11 @@ class Worker:
         with self._lock:
             if self._unanswered:
                 self._answer()
-            unused = [self.unused.popleft() for _ in range(len(self.unused))]
-            self._send(wire.pack([wire.pack([wire.pack(unused), *request])]), descriptor)
+            unused = []
+            while self.unused:
+                unused.append(self.unused.popleft())
+            body = wire.pack((wire.pack(unused) if unused else b"", *request))
+            self._send(wire.NUMBER.pack(len(body)) + body, descriptor)
             status, payload = self._answer()
         if status == _REFUSED:
             raise RefusedError(wire.text(payload).strip())
@@ -120,21 +127,27 @@ class Worker:
     def _answer(self) -> tuple[int, bytes]:
         self._readable.poll()
         try:
-            size = wire.number(self._receive(wire.NUMBER.size))
-            status, messages, payload = wire.unpack(self._receive(size))
+            # Only one answer is ever on its way, and a short one comes whole in this read.
+            answer = self._channel.recv(_SHORT)
+            if len(answer) < _HEAD.size:
+                answer += self._receive(_HEAD.size - len(answer))
+            status, start, end = _HEAD.unpack_from(answer)
+            if len(answer) < end:
+                answer += self._receive(end - len(answer))
             self._unanswered = False
         except ConnectionError:
             raise self._crash() from None
         except BaseException:
             self.close()  # Half a message cannot be taken up again.
             raise
-        if messages and not self.quiet:
-            for level, sender, text in wire.groups(messages, 3):
+        payload = answer[start:]
+        if start > _HEAD.size and not self.quiet:
+            for level, sender, text in wire.groups(answer[_HEAD.size : start], 3):
                 _log.log(wire.number(level), "[%s] %s", wire.text(sender), wire.text(text))
-        if wire.number(status) not in (_DONE, _REFUSED):
+        if status not in (_DONE, _REFUSED):
             self.close()
             raise CrashError(f"SOFA failed: {wire.text(payload)}")
-        return wire.number(status), payload
+        return status, payload
 
     def _receive(self, size: int) -> bytes:
         pieces = []

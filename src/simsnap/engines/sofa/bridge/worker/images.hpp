@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <unordered_map>
 
 #include "open_files.hpp"
 #include "region.hpp"
+#include "statics.hpp"
 
 namespace simsnap {
 
@@ -28,7 +28,7 @@ class Images {
  private:
   struct Saved {
     std::shared_ptr<const Image> heap;
-    std::vector<std::shared_ptr<const Image>> statics;
+    Statics::Saved statics;
     OpenFiles::Positions positions;
   };
 
@@ -36,7 +36,7 @@ class Images {
   Region heap_;
   std::shared_ptr<const Image> empty_ = heap_.save(0);
   OpenFiles files_;
-  std::deque<Region> statics_;
+  Statics statics_;
   uint64_t libraries_ = 0;
   bool forked_ = false;
   std::unordered_map<int64_t, Saved> saved_;

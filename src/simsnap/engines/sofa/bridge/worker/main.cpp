@@ -40,10 +40,12 @@ void receive(void* buffer, size_t size, int& descriptor) {
 
 void answer(Status status, std::string_view payload) {
   std::lock_guard guard(messages_lock);
-  Reply body, framed;
-  body.add(status).add(messages.bytes()).add(payload);
+  size_t head[3] = {status, sizeof head + messages.bytes().size()};
+  head[2] = head[1] + payload.size();
+  std::string whole(reinterpret_cast<const char*>(head), sizeof head);
+  whole.append(messages.bytes()).append(payload);
   messages = {};
-  for (std::string_view rest = framed.add(body.bytes()).bytes(); !rest.empty();) {
+  for (std::string_view rest = whole; !rest.empty();) {
     ssize_t count = send(channel, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) _exit(0);
     if (count > 0) rest.remove_prefix(count);
