@@ -2,8 +2,8 @@
 
     scripts/uv run python scripts/measure_sofa.py [--steps 1000 100000]
 
-The scene has four points. Times are the least of five tries. A restore is in processor time, with
-that of the scene's process; it includes reading the file, and not loading the scene.
+The scene is one tetrahedron. Times are the least of five tries. A restore is in processor time,
+with that of the scene's process; it includes reading the file, and not loading the scene.
 """
 
 import argparse

@@ -21,6 +21,9 @@ import simsnap
 from simsnap.checking.process import call_in_new_process
 from simsnap.engines.sofa.target import target
 
+# A scene that comes to need a replay has another record of its past if it was resumed.
+PAST = ["/.resumed *", "/.edit targets", "/.edits", "/.edit values", "/.digest"]
+
 
 def listed_scenes(file):
     lines = file.read_text(encoding="utf-8-sig").splitlines()
@@ -52,7 +55,7 @@ def tree_differences(file, unbroken_end):
     return [
         f"{when}: {each.path}"
         for when, wanted in pairs.items()
-        for each in simsnap.diff(wanted, simsnap.read(file.with_stem(when)), exclude=["/.digest"])
+        for each in simsnap.diff(wanted, simsnap.read(file.with_stem(when)), exclude=PAST)
     ]
 
 

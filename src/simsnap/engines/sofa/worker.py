@@ -22,7 +22,7 @@ from simsnap.model.errors import SnapshotError
 _DONE, _REFUSED = 0, 1
 # An answer's status, the end of SOFA's messages, which come next, and the end of the payload.
 _HEAD = struct.Struct("<3q")
-_SHORT = 448
+_SHORT = 448  # Small enough for Python's own allocator.
 
 _log = logging.getLogger("simsnap.sofa")
 

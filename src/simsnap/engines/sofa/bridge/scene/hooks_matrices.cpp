@@ -1,11 +1,11 @@
 // Assembled matrices. A preconditioner may use one for many steps, and the entries that a sparse
 // matrix already has decide the order in which the next assembly sums.
+#include <sofa/core/BaseLocalMappingMatrix.h>
 #include <sofa/core/BaseMapping.h>
 #include <sofa/core/behavior/BaseForceField.h>
 #include <sofa/core/behavior/BaseLocalForceFieldMatrix.h>
 #include <sofa/core/behavior/BaseLocalMassMatrix.h>
 #include <sofa/core/behavior/BaseMass.h>
-#include <sofa/core/BaseLocalMappingMatrix.h>
 #include <sofa/linearalgebra/FullVector.h>
 #include <sofa/linearalgebra/RotationMatrix.h>
 
