@@ -15,8 +15,6 @@ file(GLOB shared_sources CONFIGURE_DEPENDS ${package}/native/*.cpp)
 add_library(simsnap_shared STATIC ${shared_sources})
 target_include_directories(simsnap_shared PUBLIC ${package}/native)
 target_compile_options(simsnap_shared PRIVATE -Wall -Wextra)
-# Knowing that a page is at most 4 KB, GCC inlines a string copy that is slower than libc's.
-set_source_files_properties(${package}/native/image.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin-memcpy)
 target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 
 # Each `native` folder below a package becomes that package's `_native` module.

@@ -69,6 +69,10 @@ def changed_bytes(runner):
     return copying("memcpy of as many bytes as a step changes", [(address, min(count, size))])
 
 
+def no_bytes(runner):
+    return copying("the calls of that memcpy alone", [(at, 0) for at, _ in extents(runner.sim)])
+
+
 def reading(runner):
     runs = extents(runner.sim)
 
@@ -91,11 +95,11 @@ def main(argv=None):
     parser.add_argument("--boxes", type=int, default=60)
     parser.add_argument("--seconds", type=float, default=4)
     arguments = parser.parse_args(argv)
-    row = Row(boxes(arguments.boxes), at_most=None)
+    row = Row(boxes(arguments.boxes), at_most=None, warm_up=20)
     makers = (
         lambda _: row.target.baseline,
         lambda _: Recipe("simsnap", simsnap.save, simsnap.restore),
-        *(data_alone, all_bytes, changed_bytes, reading),
+        *(data_alone, all_bytes, no_bytes, changed_bytes, reading),
     )
     runners = {}
     for make in makers:

@@ -35,6 +35,12 @@ unsigned level_for(size_t size) {
   return level;
 }
 
+// Knowing that a page is at most 4 KB, GCC would inline a string copy that is slower than libc's.
+void copy_bytes(void* destination, const void* source, size_t size) {
+  asm("" : "+r"(size));
+  std::memcpy(destination, source, size);
+}
+
 // Spare full pages, so that a loop of saves does not make malloc shrink and grow the heap. A
 // thread that finds the pool busy goes to malloc: nothing waits, so a fork cannot deadlock.
 class PagePool {
@@ -81,7 +87,7 @@ Node* new_page(const char* source, size_t length) {
   void* memory = length == page_size ? pool.take() : nullptr;
   if (!memory) memory = ::operator new(sizeof(Node) + length);
   Node* page = new (memory) Node{{1}, 0, uint32_t(length)};
-  std::memcpy(page->bytes(), source, length);
+  copy_bytes(page->bytes(), source, length);
   return page;
 }
 
@@ -165,7 +171,7 @@ struct Pass {
       size_t length = std::min(page_size, size - begin);
       if (holds(wanted, memory + begin, length)) return;
       note_change(begin);
-      std::memcpy(memory + begin, bytes_of(wanted), length);
+      copy_bytes(memory + begin, bytes_of(wanted), length);
       return;
     }
     for (size_t i = 0, count = entries_at(begin, level); i < count; ++i) {
@@ -218,7 +224,7 @@ void Image::read(size_t offset, size_t size, void* destination) const {
       node = entry(node, level, offset / reach(level - 1) % fan_out);
     }
     size_t within = offset % page_size, length = std::min(size, page_size - within);
-    std::memcpy(out, bytes_of(node) + within, length);
+    copy_bytes(out, bytes_of(node) + within, length);
     out += length, offset += length, size -= length;
   }
 }
