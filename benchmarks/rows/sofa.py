@@ -1,7 +1,7 @@
 """SOFA, against every Data as text.
 
 SOFA's liver and chainAll are timed when SIMSNAP_SOFA_SCENES names a folder that has SOFA's
-`examples` and `share`, as its source tree does.
+`examples` and `share`, as its source tree does. The default is `shared/sofa` beside the checkout.
 """
 
 import dataclasses

@@ -22,8 +22,8 @@ static void mix_sizes() {
   for (int round = 0; round < 3000; ++round) {
     int slot = random() % std::size(out);
     char* old = out[slot].get();
-    require(std::all_of(old, old + out[slot].get_deleter().bytes, [&](char c) { return c == slot; }),
-            "a buffer keeps its contents");
+    char* end = old + out[slot].get_deleter().bytes;
+    require(std::count(old, end, slot) == end - old, "a buffer keeps its contents");
     size_t size = random() % (size_t(16) << random() % 15);
     out[slot] = recycled<char>(size);
     std::fill_n(out[slot].get(), size, slot);
@@ -39,5 +39,5 @@ int main() {
     require(recycled<char>(size - 100).get() == first, "a returned buffer is taken again");
   }
   for (size_t size = 1; size < 24; ++size) recycled<char>(size * megabyte);
-  require(__sanitizer_get_current_allocated_bytes() < 33 * megabyte, "spares stay within the limit");
+  require(__sanitizer_get_current_allocated_bytes() < 33 * megabyte, "spares stay in their limit");
 }

@@ -17,7 +17,9 @@ T read(const char* address) {
   return value;
 }
 
-void fill(std::span<char> part, const char* source) { std::copy_n(source, part.size(), part.data()); }
+void fill(std::span<char> part, const char* source) {
+  std::copy_n(source, part.size(), part.data());
+}
 
 }  // namespace
 
@@ -88,7 +90,8 @@ void DataCopier::restore(const DataState& state) const {
 
   const char* next = state[DataState::Statistics].data();
   for (size_t island = 0; uint8_t used : state[DataState::Counts]) {
-    if (size_t stale = used_entries(island); stale > used) std::memset(row(island), 0, stale * entry);
+    size_t stale = used_entries(island);
+    if (stale > used) std::memset(row(island), 0, stale * entry);
     std::copy_n(next, used * entry, row(island++));
     next += used * entry;
   }
