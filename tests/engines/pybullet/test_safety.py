@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.pybullet import _native
+from simsnap.engines.pybullet import _native, trial
 
 import numpy as np
 import pybullet as p
@@ -79,6 +79,28 @@ def test_a_snapshot_outlives_its_connection():
     assert tuple(snap["/client/world/body1.position"]) == position
     simsnap.restore(other, snap)
     assert diverges_at(PILE, other, PILE.save_at) is None
+
+
+def test_a_trial_that_inherits_a_held_lock_is_started_again(monkeypatch):
+    monkeypatch.setattr(trial, "_MILLISECONDS_ASLEEP", 50)
+    locks = [threading.Lock() for _ in range(4)]
+
+    def fork(real=os.fork):
+        child = real()
+        if child:
+            locks.pop()
+        return child
+
+    def action(before_call):
+        with locks[-1]:
+            return b"done"
+
+    monkeypatch.setattr(os, "fork", fork)
+    locks[-1].acquire()
+    assert (trial.try_in_child(action), len(locks)) == (b"done", 2)
+    locks[:] = [locks[0]] * 3
+    with locks[0], pytest.raises(simsnap.SnapshotError, match="other threads kept a lock"):
+        trial.try_in_child(action)
 
 
 def test_threads_and_the_collector_at_any_moment():

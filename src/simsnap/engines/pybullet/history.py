@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 from dataclasses import dataclass
 
@@ -81,7 +80,8 @@ class History:
         tables = tuple(Datum.of(*each) for each in self.fields.items())
         return (journal, Component("fields", "Fields", internal=tables)) if tables else (journal,)
 
-    @functools.cached_property
+    # Not a `cached_property`: in Python 3.11 it has a lock, which a forked trial may find held.
+    @property
     def digest(self) -> str:
         """Of everything that the engine is given."""
         files = [(each.position, each.path, each.digest) for each in self.assets]

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import gc
 import json
 import os
 import resource
+import select
 import signal
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 from simsnap.model.errors import FormatError, MismatchError, SnapshotError
 
 _SECONDS_PER_CALL = 60
+_ATTEMPTS = 3
+_MILLISECONDS_ASLEEP = 1000
 
 BeforeCall = Callable[[], object]
+
+
+class _Stuck(Exception):
+    """The child waits for a lock that another thread held at the fork."""
 
 
 def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
@@ -23,6 +32,13 @@ def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
 
     `action` calls `before_call` before each piece of work that must end within the time limit.
     """
+    for _ in range(_ATTEMPTS):
+        with contextlib.suppress(_Stuck):
+            return _try_once(action)
+    raise SnapshotError("other threads kept a lock that a trial needs; try again while they rest")
+
+
+def _try_once(action: Callable[[BeforeCall], bytes]) -> bytes:
     reader, writer = os.pipe()
     with open(reader, "rb") as answers, open(writer, "wb") as report:
         with warnings.catch_warnings(action="ignore"):  # The child needs no other thread.
@@ -37,6 +53,7 @@ def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
                 os._exit(0)
         report.close()
         try:
+            _await_answer(reader, child)
             is_mismatch, cause, size = json.loads(answers.readline() or "[false, null, 1]")
             result = answers.read(size)
         except BaseException:
@@ -52,6 +69,21 @@ def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
     if cause is not None:
         raise (MismatchError if is_mismatch else FormatError)(cause)
     return result
+
+
+def _await_answer(reader: int, child: int) -> None:
+    """A trial has nothing to wait for, so one that sleeps will never wake."""
+    answered, before = select.poll(), None
+    answered.register(reader, select.POLLIN)
+    while not answered.poll(_MILLISECONDS_ASLEEP):
+        try:
+            state, *numbers = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()
+        except OSError:  # It has just ended, in a program that ignores SIGCHLD.
+            return
+        now = state, numbers[10:12]  # Its user and system time.
+        if now == before and state == "S":
+            raise _Stuck
+        before = now
 
 
 def _run_quietly(action: Callable[[BeforeCall], bytes]) -> tuple[bool, str | None, bytes]:
