@@ -72,6 +72,8 @@ def beside_numpy(folder, megabytes):
     actions = {
         "write": lambda: fresh.pop().write(ours),
         "save and sync": lambda: save_and_sync(theirs, array),
+        # Or else the first reader alone would pay for memory that a virtual machine gave back.
+        "warm up": lambda: (simsnap.read(ours), np.load(theirs)),
         "read": lambda: simsnap.read(ours),
         "load": lambda: np.load(theirs),
         "write unsynced": lambda: fresh.pop().write(folder / "b.simsnap", sync=False),
@@ -118,6 +120,7 @@ def main(argv=()):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--directory", help="on the disk to measure (default: the temporary one)")
+    parser.add_argument("--binary-only", action="store_true", help="stop after the large arrays")
     arguments = parser.parse_args(argv)
     peak = "Peak memory: write, read"
     for place in (arguments.directory or tempfile.gettempdir(), "/dev/shm"):
@@ -129,6 +132,8 @@ def main(argv=()):
         with tempfile.TemporaryDirectory(dir=place) as folder:
             for megabytes in arguments.megabytes:
                 beside_numpy(Path(folder), megabytes)
+    if arguments.binary_only:
+        return
     heading("JSON, and trees of many nodes.", "Content", "Size", "Write", "Read", peak)
     with tempfile.TemporaryDirectory(dir=arguments.directory) as folder:
         for megabytes in arguments.megabytes:
