@@ -88,12 +88,16 @@ def test_stale_handles_become_null_in_a_tree():
 
 def test_a_loose_geom_at_an_address_that_was_saved_before():
     rig = scenes.pile()
-    rig.probe = odepy.dCreateRay(rig.space, 1.0)
-    simsnap.save(rig)
-    before = address(rig.probe)
-    ode.GeomDestroy(rig.probe)
-    rays = [odepy.dCreateRay(None, 2.0) for _ in range(1000)]
-    rig.probe = next(each for each in rays if address(each) == before)
+    # malloc may merge the freed block with its neighbours, so getting it back can take a few tries.
+    for _ in range(20):
+        rig.probe = odepy.dCreateRay(rig.space, 1.0)
+        simsnap.save(rig)
+        before = address(rig.probe)
+        ode.GeomDestroy(rig.probe)
+        rays = [odepy.dCreateRay(None, 2.0) for _ in range(1000)]
+        if reused := [each for each in rays if address(each) == before]:
+            break
+    (rig.probe,) = reused
     snap = simsnap.save(rig)
     ode.GeomRaySetLength(rig.probe, 9.0)
     simsnap.restore(rig, snap)
