@@ -9,7 +9,7 @@ from simsnap.capture import _native, exclusion
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import Replaced
 from simsnap.capture.save import CapturedSnapshot, locate, take
-from simsnap.model.errors import InexactWarning, MismatchError, SnapshotError
+from simsnap.model.errors import InexactWarning, MismatchError, SnapshotError, add_note
 from simsnap.model.snapshot import Snapshot
 
 
@@ -73,7 +73,7 @@ def roll_back(backup: Capture, failure: BaseException) -> None:
     try:
         backup.restore()
     except Exception as error:
-        failure.add_note(f"Undoing the restore failed too: {locate(error, backup, 'restoring')}")
+        add_note(failure, f"Undoing the restore failed too: {locate(error, backup, 'restoring')}")
 
 
 def _same_parts(snap: CapturedSnapshot, sim: Any) -> bool:

@@ -19,7 +19,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
-from simsnap.model.errors import SnapshotError
+from simsnap.model.errors import SnapshotError, add_note
+from simsnap.platform.interpreter import SAFE_PATH
 
 import cloudpickle
 
@@ -60,7 +61,7 @@ class Process:
         setup = json.dumps([theirs.fileno(), list(map(str, sys.path)), sys.argv])
         with theirs:
             self._child = subprocess.Popen(
-                [sys.executable, *["-O"] * sys.flags.optimize, "-P", "-c", _PROGRAM, setup],
+                [sys.executable, *["-O"] * sys.flags.optimize, *SAFE_PATH, "-c", _PROGRAM, setup],
                 stdin=subprocess.DEVNULL,
                 env={**os.environ, **(env or {})},
                 pass_fds=[theirs.fileno()],
@@ -117,7 +118,7 @@ class Failure:
         error: BaseException = RuntimeError(self.summary)
         with contextlib.suppress(Exception):
             error = pickle.loads(self.pickled or b"")
-        error.add_note(f"In the other process:\n{self.trace}")
+        add_note(error, f"In the other process:\n{self.trace}")
         return error
 
     def error(self) -> SnapshotError:

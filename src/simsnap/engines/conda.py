@@ -14,17 +14,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simsnap.model.errors import SnapshotError
+from simsnap.platform.cache import cache_folder
+from simsnap.platform.interpreter import SAFE_PATH
 
 _COMPLETE = ".complete"
-
-
-def cache_folder() -> Path:
-    """Where simsnap keeps what it downloads and builds. It may not exist yet."""
-    if chosen := os.environ.get("SIMSNAP_CACHE"):
-        return Path(chosen).expanduser().absolute()
-    # The XDG specification says to ignore a relative path.
-    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".cache") / "simsnap"
 
 
 def install(name: str, specs: Sequence[str]) -> Path:
@@ -53,7 +46,7 @@ def _install_afresh(prefix: Path, specs: Sequence[str], lock: int) -> None:
     # A child keeps rattler's threads out of the simulation's process and works under a running
     # event loop. It shares the lock, so nobody else starts while it outlives a killed parent.
     child = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, prefix, *specs],
+        [sys.executable, *SAFE_PATH, "-m", __name__, prefix, *specs],
         stdout=subprocess.PIPE,
         text=True,
         pass_fds=[lock],

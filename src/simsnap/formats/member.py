@@ -83,7 +83,10 @@ def member_from(found: dict[str, Any], position: int, load: Callable[[], Snapsho
 def origin_from(found: dict[str, Any]) -> Origin:
     """The origin that `facts` gave."""
     engines = tuple(
-        Engine(*(text(engine.get(key)) for key in ("name", "version", "precision", "method")))
+        Engine(
+            *(text(engine.get(key)) for key in ("name", "version", "precision", "method")),
+            tier=text(engine.get("tier", "")),
+        )
         for engine in map(keyed, listed(found.get("engines")))
     )
     return Origin(text(found.get("platform", "")), text(found.get("float_mode", "")), engines)

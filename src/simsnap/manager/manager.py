@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import simsnap
 from simsnap.formats import Member, StorageError, files
@@ -19,6 +19,9 @@ from simsnap.manager.memory import MemoryStore
 from simsnap.manager.policies import Keep, KeepBytes, Retention, Schedule, When
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 #: A step, a label, or a member itself.
 Which = int | str | Member

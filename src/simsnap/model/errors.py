@@ -31,3 +31,8 @@ class PathError(SnapshotError, KeyError):
 
 class InexactWarning(UserWarning):
     """The restore went ahead without the promise of exactness."""
+
+
+def add_note(error: BaseException, note: str) -> None:
+    """`error.add_note(note)`, which Python 3.10 lacks. There, a traceback does not print it."""
+    error.__dict__.setdefault("__notes__", []).append(note)

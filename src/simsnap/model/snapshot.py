@@ -12,12 +12,17 @@ from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Node
 
 @dataclass(frozen=True, slots=True)
 class Engine:
-    """An engine in a snapshot. `method` is how a file restores it: `fields` or `replay`."""
+    """An engine in a snapshot.
+
+    `method` is how a file restores it: `fields` or `replay`. `tier` is how simsnap reached its
+    state: `native` or `public`, and empty in a file that does not say.
+    """
 
     name: str
     version: str
     precision: str = "double"
     method: str = "fields"
+    tier: str = ""
 
 
 @dataclass(frozen=True, slots=True)

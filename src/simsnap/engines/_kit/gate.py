@@ -1,0 +1,125 @@
+"""Decides whether, and how, simsnap can capture the installed build of an engine.
+
+Each engine's `compat` module makes one `Gate`, named `GATE`, and asks it for the tier before it
+imports anything that depends on the engine's version.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from simsnap.model.errors import UnsupportedError
+from simsnap.model.snapshot import Engine
+from simsnap.platform.cache import cache_folder
+
+import numpy as np
+
+#: The build's memory layout is confirmed, and simsnap reads it directly.
+NATIVE = "native"
+#: The engine's own calls are enough.
+PUBLIC = "public"
+
+
+class Unconfirmed(UnsupportedError):
+    """The build is not what a tier needs. The message is a clause: "its joints are others"."""
+
+
+class CheckScene(NamedTuple):
+    """A small scene with contacts. `step(sim, t)` takes its inputs from `t` and returns bytes."""
+
+    build: Callable[[], Any]
+    step: Callable[[Any, int], bytes]
+
+
+@dataclass(eq=False)
+class Gate:
+    """The version gate of one engine."""
+
+    #: The module that holds this gate as `GATE`: the self-check imports it in a new process.
+    module: str
+    #: The engine's name in files.
+    name: str
+    version: str
+    #: For each tier, the best first: a function that raises unless the build allows it. For a
+    #: version that is not `tested`, it runs in a new process first, where a crash does no harm.
+    tiers: Mapping[str, Callable[[], object]]
+    #: The versions that the matrix installs and tests. Any other must pass the self-check.
+    tested: Collection[str]
+    #: The versions that work, as a refusal names them.
+    supported: str
+    scene: Callable[[], CheckScene]
+    #: The engine's compiled files, which tell one build of a version from another.
+    files: Callable[[], Iterable[str]]
+    precision: str = "double"
+    _tier: str | None = field(default=None, init=False)
+    _refusal: str | None = field(default=None, init=False)
+    _deciding: threading.RLock = field(default_factory=threading.RLock, init=False)
+
+    def tier(self) -> str:
+        """The best tier that this build allows; else an UnsupportedError that says why none."""
+        with self._deciding:
+            if self._tier is None and self._refusal is None:
+                self._decide()
+        if self._tier is None:
+            raise UnsupportedError(str(self._refusal))
+        return self._tier
+
+    def engine(self, method: str = "fields") -> Engine:
+        """What a file records of this build."""
+        return Engine(self.name, self.version, self.precision, method, self.tier())
+
+    def assume(self, tier: str) -> None:
+        """Take a tier whose confirmation passes, with no self-check. Call it before any save."""
+        self.tiers[tier]()
+        self._tier = tier
+
+    def _decide(self) -> None:
+        reasons = []
+        for tier in self.tiers:
+            try:
+                if self.version not in self.tested:
+                    self._self_check(tier)
+                return self.assume(tier)
+            # A build that we have never seen may fail in any way, such as by lacking a name.
+            except Exception as error:
+                reasons.append(explain(error))
+        self._refusal = (
+            f"simsnap cannot capture {self.name} {self.version} exactly: "
+            f"{'; '.join(dict.fromkeys(reasons))}. It works with {self.supported}"
+        )
+
+    def _self_check(self, tier: str) -> None:
+        passed = cache_folder() / "self-checks" / f"{self.name}-{tier}-{self._build_digest()}"
+        if os.path.exists(passed):
+            return
+        from simsnap.engines._kit.self_check import run_in_new_process
+
+        run_in_new_process(self.module, tier)
+        # With a cache that cannot be written, each process checks again.
+        with contextlib.suppress(OSError):
+            passed.parent.mkdir(parents=True, exist_ok=True)
+            passed.touch()
+
+    def _build_digest(self) -> str:
+        """Changes with the engine's build, with simsnap's code for it, and with their Python."""
+        import hashlib
+
+        ours = Path(str(sys.modules[self.module].__file__)).parent.glob("*.*")
+        stats = [(str(file), os.stat(file)) for file in (*self.files(), *sorted(ours))]
+        files = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
+        facts = (self.version, sys.version, np.__version__, files)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def explain(error: Exception) -> str:
+    """Why a tier is not allowed, as a clause."""
+    if isinstance(error, Unconfirmed):
+        return error.cause
+    return f"checking it raised {type(error).__name__}: {error}"
