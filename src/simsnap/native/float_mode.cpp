@@ -1,13 +1,22 @@
 #include "float_mode.hpp"
 
+#include <cfenv>
+#include <cfloat>
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include <xmmintrin.h>
+#endif
+
 namespace simsnap {
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
 
 uint64_t float_mode() {
-  uint16_t x87;
+  uint16_t x87 = 0x0200;  // As Windows sets it. Microsoft's compiler cannot read it.
+#if defined(__GNUC__)
   __asm__ volatile("fnstcw %0" : "=m"(x87));
-  return (__builtin_ia32_stmxcsr() & 0xE040u) | uint64_t(x87 & 0x0F00u) << 32;
+#endif
+  return (_mm_getcsr() & 0xE040u) | uint64_t(x87 & 0x0F00u) << 32;
 }
 
 std::string describe_float_mode(uint64_t mode) {
@@ -37,7 +46,23 @@ std::string describe_float_mode(uint64_t mode) {
 }
 
 #else
-#error "simsnap reads the floating-point mode on x86-64 and AArch64 only"
+
+// Standard C has no call that tells whether subnormals are flushed, so make one and look.
+uint64_t float_mode() {
+  volatile double smallest = DBL_MIN;
+  volatile double half = smallest / 2;
+  return uint64_t(std::fegetround()) << 1 | (half == 0);
+}
+
+std::string describe_float_mode(uint64_t mode) {
+  int rounding = int(mode >> 1);
+  std::string text = rounding == FE_TONEAREST  ? "rounding to nearest"
+                     : rounding == FE_UPWARD   ? "rounding up"
+                     : rounding == FE_DOWNWARD ? "rounding down"
+                                               : "rounding to zero";
+  return mode & 1 ? text + ", flush to zero" : text;
+}
+
 #endif
 
 }  // namespace simsnap

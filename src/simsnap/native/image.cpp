@@ -37,7 +37,9 @@ unsigned level_for(size_t size) {
 
 // Knowing that a page is at most 4 KB, GCC would inline a string copy that is slower than libc's.
 void copy_bytes(void* destination, const void* source, size_t size) {
+#if defined(__GNUC__)
   asm("" : "+r"(size));
+#endif
   std::memcpy(destination, source, size);
 }
 

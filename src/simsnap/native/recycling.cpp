@@ -1,6 +1,8 @@
 #include "recycling.hpp"
 
+#if defined(__linux__)
 #include <sys/mman.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -11,7 +13,7 @@
 namespace simsnap {
 namespace {
 
-constexpr size_t kSmallest = 4 << 10, kMostKept = 32 << 20, kHugePage = 2 << 20;
+constexpr size_t kSmallest = 4 << 10, kMostKept = 32 << 20;
 
 struct Spare {
   void* buffer;
@@ -38,11 +40,14 @@ size_t rounded(size_t bytes) {
 // A snapshot that is kept needs fresh memory, and huge pages take far fewer faults to fill.
 void* allocate(size_t bytes) {
   void* buffer = ::operator new(bytes);
+#if defined(MADV_HUGEPAGE)
+  constexpr size_t kHugePage = 2 << 20;
   if (bytes >= 2 * kHugePage) {
     uintptr_t begin = (uintptr_t(buffer) + kHugePage - 1) & -kHugePage;
     uintptr_t end = (uintptr_t(buffer) + bytes) & -kHugePage;
     madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
   }
+#endif
   return buffer;
 }
 

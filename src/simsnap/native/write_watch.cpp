@@ -1,11 +1,11 @@
 #include "write_watch.hpp"
 
+#if defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
+
 #include <fcntl.h>
-#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,10 +18,30 @@ namespace simsnap {
 namespace {
 
 // The kernel's interface, spelled out because build machines often have older headers.
+#if defined(__x86_64__)
+constexpr long userfaultfd_call = 323;
+#else
+constexpr long userfaultfd_call = 282;
+#endif
 constexpr int user_mode_only = 1;
+constexpr uint64_t api_version = 0xAA, register_for_writes = 1 << 1, protect_from_writes = 1 << 0;
 constexpr uint64_t feature_wp_unpopulated = 1 << 13, feature_wp_async = 1 << 15;
 constexpr uint64_t scan_check_wp_async = 1 << 1, page_is_written = 1 << 1;
 
+struct Handshake {
+  uint64_t api, features, ioctls;
+};
+struct Range {
+  uint64_t start, length;
+};
+struct Registration {
+  Range range;
+  uint64_t mode, ioctls;
+};
+struct Protection {
+  Range range;
+  uint64_t mode;
+};
 struct ScanRequest {
   uint64_t size, flags, start, end, walk_end, vec, vec_len, max_pages;
   uint64_t category_inverted, category_mask, category_anyof_mask, return_mask;
@@ -29,7 +49,11 @@ struct ScanRequest {
 struct ScanResult {
   uint64_t start, end, categories;
 };
-constexpr unsigned long pagemap_scan = _IOWR('f', 16, ScanRequest);
+constexpr unsigned long shake_hands = _IOWR(0xAA, 0x3F, Handshake),
+                        register_range = _IOWR(0xAA, 0, Registration),
+                        unregister_range = _IOR(0xAA, 1, Range),
+                        protect_range = _IOWR(0xAA, 6, Protection),
+                        pagemap_scan = _IOWR('f', 16, ScanRequest);
 
 // Comparing this much costs less than asking the kernel.
 constexpr size_t smallest_watched = 32 * 1024;
@@ -54,10 +78,10 @@ struct Kernel {
   bool open() {
     if (!opened) {
       opened = true;
-      faults = syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | user_mode_only);
+      faults = syscall(userfaultfd_call, O_CLOEXEC | O_NONBLOCK | user_mode_only);
       pagemap = ::open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-      uffdio_api api{UFFD_API, feature_wp_unpopulated | feature_wp_async, 0};
-      if (faults < 0 || pagemap < 0 || ioctl(faults, UFFDIO_API, &api) != 0) close();
+      Handshake api{api_version, feature_wp_unpopulated | feature_wp_async, 0};
+      if (faults < 0 || pagemap < 0 || ioctl(faults, shake_hands, &api) != 0) close();
     }
     return faults >= 0;
   }
@@ -126,8 +150,8 @@ void WriteWatch::start() {
   if (last_ < first_ + smallest_watched || turned_off() || !k.open()) return;
   auto next = k.ranges.lower_bound(last_);
   if (next != k.ranges.begin() && std::prev(next)->second > first_) return;
-  uffdio_register request{{first_, last_ - first_}, UFFDIO_REGISTER_MODE_WP, 0};
-  if (ioctl(k.faults, UFFDIO_REGISTER, &request) != 0) return;
+  Registration request{{first_, last_ - first_}, register_for_writes, 0};
+  if (ioctl(k.faults, register_range, &request) != 0) return;
   k.ranges[first_] = last_;
   registered_ = true;
 }
@@ -136,8 +160,8 @@ void WriteWatch::stop() {
   if (!active()) return;
   Kernel& k = kernel();
   std::lock_guard guard(k.lock);
-  uffdio_range range{first_, last_ - first_};
-  ioctl(k.faults, UFFDIO_UNREGISTER, &range);
+  Range range{first_, last_ - first_};
+  ioctl(k.faults, unregister_range, &range);
   k.ranges.erase(first_);
   registered_ = false;
 }
@@ -190,9 +214,28 @@ void WriteWatch::protect(Span span) {
   uintptr_t end = std::min(last_, round_down(address_ + span.end));
   if (!active() || begin >= end) return;
   // If this fails the pages stay open, and the next scan says so.
-  uffdio_writeprotect request{{begin, end - begin}, UFFDIO_WRITEPROTECT_MODE_WP};
-  ioctl(kernel().faults, UFFDIO_WRITEPROTECT, &request);
+  Protection request{{begin, end - begin}, protect_from_writes};
+  ioctl(kernel().faults, protect_range, &request);
   faults_ = -1;
 }
 
 }  // namespace simsnap
+
+#else
+
+// No other system is asked, so every page is always open.
+namespace simsnap {
+
+WriteWatch::WriteWatch(void*, size_t) : address_(0), first_(0), last_(0) {}
+WriteWatch::~WriteWatch() = default;
+bool WriteWatch::active() const { return false; }
+void WriteWatch::protect(Span) {}
+
+const std::vector<Span>& WriteWatch::open_spans(size_t size) {
+  open_.assign(1, {0, size});
+  return open_;
+}
+
+}  // namespace simsnap
+
+#endif
