@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from multiprocessing.connection import wait
 from typing import Any
 
 from simsnap.checking.process import Process, ProcessDied
+from simsnap.platform.processes import usable_cores
 
 
 class LocalPool:
@@ -14,7 +14,7 @@ class LocalPool:
         self._processes: list[Process] = []
 
     def cores(self) -> int:
-        return len(os.sched_getaffinity(0))
+        return usable_cores()
 
     def share(self, call: bytes) -> bytes:
         return call

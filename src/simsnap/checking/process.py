@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import faulthandler
 import functools
 import io
@@ -16,11 +15,12 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from typing import Any, TypeVar
 
 from simsnap.model.errors import SnapshotError, add_note
 from simsnap.platform.interpreter import SAFE_PATH
+from simsnap.platform.processes import connect_to_parent, kill_child, start_child
 
 import cloudpickle
 
@@ -34,7 +34,6 @@ from simsnap.checking.process import serve
 serve(descriptor)
 """
 _SECONDS_TO_EXIT = 5
-_PR_SET_PDEATHSIG = 1
 
 
 class ProcessDied(SnapshotError):
@@ -59,14 +58,9 @@ class Process:
         self.connection, theirs = Pipe()
         self.busy = False
         setup = json.dumps([theirs.fileno(), list(map(str, sys.path)), sys.argv])
+        command = [sys.executable, *["-O"] * sys.flags.optimize, *SAFE_PATH, "-c", _PROGRAM, setup]
         with theirs:
-            self._child = subprocess.Popen(
-                [sys.executable, *["-O"] * sys.flags.optimize, *SAFE_PATH, "-c", _PROGRAM, setup],
-                stdin=subprocess.DEVNULL,
-                env={**os.environ, **(env or {})},
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C goes to the caller, who then ends the child.
-            )
+            self._child = start_child(command, theirs.fileno(), {**os.environ, **(env or {})})
 
     def send(self, call: bytes) -> None:
         """Start `pack((function, arguments))`. If the process is dead, `receive` says so."""
@@ -92,7 +86,7 @@ class Process:
         try:
             return self._child.wait(seconds)
         except subprocess.TimeoutExpired:
-            os.killpg(self._child.pid, signal.SIGKILL)
+            kill_child(self._child)
             return self._child.wait()
 
 
@@ -175,12 +169,7 @@ def _fate(status: int) -> str:
 def serve(descriptor: int) -> None:
     """The child's side: answer calls until the caller hangs up."""
     faulthandler.enable()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    connection: Connection[Any, Any] = Connection(descriptor)
-    # A copy in a process that we start would hide our death from the caller.
-    os.set_inheritable(descriptor, False)
-    os.register_at_fork(after_in_child=connection.close)
+    connection = connect_to_parent(descriptor)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             connection.send_bytes(answer(connection.recv_bytes()))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import os
 import sys
 from collections.abc import Iterator
+
+from simsnap.platform.c_library import C_LIBRARY
 
 
 @contextlib.contextmanager
@@ -19,6 +20,6 @@ def output_to_stderr() -> Iterator[None]:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     finally:
-        ctypes.CDLL(None).fflush(None)
+        C_LIBRARY.fflush(None)
         os.dup2(kept, 1)
         os.close(kept)

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from simsnap.formats import json_text, json_values, limits, values
-from simsnap.formats.float_mode import default_float_mode
 from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.formats.storage import naming
@@ -18,6 +17,7 @@ from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Component, Datum, Link, Node
+from simsnap.platform.float_mode import default_float_mode
 
 VERSION = 1
 _SURROGATE = re.compile("[\ud800-\udfff]")

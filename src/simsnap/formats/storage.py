@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import errno
-import io
 import os
 import re
 import stat
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.platform.files import hold, sync_directory
 
 #: Opens a file for reading, as often as it is called.
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
@@ -63,41 +62,7 @@ def opener(name: object, open_file: Opener) -> Opener:
 def file_opener(path: str | os.PathLike[str]) -> Opener:
     """Opens what is at `path` now, even after it has been replaced or deleted."""
     with naming(path, "read"), open(path, "rb") as file:
-        if not file.seekable():
-            content = file.read()
-            return opener(path, lambda: io.BytesIO(content))
-        held = _Descriptor(os.dup(file.fileno()))
-    return opener(path, lambda: io.BufferedReader(_Cursor(held)))
-
-
-class _Descriptor:
-    def __init__(self, number: int) -> None:
-        self.number = number
-        weakref.finalize(self, os.close, number)
-
-
-class _Cursor(io.RawIOBase):
-    """A position of its own in a file that threads and forked processes share."""
-
-    def __init__(self, descriptor: _Descriptor) -> None:
-        self._descriptor = descriptor
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        size = os.fstat(self._descriptor.number).st_size if whence == io.SEEK_END else 0
-        self._position = offset + (self._position if whence == io.SEEK_CUR else size)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        count = os.preadv(self._descriptor.number, [buffer], self._position)
-        self._position += count
-        return count
+        return opener(path, hold(file))
 
 
 def temporary_name() -> str:
@@ -117,7 +82,7 @@ def replacing(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[Bi
         try:
             with temporary.open("xb") as file:
                 if mode is not None:
-                    os.fchmod(file.fileno(), stat.S_IMODE(mode))
+                    temporary.chmod(stat.S_IMODE(mode))
                 yield file
                 if sync:
                     file.flush()
@@ -129,15 +94,3 @@ def replacing(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[Bi
             raise
         if sync:
             sync_directory(target.parent)
-
-
-def sync_directory(directory: Path) -> None:
-    """Put the directory's list of names on the disk."""
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
-            raise
-    finally:
-        os.close(descriptor)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import weakref
 from collections.abc import Sequence
@@ -11,6 +10,9 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from simsnap.formats import Member, StorageError, read_group, storage
+from simsnap.platform import locks
+from simsnap.platform.files import sync_directory
+from simsnap.platform.processes import after_fork
 
 LOCK_NAME = ".lock"
 
@@ -84,23 +86,21 @@ def _create(directory: Path) -> None:
     if not directory.is_dir():
         _create(directory.parent)
         directory.mkdir(exist_ok=True)
-        storage.sync_directory(directory.parent)
+        sync_directory(directory.parent)
 
 
 class _FileLock:
     """Held by the kernel for us, so it ends with the process however that ends."""
 
     def __init__(self, directory: Path) -> None:
-        descriptor = os.open(directory / LOCK_NAME, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        descriptor = locks.open_lock_file(directory / LOCK_NAME)
         self._finalizer = weakref.finalize(self, _unlock, descriptor, os.getpid())
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not locks.try_lock(descriptor):
             self.release()
             raise StorageError(
                 "another manager is writing here; close it, or choose another directory",
                 str(directory),
-            ) from None
+            )
         _held.add(self)
 
     def is_held(self) -> bool:
@@ -112,7 +112,7 @@ class _FileLock:
 
 def _unlock(descriptor: int, owner: int) -> None:
     if os.getpid() == owner:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        locks.unlock(descriptor)
     os.close(descriptor)
 
 
@@ -123,4 +123,4 @@ def _let_go_in_child() -> None:
 
 
 _held: weakref.WeakSet[_FileLock] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_let_go_in_child)
+after_fork(_let_go_in_child)
