@@ -11,25 +11,53 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_SOURCE_DIR}/src/simsnap)
 
+if(MSVC)
+  add_compile_options(/utf-8 /Zc:preprocessor)
+  add_compile_definitions(NOMINMAX)
+else()
+  set(module_options -O2 -Wall)
+  set(shared_options -Wall -Wextra)
+endif()
+
 file(GLOB shared_sources CONFIGURE_DEPENDS ${package}/native/*.cpp)
+file(GLOB engines CONFIGURE_DEPENDS RELATIVE ${package}/engines ${package}/engines/*/native)
+list(TRANSFORM engines REPLACE "/native$" "")
+
+# The SIMSNAP_ENGINES variable names the engines to build. simsnap refuses the others by name.
+if(DEFINED ENV{SIMSNAP_ENGINES})
+  string(REGEX MATCHALL "[^ ,]+" chosen "$ENV{SIMSNAP_ENGINES}")
+  foreach(engine ${chosen})
+    if(NOT EXISTS ${package}/engines/${engine}/__init__.py)
+      message(FATAL_ERROR "SIMSNAP_ENGINES names '${engine}', which is none of: ${engines}")
+    endif()
+  endforeach()
+  list(JOIN chosen "|" chosen)
+  list(FILTER engines INCLUDE REGEX "^(${chosen})$")
+endif()
+
+# The other engines redirect a library's imports, or know how GCC lays it out on 64-bit Linux.
+if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SIZEOF_VOID_P EQUAL 8
+        AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$"))
+  list(FILTER engines INCLUDE REGEX "^(ale|mujoco)$")
+  list(FILTER shared_sources EXCLUDE REGEX "/imports\\.cpp$")
+endif()
+
 add_library(simsnap_shared STATIC ${shared_sources})
 target_include_directories(simsnap_shared PUBLIC ${package}/native)
-target_compile_options(simsnap_shared PRIVATE -Wall -Wextra)
+target_compile_options(simsnap_shared PRIVATE ${shared_options})
 target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 
-# Each `native` folder below a package becomes that package's `_native` module.
-file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true
-     ${package}/*/native ${package}/engines/*/native)
-foreach(folder ${folders})
-  get_filename_component(parent ${folder} DIRECTORY)
-  file(RELATIVE_PATH destination ${PROJECT_SOURCE_DIR}/src ${parent})
-  string(REPLACE "/" "_" target ${destination})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# The `native` folder of each of these packages becomes its `_native` module.
+list(TRANSFORM engines PREPEND engines/)
+foreach(name capture platform ${engines})
+  string(REPLACE "/" "_" target simsnap_${name})
+  file(GLOB sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
   nanobind_add_module(${target} NOMINSIZE NB_DOMAIN simsnap ${sources})
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
-  target_compile_options(${target} PRIVATE -O2 -Wall)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _native
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simsnap/${name}
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simsnap/${name})
+  target_compile_options(${target} PRIVATE ${module_options})
   target_link_libraries(${target} PRIVATE simsnap_shared)
-  install(TARGETS ${target} LIBRARY DESTINATION ${destination})
+  install(TARGETS ${target} LIBRARY DESTINATION simsnap/${name})
 endforeach()
 target_link_libraries(simsnap_capture PRIVATE Python::NumPy)

@@ -6,6 +6,7 @@ from one of the engine's top-level modules, and about those modules themselves, 
 """
 
 from simsnap.capture.registry import add_engine
+from simsnap.engines.availability import LEFT_OUT
 from simsnap.engines.watch import watch
 
 _TOP_LEVEL_MODULES = {
@@ -21,8 +22,10 @@ _TOP_LEVEL_MODULES = {
 
 for _engine, _modules in _TOP_LEVEL_MODULES.items():
     for _module in _modules:
-        add_engine(_module, f"{__name__}.{_engine}")
+        # A program's own module called `ode` must not be refused along with the engine.
+        if _module != "ode" or _engine not in LEFT_OUT:
+            add_engine(_module, f"{__name__}.{_engine}")
 
-watch("ode", f"{__name__}.ode")
-watch("odepy", f"{__name__}.ode")
-watch("pybullet", f"{__name__}.pybullet")
+for _module, _engine in (("ode", "ode"), ("odepy", "ode"), ("pybullet", "pybullet")):
+    if _engine not in LEFT_OUT:
+        watch(_module, f"{__name__}.{_engine}")

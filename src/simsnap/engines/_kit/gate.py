@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.platform.cache import cache_folder
+from simsnap.platform.system import IS_X86_64_LINUX
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class Gate:
     #: For each tier, the best first: a function that raises unless the build allows it. For a
     #: version that is not `tested`, it runs in a new process first, where a crash does no harm.
     tiers: Mapping[str, Callable[[], object]]
-    #: The versions that the matrix installs and tests. Any other must pass the self-check.
+    #: The versions that the matrix installs and tests. Any other must pass the self-check, as
+    #: must these on a platform where the matrix does not run.
     tested: Collection[str]
     #: The versions that work, as a refusal names them.
     supported: str
@@ -84,7 +86,7 @@ class Gate:
         reasons = []
         for tier in self.tiers:
             try:
-                if self.version not in self.tested:
+                if self.version not in self.tested or not IS_X86_64_LINUX:
                     self._self_check(tier)
                 return self.assume(tier)
             # A build that we have never seen may fail in any way, such as by lacking a name.
