@@ -7,7 +7,8 @@ import numpy as np
 
 
 def make(name, **options):
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         env = gymnasium.make(name, **options)
     env.reset(seed=3)
     return env

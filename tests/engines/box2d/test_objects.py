@@ -230,6 +230,7 @@ def test_refused_by_name(make, cause):
 
 def test_a_listener_set_behind_the_worlds_back_is_refused():
     world, listener = scenes.pyramid(), Everything()
+    simsnap.save(world)
     world.contactManager.contactListener = listener
     with pytest.raises(simsnap.SnapshotError, match=r"assign it to world\.contactListener"):
         simsnap.save(world)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import simsnap
 from simsnap.engines.box2d import joint_layouts, layouts
-from simsnap.engines.box2d.self_check import confirm_build
+from simsnap.engines.box2d.layout_check import confirm_build
 
 import Box2D
 import pytest
@@ -306,18 +306,6 @@ print([name for name in sys.modules if name.startswith("simsnap.engines.box2d")]
     assert run_python(program.format("import simsnap")) == run_python(program.format(""))
 
 
-def test_another_version_is_refused():
-    program = """
-import Box2D, simsnap
-Box2D.__version__ = "2.3.5"
-try:
-    simsnap.save({"world": Box2D.b2World()})
-except simsnap.SnapshotError as error:
-    print(error)
-"""
-    assert "version 2.3.5; install box2d 2.3.10" in run_python(program)
-
-
 @pytest.mark.parametrize(
     ("layout", "name"),
     [(layouts.BODY, "angle"), (layouts.BODY, "world"), (joint_layouts.WHEEL, "motorSpeed")],
@@ -348,3 +336,22 @@ def resident_after(cycles):
 print(-resident_after(2000) + resident_after(100_000))
 """
     assert int(run_python(program)) < 500_000
+
+
+@pytest.mark.parametrize("first_save", ["before", "after"])
+def test_each_world_keeps_its_own_listener(first_save):
+    """box2d-py keeps the listeners of all worlds in one place."""
+    program = f"""
+import weakref, Box2D, simsnap
+if {first_save == "before"}:
+    simsnap.save(Box2D.b2World())
+kept = Box2D.b2ContactListener()
+first = Box2D.b2World(contactListener=kept)
+second = Box2D.b2World(contactListener=Box2D.b2ContactListener())
+other = weakref.ref(second.contactListener)
+snap = simsnap.save(first)
+first.contactListener = None
+simsnap.restore(first, snap)
+print(first.contactListener is kept, second.contactListener is other() is not None)
+"""
+    assert run_python(program) == "True True\n"

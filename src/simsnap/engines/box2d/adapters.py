@@ -8,7 +8,7 @@ from simsnap.capture.adapter import Adapter, NotState, References
 from simsnap.engines.box2d import binding, callbacks
 from simsnap.engines.box2d.definitions import DefinitionAdapter
 from simsnap.engines.box2d.handles import HandleAdapter
-from simsnap.engines.box2d.self_check import confirm_build
+from simsnap.engines.box2d.hooks import watch_binding
 from simsnap.engines.box2d.value_layouts import DEFINITIONS, PLAIN
 from simsnap.engines.box2d.values import PlainAdapter, ShapeAdapter
 from simsnap.engines.box2d.world import WorldAdapter
@@ -17,8 +17,7 @@ from simsnap.model.errors import UnsupportedError
 import Box2D
 
 # Python's import lock makes this run once, whichever thread comes first.
-confirm_build()
-binding.watch_proxies()
+watch_binding()
 
 _PLAIN = {layout.classname: layout for layout in PLAIN}
 _DEFINITIONS = {layout.classname: layout for layout in DEFINITIONS}

@@ -1,4 +1,4 @@
-"""Where Box2D 2.3.10 keeps each kind of joint. See `layouts`."""
+"""Where Box2D 2.3 keeps each kind of joint. See `layouts`."""
 
 from __future__ import annotations
 

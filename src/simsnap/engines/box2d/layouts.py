@@ -1,6 +1,6 @@
-"""Where Box2D 2.3.10 keeps a world, its bodies, fixtures, shapes and contacts, in 64-bit builds.
+"""Where Box2D 2.3 keeps a world, its bodies, fixtures, shapes and contacts, in 64-bit builds.
 
-The offsets are those in the debug information of the PyPI wheel. Names are the binding's, where it
+The offsets are those in the debug information of the `box2d` wheel. Names are the binding's, where it
 has one. Fields that each step sets before it reads them are left out.
 """
 

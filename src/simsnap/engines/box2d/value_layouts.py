@@ -1,4 +1,4 @@
-"""Where Box2D 2.3.10 keeps the values and definitions that users hold. See `layouts`."""
+"""Where Box2D 2.3 keeps the values and definitions that users hold. See `layouts`."""
 
 from __future__ import annotations
 

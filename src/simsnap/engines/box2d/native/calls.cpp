@@ -1,35 +1,79 @@
 #include "calls.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "world.hpp"
+
+namespace nb = nanobind;
 
 namespace simsnap::box2d {
 namespace {
 
-enum Method {
-  step,
-  destroy_body,
-  query,
-  ray_cast,
-  draw,
-  destroy_fixture,
-  set_active,
-  set_type,
-  set_transform
+// The binding's own functions are wrapped, not the engine's, since a library that Debian's Python
+// built calls the engine's directly.
+struct Method {
+  PyMethodDef* definition;
+  PyCFunction original;
+  bool is_step;
 };
 
-EngineWorld* world_of(EngineWorld* world) { return world; }
-EngineWorld* world_of(Body* body) { return body->world; }
+std::array<Method, 20> methods;
+size_t method_count = 0;
 
-template <Method method, class Self, class... Arguments>
-void watch_method(const char* symbol) {
-  static void (*original)(Self*, Arguments...);
-  if (original) return;
-  original = engine.library->redirect(
-      symbol, +[](Self* self, Arguments... arguments) {
-        World::Call running(world_of(self), method == step);
-        original(self, arguments...);
-      });
-  if (!original) refuse_build(std::string("does not import ") + symbol);
+// The first argument of each call under way. Never destroyed, as a daemon thread may be in one.
+std::vector<PyObject*>& subjects = *new std::vector<PyObject*>;
+
+World* world_of(PyObject* subject) {
+  SwigPointer* pointer = subject ? find_pointer(subject) : nullptr;
+  return pointer ? World::containing(pointer->address) : nullptr;
+}
+
+template <class... Keywords>
+PyObject* call(const Method& method, PyObject* module, PyObject* arguments, Keywords... keywords) {
+  PyObject* subject = arguments;
+  if (!(method.definition->ml_flags & METH_O)) {
+    subject = PyTuple_GET_SIZE(arguments) ? PyTuple_GET_ITEM(arguments, 0) : nullptr;
+  }
+  subjects.push_back(subject);
+  auto* original = reinterpret_cast<PyObject* (*)(PyObject*, PyObject*, Keywords...)>(
+      reinterpret_cast<void*>(method.original));
+  PyObject* result = original(module, arguments, keywords...);
+  // A callback lets other threads run, so calls may end in any order.
+  *std::find(subjects.rbegin(), subjects.rend(), subject) = subjects.back();
+  subjects.pop_back();
+  if (!result && method.is_step) {
+    nb::error_scope raised;
+    if (World* world = world_of(subject)) world->note_failed_step();
+  }
+  return result;
+}
+
+template <class... Keywords, size_t... indices>
+PyCFunction wrapper_at(size_t index, std::index_sequence<indices...>) {
+  using Function = PyObject* (*)(PyObject*, PyObject*, Keywords...);
+  Function wrappers[] = {[](PyObject* module, PyObject* arguments, Keywords... keywords) {
+    return call(methods[indices], module, arguments, keywords...);
+  }...};
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(wrappers[index]));
+}
+
+}  // namespace
+
+void watch_call(nb::handle function, bool is_step) {
+  if (!PyCFunction_Check(function.ptr())) return;  // Python code that calls the module's function.
+  PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function.ptr())->m_ml;
+  if (std::ranges::count(methods, definition, &Method::definition)) return;
+  if (!(definition->ml_flags & (METH_O | METH_VARARGS))) refuse_build("is called in an unknown way");
+  methods.at(method_count) = {definition, definition->ml_meth, is_step};
+  constexpr auto all = std::make_index_sequence<std::size(methods)>();
+  definition->ml_meth = definition->ml_flags & METH_KEYWORDS
+                            ? wrapper_at<PyObject*>(method_count++, all)
+                            : wrapper_at<>(method_count++, all);
+}
+
+bool is_in_a_call(const World& world) {
+  return std::ranges::any_of(subjects, [&](PyObject* each) { return world_of(each) == &world; });
 }
 
 // An exception in the solver, from `PostSolve` or an assertion, skips one of the engine's frees.
@@ -44,23 +88,6 @@ void unwind_stack_allocator() {
     original(stack, data);
   };
   original = engine.library->redirect("_ZN16b2StackAllocator4FreeEPv", +free_down_to);
-}
-
-}  // namespace
-
-void watch_calls() {
-  unwind_stack_allocator();
-  watch_method<step, EngineWorld, float, int, int>("_ZN7b2World4StepEfii");
-  watch_method<destroy_body, EngineWorld, void*>("_ZN7b2World11DestroyBodyEP6b2Body");
-  watch_method<query, EngineWorld, void*, void*>(
-      "_ZNK7b2World9QueryAABBEP15b2QueryCallbackRK6b2AABB");
-  watch_method<ray_cast, EngineWorld, void*, void*, void*>(
-      "_ZNK7b2World7RayCastEP17b2RayCastCallbackRK6b2Vec2S4_");
-  watch_method<draw, EngineWorld>("_ZN7b2World13DrawDebugDataEv");
-  watch_method<destroy_fixture, Body, void*>("_ZN6b2Body14DestroyFixtureEP9b2Fixture");
-  watch_method<set_active, Body, bool>("_ZN6b2Body9SetActiveEb");
-  watch_method<set_type, Body, int>("_ZN6b2Body7SetTypeE10b2BodyType");
-  watch_method<set_transform, Body, void*, float>("_ZN6b2Body12SetTransformERK6b2Vec2f");
 }
 
 }  // namespace simsnap::box2d

@@ -23,14 +23,15 @@ void* Engine::symbol(const std::string& name) const {
   return address;
 }
 
-void refuse(const std::string& cause) {
-  nb::object error = nb::module_::import_("simsnap.model.errors").attr("UnsupportedError");
-  PyErr_SetString(error.ptr(), cause.c_str());
+[[noreturn]] static void throw_error(const char* module, const char* type, const std::string& cause) {
+  PyErr_SetString(nb::module_::import_(module).attr(type).ptr(), cause.c_str());
   throw nb::python_error();
 }
 
+void refuse(const std::string& cause) { throw_error("simsnap.model.errors", "UnsupportedError", cause); }
+
 void refuse_build(const std::string& difference) {
-  refuse("this build of Box2D " + difference + "; install box2d 2.3.10 from PyPI");
+  throw_error("simsnap.engines._kit.gate", "Unconfirmed", "this build " + difference);
 }
 
 }  // namespace simsnap::box2d

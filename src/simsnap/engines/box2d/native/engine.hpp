@@ -168,7 +168,7 @@ inline Engine engine;
 
 // Raises simsnap's UnsupportedError.
 [[noreturn]] void refuse(const std::string& cause);
-// The same, for a library that is not built as expected.
+// Raises the gate's Unconfirmed, for a library that is not built as expected.
 [[noreturn]] void refuse_build(const std::string& difference);
 
 }  // namespace simsnap::box2d

@@ -38,6 +38,23 @@ bool points_to(PyObject* proxy, void* address) {
   return false;
 }
 
+// box2d-py has one dict for all worlds, so a restore of one could free another's callbacks.
+// Each world gets its own, with those among `candidates` that it points to.
+void adopt(nb::handle owner, nb::list candidates) {
+  const Header& header = World::of(owner).live().header;
+  nb::object shared = nb::getattr(owner.type(), callbacks_name, nb::none());
+  if (shared.is_none() || !shared.is(owner.attr(callbacks_name))) return;
+  nb::dict own;
+  if (header.debug_draw) own.update(shared);
+  for (const Callback& callback : callbacks) {
+    own[callback.key_name] = nb::none();
+    for (nb::handle each : candidates) {
+      if (points_to(each.ptr(), header.*callback.pointer)) own[callback.key_name] = each;
+    }
+  }
+  owner.attr(callbacks_name) = own;
+}
+
 nb::tuple save_world(nb::handle owner) {
   if (!pointer_of(owner).owns) return nb::make_tuple(nb::none(), nb::none());
   NoCollection paused;
@@ -129,8 +146,9 @@ void bind_setup(nb::module_& m) {
   m.def("symbol", [](const std::string& name) { return number(engine.symbol(name)); });
   m.def("watch_class", watch_class);
   m.def("watch_destruction", [](nb::handle cls) { World::watch_destruction(watched_class(cls)); });
-  m.def("watch_calls", watch_calls);
-  m.def("adopt", [](nb::handle owner) { World::of(owner); });
+  m.def("unwind_stack_allocator", unwind_stack_allocator);
+  m.def("watch_call", watch_call);
+  m.def("adopt", adopt);
   m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
 }
 

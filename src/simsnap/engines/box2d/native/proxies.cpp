@@ -22,8 +22,9 @@ std::deque<ProxyClass>& classes() {
   return *all;
 }
 
-SwigType* find_type(PyObject* python_class) {
-  void* modules = PyCapsule_GetPointer(swig_runtime, PyCapsule_GetName(swig_runtime));
+// Null if the class is of another runtime.
+SwigType* find_type(PyObject* runtime, PyObject* python_class) {
+  void* modules = PyCapsule_GetPointer(runtime, PyCapsule_GetName(runtime));
   if (!modules) throw nb::python_error();
   auto* module = static_cast<SwigModule*>(modules);
   do {
@@ -32,7 +33,7 @@ SwigType* find_type(PyObject* python_class) {
     }
     module = module->next;
   } while (module != modules);
-  refuse_build("was wrapped in an unknown way");
+  return nullptr;
 }
 
 nb::object allocate_proxy(const ProxyClass& cls) {
@@ -78,10 +79,13 @@ Watchlist& new_proxies() {
   return *list;
 }
 
-void watch_class(nb::handle runtime, nb::handle live, nb::handle retired, size_t plain_size) {
+void watch_class(nb::list runtimes, nb::handle live, nb::handle retired, size_t plain_size) {
   if (find_class(live)) return;
-  swig_runtime = runtime.inc_ref().ptr();
-  SwigType* type = find_type(live.ptr());
+  SwigType* type = nullptr;
+  for (nb::handle runtime : runtimes) {
+    if (!type && (type = find_type(runtime.ptr(), live.ptr()))) swig_runtime = runtime.inc_ref().ptr();
+  }
+  if (!type) refuse_build("was wrapped in an unknown way");
   PyObject* hook = PyCFunction_New(&new_watched_proxy_method, nb::int_(classes().size()).ptr());
   if (!hook) throw nb::python_error();
   auto keep = [](nb::handle cls) { return reinterpret_cast<PyTypeObject*>(cls.inc_ref().ptr()); };

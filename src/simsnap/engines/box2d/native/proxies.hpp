@@ -67,7 +67,7 @@ class Watchlist {
 Watchlist& new_proxies();
 
 // From now on, each proxy of `live` that the engine hands out joins `new_proxies`.
-void watch_class(nanobind::handle runtime, nanobind::handle live, nanobind::handle retired,
+void watch_class(nanobind::list runtimes, nanobind::handle live, nanobind::handle retired,
                  size_t plain_size);
 // Null if the class is not watched.
 const ProxyClass* find_class(nanobind::handle live);

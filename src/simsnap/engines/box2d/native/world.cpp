@@ -5,6 +5,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "calls.hpp"
+
 namespace nb = nanobind;
 
 namespace simsnap::box2d {
@@ -47,18 +49,6 @@ PyObject* engine_destroy;
 
 World::World(nb::handle owner, EngineWorld& live) : owner_(owner), live_(live) {
   tables().territories[reinterpret_cast<char*>(&live)] = {sizeof live, 0, this};
-}
-
-World::Call::Call(EngineWorld* live, bool is_step) {
-  auto found = tables().worlds.find(live);
-  world_ = found == tables().worlds.end() ? nullptr : &found->second;
-  if (!world_) return;
-  ++world_->calls_;
-  world_->saw_step_ |= is_step;
-}
-
-World::Call::~Call() {
-  if (world_) --world_->calls_;
 }
 
 void World::watch_destruction(const ProxyClass& cls) {
@@ -188,7 +178,7 @@ void World::become(std::shared_ptr<const Census> census, std::shared_ptr<const S
 
 void World::refuse_if_busy() const {
   // An exception in a callback leaves the world locked for good, and a restore is the way out.
-  if (calls_ || (live_.header.is_locked() && !saw_step_)) {
+  if (is_in_a_call(*this) || (live_.header.is_locked() && !saw_failed_step_)) {
     refuse(
         "this b2World is in the middle of a step or another call that runs callbacks; "
         "save and restore between such calls");

@@ -26,17 +26,6 @@ using Write = std::pair<uintptr_t, nanobind::bytes>;
 
 class World {
  public:
-  // While one exists, the engine is at work on the world and may be running a callback.
-  class Call {
-   public:
-    Call(EngineWorld* live, bool is_step);
-    Call(const Call&) = delete;
-    ~Call();
-
-   private:
-    World* world_;
-  };
-
   // Starts to notice the end of each world of this class.
   static void watch_destruction(const ProxyClass& cls);
   // `owner` is the proxy that owns the world.
@@ -48,6 +37,7 @@ class World {
   PyObject* owner() const { return referent(owner_.ptr()); }
   EngineWorld& live() const { return live_; }
   void refuse_if_busy() const;
+  void note_failed_step() { saw_failed_step_ = true; }
 
   State save();
   void restore(const State& state);
@@ -76,9 +66,8 @@ class World {
   nanobind::weakref owner_;
   EngineWorld& live_;
   int32_t listed_chunks_ = 0;
-  int calls_ = 0;
-  // Until a step is seen to start, a lock may be that of one begun before calls were watched.
-  bool saw_step_ = false;
+  // Until a step is seen to fail, a lock may be that of one begun before calls were watched.
+  bool saw_failed_step_ = false;
   std::shared_ptr<const Census> census_;
   std::shared_ptr<const Strays> strays_ = std::make_shared<Strays>();
   // The latest saved or restored, for the next save to share pages with.

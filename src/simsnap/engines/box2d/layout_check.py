@@ -8,27 +8,23 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from simsnap.engines.box2d import _native, binding
+from simsnap.engines._kit.gate import Unconfirmed
+from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.joint_layouts import GEAR, JOINTS
 from simsnap.engines.box2d.layouts import BODY, CONTACT, FIXTURE, HEADER_OFFSET, SHAPES, WORLD
 from simsnap.engines.box2d.records import Array, Layout, Real, Record
 from simsnap.engines.box2d.shapes import read_record, vtable
 from simsnap.engines.box2d.value_layouts import JOINT_DEFS
-from simsnap.model.errors import UnsupportedError
 
 import Box2D
 import numpy as np
 
-CONFIRMED_VERSION = "2.3.10"
-
 
 def confirm_build() -> None:
     """Raise unless this is the build that the layouts describe. Opens the library."""
-    _confirm(Box2D.__version__ == CONFIRMED_VERSION, f"it is version {Box2D.__version__}")
     _confirm(struct.calcsize("P") == 8 and sys.byteorder == "little", "its platform is another")
-    _confirm(binding.SWIG_RUNTIME in sys.modules, "it was wrapped by another SWIG")
-    binding.open_library()
     vector = Box2D.b2Vec2()
+    _native.open(Box2D._Box2D.__file__, type(vector.this))
     _confirm(_native.address(vector) == int(vector.this), "its proxies are laid out otherwise")
 
     numbers = (0.25 + count / 64 for count in itertools.count())
@@ -99,7 +95,4 @@ def _compare(layout: Layout, proxy: Any, like: Any = None, **pointers: Any) -> R
 
 def _confirm(holds: bool, cause: str) -> None:
     if not holds:
-        raise UnsupportedError(
-            f"this build of Box2D is not one whose memory simsnap can read, as {cause}; "
-            f"install box2d {CONFIRMED_VERSION} from PyPI, on 64-bit Linux"
-        )
+        raise Unconfirmed(cause)

@@ -1,0 +1,93 @@
+"""The hooks into the binding that keep its proxies from dangling."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from typing import Any, NoReturn
+
+from simsnap.engines.box2d import _native
+from simsnap.engines.box2d.binding import RETIRED_MARK, STOCK_CLASSES
+from simsnap.engines.box2d.callbacks import CLASSES
+from simsnap.engines.box2d.value_layouts import PLAIN
+from simsnap.model.errors import SnapshotError
+
+import Box2D
+from Box2D import _Box2D
+
+#: The engine's methods that can run a user's callback, as SWIG names them.
+_CALLING_BACK = {
+    Box2D.b2World: ("Step", "DestroyBody", "QueryAABB", "RayCast", "DrawDebugData"),
+    Box2D.b2Body: ("DestroyFixture", "__SetActive", "__SetType", "__SetTransform"),
+}
+
+
+def watch_binding() -> None:
+    """Follow every world, and every proxy that may point into one, from now on."""
+    plain_sizes = {layout.classname: layout.size for layout in PLAIN}
+    runtimes = _swig_runtimes()
+    for cls in STOCK_CLASSES:
+        _native.watch_class(runtimes, cls, _retired_class(cls), plain_sizes.get(cls.__name__, 0))
+    _native.watch_destruction(Box2D.b2World)
+    _watch_calls()
+
+    initialize = _Box2D.b2World_swiginit
+
+    def initialize_and_adopt(world: Any, pointer: Any) -> None:
+        initialize(world, pointer)
+        _native.adopt(world, [])
+
+    _Box2D.b2World_swiginit = initialize_and_adopt
+
+    existing = gc.get_objects()
+    callbacks = [obj for obj in existing if issubclass(type(obj), CLASSES)]
+    for obj in existing:
+        if issubclass(type(obj), Box2D.b2World) and hasattr(obj, "this") and obj.thisown:
+            _native.adopt(obj, callbacks)
+        elif type(type(obj)) is type and type(obj) in STOCK_CLASSES:
+            _native.watch(obj)
+
+
+def _swig_runtimes() -> list[object]:
+    """SWIG's tables of types. A process has one for each version of SWIG's runtime."""
+    modules = (each for name, each in list(sys.modules.items()) if name.startswith("swig_runtime"))
+    return [each.type_pointer_capsule for each in modules if hasattr(each, "type_pointer_capsule")]
+
+
+def _watch_calls() -> None:
+    _native.unwind_stack_allocator()
+    for cls, names in _CALLING_BACK.items():
+        for name in names:
+            attribute = f"_{cls.__name__}{name}" if name.startswith("__") else name
+            # SWIG makes one function for the module and may make another for the class.
+            functions = getattr(_Box2D, f"{cls.__name__}_{name}"), getattr(cls, attribute)
+            for function in functions:
+                _native.watch_call(function, name == "Step")
+
+
+def _retired_class(cls: type) -> type:
+    """What a proxy turns into while the thing that it points to does not exist."""
+
+    def refuse(self: object, *_: object) -> NoReturn:
+        raise SnapshotError(
+            f"this {cls.__name__} no longer exists: a restore undid it or its world is gone; "
+            "drop it, or restore a snapshot that has it"
+        )
+
+    def equals(self: object, other: object) -> bool:
+        return type(other) is type(self) and _native.address(other) == _native.address(self)
+
+    public = (name for base in cls.__mro__ for name in vars(base) if not name.startswith("_"))
+    members: dict[str, Any] = {
+        **{name: property(refuse, refuse) for name in public if name != "thisown"},
+        # The walk puts classes back early; this one must change only along with the world.
+        "__class__": property(type, lambda self, cls: None),
+        "__eq__": equals,
+        "__ne__": lambda self, other: not equals(self, other),
+        "__hash__": lambda self: _native.address(self),
+        "__repr__": lambda self: f"<{cls.__name__} that no longer exists>",
+        "__module__": cls.__module__,
+        "__slots__": (),
+        RETIRED_MARK: True,
+    }
+    return type(cls.__name__, (cls,), members)
