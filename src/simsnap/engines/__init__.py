@@ -12,7 +12,7 @@ from simsnap.engines.watch import watch
 _TOP_LEVEL_MODULES = {
     "ale": ("ale_py",),
     "box2d": ("Box2D",),
-    "gymnasium": ("gymnasium",),
+    "gymnasium": ("gymnasium", "gym"),
     "mujoco": ("mujoco",),
     "ode": ("ode", "odepy", "simsnap.engines.ode"),
     "pybullet": ("pybullet", "pybullet_utils", "simsnap.engines.pybullet"),

@@ -9,7 +9,7 @@ import gymnasium as gym
 from gymnasium import wrappers
 
 from tests.conformance import Scene
-from tests.engines.gymnasium.scenes import native_vector_step, reseed, started
+from tests.engines.gymnasium.any_version import native_vector_step, reseed, started
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 

@@ -1,6 +1,5 @@
 import copy
 import functools
-import os
 
 from simsnap.engines.gymnasium import target
 from simsnap.engines.mujoco.baseline import RECIPE
@@ -11,36 +10,7 @@ import numpy as np
 from gymnasium import wrappers
 
 from tests.conformance import Scene
-
-os.environ.setdefault("MUJOCO_GL", "disable")
-os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-# Else SDL takes SIGTERM, and forked workers can no longer be terminated.
-os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-
-
-def started(env):
-    env.reset(seed=0)
-    env.action_space.seed(0)
-    return env
-
-
-def without_clock(info):
-    """RecordEpisodeStatistics reports wall-clock time, which no run repeats."""
-    return {
-        key: without_clock(value) if isinstance(value, dict) else value
-        for key, value in info.items()
-        if key != "t"
-    }
-
-
-def step(env, t):
-    result = target.step(env, t)
-    return {**result, "info": without_clock(result["info"])}, env.action_space.sample()
-
-
-def reseed(env):
-    env.reset(seed=99)
+from tests.engines.gymnasium.any_version import reseed, started, step, without_clock
 
 
 def wrapped():
@@ -63,11 +33,6 @@ def vector_step(env, t):
     # An environment left out of a partial reset gives its last observation again.
     again = env.reset(options={"reset_mask": np.arange(3) == t % 3}) if t % 20 == 0 else None
     return copy.deepcopy((result, without_clock(info), again))
-
-
-def native_vector_step(env, t):
-    *result, info = env.step(target.action(env.action_space, t))
-    return copy.deepcopy((result, without_clock(info)))
 
 
 def control(domain, task):

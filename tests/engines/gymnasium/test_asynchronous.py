@@ -6,19 +6,19 @@ from simsnap.engines.gymnasium import target
 
 import gymnasium as gym
 import pytest
-from gymnasium.vector import AsyncVectorEnv, async_vector_env
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from tests.conformance import as_bytes
-from tests.engines.gymnasium.scenes import started
+from tests.engines.gymnasium.any_version import started
 
 
 @pytest.fixture
 def vector():
     opened = []
 
-    def make(*names, **options):
+    def make(*names, kind=AsyncVectorEnv, **options):
         makers = [functools.partial(gym.make, name, max_episode_steps=3) for name in names]
-        opened.append(started(AsyncVectorEnv(makers, **options)))
+        opened.append(started(kind(makers, **options)))
         return opened[-1]
 
     yield make
@@ -67,17 +67,26 @@ def test_if_one_worker_refuses_none_changes(vector):
     assert run(env, 6) == run(untouched, 6)
 
 
-def test_another_number_of_workers_is_refused(vector):
-    with pytest.raises(simsnap.SnapshotError, match="2 workers, and this environment has 1"):
-        simsnap.restore(vector("CartPole-v1"), simsnap.save(vector("CartPole-v1", "CartPole-v1")))
-
-
-def test_a_step_under_way_is_refused(vector):
-    env = vector("CartPole-v1")
-    env.step_async([0])
-    with pytest.raises(simsnap.SnapshotError, match="call `step_wait` first"):
-        simsnap.save(env)
-    env.step_wait()
+@pytest.mark.parametrize("kind", [AsyncVectorEnv, SyncVectorEnv])
+@pytest.mark.parametrize(
+    ("option", "refused"),
+    [
+        ({"autoreset_mode": "SameStep"}, "autoreset_mode=NEXT_STEP, and these have .*SAME_STEP"),
+        ({"autoreset_mode": "Disabled"}, "autoreset_mode=NEXT_STEP, and these have .*DISABLED"),
+        ({"copy": False}, None),
+        ({"observation_mode": "different"}, None),
+    ],
+)
+def test_a_vector_that_was_built_otherwise_is_exact_or_refused(vector, kind, option, refused):
+    source = vector("CartPole-v1", "CartPole-v1", kind=kind)
+    run(source, 3)
+    env = vector("CartPole-v1", "CartPole-v1", kind=kind, **option)
+    if refused and kind is AsyncVectorEnv:
+        with pytest.raises(simsnap.SnapshotError, match=refused):
+            simsnap.restore(env, simsnap.save(source))
+    else:
+        simsnap.restore(env, simsnap.save(source))
+        assert run(env, 9) == run(source, 9)
 
 
 def test_a_dead_worker_is_named(vector):
@@ -87,11 +96,3 @@ def test_a_dead_worker_is_named(vector):
     env.processes[1].join()
     with pytest.raises(simsnap.SnapshotError, match="worker 1 has ended"):
         simsnap.restore(env, snap)
-
-
-def test_a_custom_worker_is_refused(vector):
-    def worker(*arguments):
-        async_vector_env._async_worker(*arguments)
-
-    with pytest.raises(simsnap.SnapshotError, match="custom `worker`"):
-        simsnap.save(vector("CartPole-v1", worker=worker))

@@ -1,4 +1,4 @@
-"""Gymnasium. The general walk captures environments; these adapters tell them apart."""
+"""Gymnasium, and gym before it. The walk captures environments; these adapters tell them apart."""
 
 from __future__ import annotations
 
@@ -6,28 +6,31 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, NotState
 from simsnap.capture.layout import native_base
-
-_RENDERERS = "gymnasium.envs.mujoco.mujoco_rendering"
+from simsnap.engines.gymnasium.library import class_names, gate_of, library_of
 
 
 def adapter_for(subject: Any) -> Adapter | None:
-    """The adapter for a class that derives from one of Gymnasium's."""
-    from simsnap.engines.gymnasium.environment import DrawingAdapter, EnvironmentAdapter
-
-    import gymnasium
-    from gymnasium import vector
-
+    """The adapter for a class that derives from one of Gymnasium's or gym's."""
     # A native base may hold state, and the walk has to see that nobody answers for it.
     if not isinstance(subject, type) or native_base(subject) is not object:
         return None
-    if any(base.__module__ == _RENDERERS for base in subject.__mro__):
+    names = class_names(subject)
+    if names & {"MujocoRenderer", "BaseRender", "RenderContext"}:
         return NotState()
-    if issubclass(subject, vector.AsyncVectorEnv):
+    if not names & {"Env", "VectorEnv"}:
+        return None
+    gate = gate_of(library_of(subject))
+    gate.tier()
+    if "AsyncVectorEnv" in names:
         from simsnap.engines.gymnasium.asynchronous import AsyncAdapter
 
-        return AsyncAdapter()
-    if issubclass(subject, gymnasium.Wrapper | vector.VectorWrapper):
-        return EnvironmentAdapter("_observation_space", "_action_space")
-    if issubclass(subject, gymnasium.Env | vector.VectorEnv):
-        return DrawingAdapter("observation_space", "action_space")
-    return None
+        return AsyncAdapter(gate)
+    if "SyncVectorEnv" in names and hasattr(subject, "step_async"):
+        from simsnap.engines.gymnasium.synchronous import TwoPhaseAdapter
+
+        return TwoPhaseAdapter(gate)
+    from simsnap.engines.gymnasium.environment import DrawingAdapter, EnvironmentAdapter
+
+    if names & {"Wrapper", "VectorWrapper", "VectorEnvWrapper"}:
+        return EnvironmentAdapter(gate, "_observation_space", "_action_space")
+    return DrawingAdapter(gate)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import enum
+import sys
 import weakref
 from dataclasses import dataclass, replace
+from types import CodeType
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.engines._kit.gate import NATIVE, Gate
+from simsnap.engines.gymnasium import worker_loop
 from simsnap.engines.gymnasium.environment import AGENT, EnvironmentAdapter
-from simsnap.engines.gymnasium.worker import Agent
+from simsnap.engines.gymnasium.worker import CUSTOM_WORKER, Agent
 from simsnap.formats import dumps, loads
 from simsnap.model import paths
 from simsnap.model.errors import MismatchError, SnapshotError, UnsupportedError
 from simsnap.model.snapshot import Engine, Origin, Snapshot
 from simsnap.model.tree import Node
-
-from gymnasium.vector.async_vector_env import AsyncState, _async_worker
 
 _WORKERS = "workers"
 
@@ -36,10 +39,9 @@ class AsyncAdapter(EnvironmentAdapter):
     A restore has two rounds: all workers try it and undo it, and only then do all take it.
     """
 
-    hidden = EnvironmentAdapter.hidden | {"parent_pipes", "processes", "error_queue", "worker"}
-
-    def __init__(self) -> None:
-        super().__init__("observation_space", "action_space")
+    def __init__(self, gate: Gate) -> None:
+        super().__init__(gate)
+        self.hidden |= {"env_fns", "parent_pipes", "processes", "error_queue", "worker"}
         self._known: weakref.WeakKeyDictionary[Any, _Workers] = weakref.WeakKeyDictionary()
 
     def save(self, obj: Any) -> tuple[Any, References]:
@@ -58,7 +60,7 @@ class AsyncAdapter(EnvironmentAdapter):
     def engine(self, obj: Any, state: Any) -> Engine:
         engines = loads(state[0] if state else self._known[obj].sample).origin.engines
         versions = sorted(f"{engine.name} {engine.version}" for engine in engines)
-        return Engine("gymnasium workers", ", ".join(versions))
+        return Engine("gymnasium workers", ", ".join(versions), tier=self._gate.tier())
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         snaps = [loads(file) for file in state]
@@ -72,6 +74,7 @@ class AsyncAdapter(EnvironmentAdapter):
             raise MismatchError(
                 f"the snapshot has {len(roots)} workers, and this environment has {obj.num_envs}"
             )
+        _require_same_settings(obj, node)
         super().check(obj, node)
         origin: Origin = loads(self._known[obj].sample).origin
         self._stage(obj, node, [dumps(Snapshot(root, origin)) for root in roots])
@@ -92,30 +95,63 @@ class AsyncAdapter(EnvironmentAdapter):
     def _ask(self, env: Any, action: str, files: list[bytes] | None = None) -> list[Any]:
         _require_reachable(env)
         if env not in self._known:
+            self._require_known_workers(env)
             env.set_attr(AGENT, Agent())
             self._known[env] = _Workers()
         # Not `env.call`, which would send every worker the files of all.
         for index, pipe in enumerate(env.parent_pipes):
             pipe.send(("_call", (AGENT, (action, files[index] if files else b""), {})))
-        answers = [pipe.recv()[0] for pipe in env.parent_pipes]
-        for index, answer in enumerate(answers):
+        replies = [pipe.recv() for pipe in env.parent_pipes]
+        for index, (answer, is_alive) in enumerate(replies):
+            if not is_alive:
+                raise _ended(index)
             if isinstance(answer, SnapshotError):
                 place = paths.join(f"{_WORKERS}/{index}", (answer.path or "").lstrip("/"))
                 raise type(answer)(f"in {place.rstrip('/')}: {answer.cause}")
-        return answers
+        return [answer for answer, _ in replies]
+
+    def _require_known_workers(self, env: Any) -> None:
+        if self._gate.tier() != NATIVE:
+            raise UnsupportedError(
+                f"simsnap cannot reach the workers of {self._gate.name} {self._gate.version}; "
+                f"use SyncVectorEnv. AsyncVectorEnv works with {self._gate.supported}"
+            )
+        # Older versions do not keep `worker`. There, the agent looks at the loop that calls it.
+        worker = vars(env).get("worker")
+        if worker is not None and getattr(worker, "__code__", None) not in _loops(env):
+            raise UnsupportedError(CUSTOM_WORKER)
+
+
+def _loops(env: Any) -> list[CodeType]:
+    base = [cls for cls in type(env).__mro__ if cls.__name__ == "AsyncVectorEnv"][-1]
+    return worker_loop.loops_in(vars(sys.modules[base.__module__]))
+
+
+def _require_same_settings(env: Any, node: Node) -> None:
+    """What the workers were given at their start stays, whatever the attributes say later."""
+    given = {name for loop in _loops(env) for name in worker_loop.parameters(loop)} - {"index"}
+    for datum in node.data:
+        if datum.name in given:
+            live = vars(env).get(datum.name)
+            # The tree has a member of an enumeration as its class and its name.
+            saved = datum.value[-1] if isinstance(datum.value, tuple) else datum.value
+            live = live.name if isinstance(live, enum.Enum) else live
+            if str(saved) != str(live):
+                raise MismatchError(
+                    f"the snapshot's workers have {datum.name}={saved}, and these have "
+                    f"{datum.name}={live}; build the vector environment as the saved one was"
+                )
 
 
 def _require_reachable(env: Any) -> None:
     if env.closed:
         raise UnsupportedError("this vector environment is closed; build another")
-    if env.worker not in (None, _async_worker):
-        raise UnsupportedError(
-            "a custom `worker` may keep state in variables that simsnap does not know; "
-            "use Gymnasium's own"
-        )
-    if env._state != AsyncState.DEFAULT:
-        call = env._state.value
+    if (call := env._state.value) != "default":
         raise UnsupportedError(f"`{call}_async` is under way; call `{call}_wait` first")
     for index, (pipe, process) in enumerate(zip(env.parent_pipes, env.processes, strict=True)):
         if pipe is None or not process.is_alive():
-            raise UnsupportedError(f"worker {index} has ended; build the environment again")
+            raise _ended(index)
+
+
+def _ended(index: int) -> UnsupportedError:
+    return UnsupportedError(f"worker {index} has ended; build the environment again")

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.engines._kit.gate import Gate
 from simsnap.engines.gymnasium import drawing
+from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Datum, Node
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 #: Where a worker of an AsyncVectorEnv keeps simsnap's agent.
 AGENT = "_simsnap_agent"
@@ -26,9 +26,15 @@ _HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwar
 class EnvironmentAdapter(Adapter):
     """Holds no state. It is given the attributes in which its class keeps the two spaces."""
 
-    hidden: frozenset[str] = frozenset((*_HOW_BUILT, "render_mode", AGENT))
+    hidden: frozenset[str]
 
-    def __init__(self, observations: str, actions: str) -> None:
+    def __init__(
+        self, gate: Gate, observations: str = "observation_space", actions: str = "action_space"
+    ) -> None:
+        # Early files have gym's environments as plain objects: every attribute, and no marks.
+        self._is_gym = gate.name == "gym"
+        self.hidden = frozenset((AGENT,) if self._is_gym else (*_HOW_BUILT, "render_mode", AGENT))
+        self._gate = gate
         self._observations = observations
         self._actions = actions
         self._before: dict[int, dict[str, Any]] = {}
@@ -41,13 +47,15 @@ class EnvironmentAdapter(Adapter):
         }
 
     def engine(self, obj: Any, state: Any) -> Engine:
-        return Engine("gymnasium", gymnasium.__version__)
+        return self._gate.engine()
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         marks = {"layout": _LAYOUT, **self._marks(writer.attributes_of(obj))}
         return Node("", "", internal=tuple(Datum.of(_PREFIX + k, v) for k, v in marks.items()))
 
     def check(self, obj: Any, node: Node) -> None:
+        if self._is_gym and node.get(f"{_PREFIX}layout") is None:
+            return
         if (layout := node.value(f"{_PREFIX}layout", int)) != _LAYOUT:
             raise FormatError(f"Gymnasium layout {layout} is not known; upgrade simsnap")
         for name, live in self._marks(vars(obj)).items():
@@ -81,16 +89,17 @@ class DrawingAdapter(EnvironmentAdapter):
 
 def _outline(space: Any) -> str:
     """A space without its bounds, which are state: a curriculum may move them."""
-    if not isinstance(space, spaces.Space):
+    kinds = class_names(type(space))
+    if "Space" not in kinds:
         return ""
-    if isinstance(space, spaces.Dict):
+    if "Dict" in kinds:
         inside = ", ".join(f"{key!r}: {_outline(each)}" for key, each in space.spaces.items())
-    elif isinstance(space, spaces.Tuple | spaces.OneOf):
+    elif kinds & {"Tuple", "OneOf"}:
         inside = ", ".join(map(_outline, space.spaces))
-    elif isinstance(space, spaces.Discrete):
+    elif "Discrete" in kinds:
         inside = str(space.n)
-    elif isinstance(space, spaces.MultiDiscrete):
+    elif "MultiDiscrete" in kinds:
         inside = str(np.asarray(space.nvec).tolist())
     else:
-        inside = f"{space.shape}, {space.dtype}"
+        inside = f"{getattr(space, 'shape', None)}, {getattr(space, 'dtype', None)}"
     return f"{type(space).__name__}({inside})"

@@ -10,12 +10,15 @@ from typing import Any
 
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
+from simsnap.engines.gymnasium import worker_loop
+from simsnap.engines.gymnasium.library import LIBRARIES
 from simsnap.formats import dumps, loads
-from simsnap.model.errors import InexactWarning, SnapshotError
+from simsnap.model.errors import InexactWarning, SnapshotError, UnsupportedError
 from simsnap.model.snapshot import Snapshot
 
-# The loop's own state: whether the next step resets, and what a partial reset gives back.
-_VARIABLES = ("autoreset", "observation")
+CUSTOM_WORKER = (
+    "a custom `worker` may keep state in variables that simsnap does not know; use Gymnasium's own"
+)
 
 
 class Agent:
@@ -32,8 +35,10 @@ class Agent:
     def __call__(self, action: str, file: bytes) -> Any:
         loop = sys._getframe(1)
         try:
-            variables = loop.f_locals
-            self._sim.update({name: variables[name] for name in ("env", *_VARIABLES)})
+            _require_own(loop)
+            variables, names = loop.f_locals, worker_loop.state_variables(loop.f_code)
+            self._sim.clear()
+            self._sim.update({name: variables[name] for name in names})
             if action == "save":
                 return dumps(save(self._sim))
             if action == "stage":
@@ -60,6 +65,15 @@ class Agent:
         assert self._staged is not None
         restore(self._sim, self._staged)
         self._staged = None
-        loop.f_locals.update({name: self._sim[name] for name in _VARIABLES})
+        names = worker_loop.state_variables(loop.f_code)
+        loop.f_locals.update({name: self._sim[name] for name in names if name in self._sim})
         if sys.version_info < (3, 13):
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(loop), ctypes.c_int(0))
+
+
+def _require_own(loop: FrameType) -> None:
+    """The loop must be the library's, and be all that the process runs."""
+    frames = (loop, loop.f_back or loop)
+    inner, outer = (frame.f_globals["__name__"].partition(".")[0] for frame in frames)
+    if inner not in LIBRARIES or outer != "multiprocessing":
+        raise UnsupportedError(CUSTOM_WORKER)

@@ -1,0 +1,7 @@
+"""The version gate of gym, which Gymnasium succeeded."""
+
+from simsnap.engines.gymnasium.confirm import make_gate
+
+import gym
+
+GATE = make_gate(__name__, gym, tested=("0.26.2",), supported="gym 0.26")
