@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from simsnap.formats import Member, StorageError, files, storage
-from simsnap.manager.folder import Folder, Lock
+from simsnap.manager.folder import LOCK_NAME, Folder, Lock
 from simsnap.model.errors import FormatError
 from simsnap.model.snapshot import Snapshot
 
@@ -35,6 +35,16 @@ def report_damage(error: FormatError) -> None:
 def holds_snapshots(folder: Folder) -> bool:
     """Whether a manager has saved there, even if only damaged files are left."""
     return any(map(_NAME.fullmatch, folder.names()))
+
+
+def is_checkpoint(name: str) -> bool:
+    """Whether a manager gives this name to a snapshot's file."""
+    return bool(_NAME.fullmatch(name))
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a manager gives this name to any file: a checkpoint, its pin, or the lock."""
+    return name == LOCK_NAME or is_checkpoint(name.removesuffix(_PIN))
 
 
 def _name(member: Member) -> str:
