@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import json
 import os
 import sys
@@ -30,6 +31,9 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 success or same, 1 diverged or different, 2 bad input."""
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name, or the µ of a time, may be missing from the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser(argv[0] if argv else "").parse_args(argv)
     try:
         status: int = arguments.run(arguments)

@@ -6,6 +6,7 @@ An engine offers targets through `target(argument) -> Target` in its `target` mo
 from __future__ import annotations
 
 import importlib
+import os
 import re
 from pathlib import Path
 
@@ -13,25 +14,38 @@ from simsnap.model.errors import SnapshotError
 from simsnap.targets.script import script_target
 from simsnap.targets.target import Recipe, Target
 
-__all__ = ["Recipe", "Target", "resolve"]
+__all__ = ["TARGET_SUFFIXES", "Recipe", "Target", "resolve"]
 
 _ENGINE_BY_SUFFIX = {".scn": "sofa", ".xml": "mujoco", ".mjcf": "mujoco", ".urdf": "pybullet"}
+TARGET_SUFFIXES = (".py", ".pyw", *_ENGINE_BY_SUFFIX)
 _FORMS = "gym:ID, scene.scn, model.xml, model.urdf or file.py:build"
 
 
 def resolve(text: str) -> Target:
     """The target that `text` names."""
-    if text.startswith("gym:"):
-        return _engine_target("gymnasium", text.removeprefix("gym:"))
-    script = re.fullmatch(r"(.+\.py)(?::(\w+))?", text, re.IGNORECASE)
-    path = Path(script[1] if script else text)
+    if environment := re.fullmatch("gym:(.*)", text, re.IGNORECASE):
+        return _engine_target("gymnasium", environment[1])
+    script = re.fullmatch(r"(.+\.pyw?)(?::(\w+))?", text, re.IGNORECASE)
+    path = Path(os.path.expanduser(script[1] if script else text))
     if not script and path.suffix.lower() not in _ENGINE_BY_SUFFIX:
         raise SnapshotError(f"not a target; expected {_FORMS}", text)
     if not path.is_file():
         raise SnapshotError("no such file", str(path))
+    _check_encoding(path)
     if script:
         return script_target(path.resolve(), script[2] or "build")
-    return _engine_target(_ENGINE_BY_SUFFIX[path.suffix.lower()], str(path.resolve()))
+    engine, name = _ENGINE_BY_SUFFIX[path.suffix.lower()], str(path.resolve())
+    if engine != "sofa" and re.search("[\ud800-\udfff]", name):
+        raise SnapshotError(f"its path is not UTF-8, which {engine} needs; rename it", str(path))
+    return _engine_target(engine, name)
+
+
+def _check_encoding(path: Path) -> None:
+    """Neither Python nor an engine reads what Notepad calls Unicode, and none says so."""
+    with path.open("rb") as file:
+        if b"\0" in file.read(4):
+            cause = "cannot load it: it is binary, UTF-16 or UTF-32; save it as UTF-8"
+            raise SnapshotError(cause, str(path))
 
 
 def _engine_target(engine: str, argument: str) -> Target:

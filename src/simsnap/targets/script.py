@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import sys
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -48,14 +49,25 @@ def _load(path: Path) -> ModuleType:
         return _modules.setdefault(path, known)
     while name in sys.modules:
         name += "_"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise SnapshotError("is not a Python file", str(path))
+    # Left to choose, Python finds a loader for `.py` in lower case only.
+    loader = SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.parent))
     try:
-        spec.loader.exec_module(module)
-    except Exception as error:
+        # Not through `__pycache__`, which misses an edit made within the same second.
+        exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+    except (Exception, SystemExit) as error:
         del sys.modules[name]
-        raise SnapshotError(f"failed to run: {type(error).__name__}: {error}", str(path)) from error
+        cause = f"failed to run: {type(error).__name__}: {error}{_remedy(error)}"
+        raise SnapshotError(cause, str(path)) from error
     return _modules.setdefault(path, module)
+
+
+def _remedy(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return '; put the script\'s own run under `if __name__ == "__main__":`'
+    if isinstance(error, SyntaxError) and "'utf-8' codec" in str(error):
+        return "; save it as UTF-8"
+    return ""
