@@ -53,6 +53,17 @@ def test_a_damaged_snapshot_is_named_and_the_rest_shown(capsys):
     assert main(["view", str(damaged)]) == 2
 
 
+def test_a_checkpoint_that_is_cut_short_is_named_by_every_command(capsys):
+    cut = sorted(Path("run").glob("*.simsnap"))[1]
+    cut.write_bytes(cut.read_bytes()[:-9])
+    for command in ("view run", f"view a.simsnap {cut}", "show run", "convert run all.simsnap"):
+        assert main([*command.split(), "--json"]) == 0
+        answer = json.loads(capsys.readouterr().out)
+        [skipped] = answer["skipped"]
+        assert cut.name in skipped
+    assert answer["snapshots"] == 5
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

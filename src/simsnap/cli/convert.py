@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
+from simsnap.cli.destinations import check_snapshots
 from simsnap.cli.members import add_source, chosen
 from simsnap.formats import files
 from simsnap.manager import places
@@ -19,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    members = chosen(arguments)
+    members, damage = chosen(arguments)
+    check_snapshots(arguments.destination, arguments.source, members)
     folder, name = places.folder_and_name(arguments.destination)
     with folder.replacing(name) as file:
         files.write_members(
@@ -27,7 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     size = folder.size(name)
     if arguments.json:
-        print(json.dumps({"path": arguments.destination, "snapshots": len(members), "bytes": size}))
+        facts = {"path": arguments.destination, "snapshots": len(members), "bytes": size}
+        print(json.dumps(facts | damage))
     else:
         count = f"{len(members):,} snapshot{'s' * (len(members) != 1)}"
         print(f"{printable(arguments.destination)}: {count}, {byte_size(size)}")

@@ -21,9 +21,11 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--id", type=int, help="only the snapshot with this id")
 
 
-def chosen(arguments: argparse.Namespace, *, refuse_damage: bool = False) -> Sequence[Member]:
-    """All the members of the source, or the one that was asked for."""
-    with warnings_as_lines():
+def chosen(
+    arguments: argparse.Namespace, *, refuse_damage: bool = False
+) -> tuple[Sequence[Member], dict[str, list[str]]]:
+    """All the members of the source, or the one that was asked for, and the damage found."""
+    with warnings_as_lines() as damage:
         if refuse_damage:
             warnings.simplefilter("error", DamagedFileWarning)
         try:
@@ -40,19 +42,25 @@ def chosen(arguments: argparse.Namespace, *, refuse_damage: bool = False) -> Seq
         if not matching:
             cause = f"has no snapshot with the {key} {wanted}; `simsnap show` lists what it has"
             raise SnapshotError(cause, arguments.source)
-        return [max(matching, key=lambda member: member.id)]
-    return members
+        return [max(matching, key=lambda member: member.id)], damage
+    return members, damage
 
 
 @contextmanager
-def warnings_as_lines() -> Iterator[None]:
-    """Prints warnings without Python's source lines, and ours whatever the filters say."""
+def warnings_as_lines() -> Iterator[dict[str, list[str]]]:
+    """Prints warnings without Python's source lines, and ours whatever the filters say.
+
+    Gives what `--json` adds to its answer: the damaged files as `skipped`, if there are any.
+    """
+    damage: dict[str, list[str]] = {}
 
     def show(message: Warning | str, *where: object, **more: object) -> None:
+        if isinstance(message, DamagedFileWarning):
+            damage.setdefault("skipped", []).append(str(message.error))
         print(f"simsnap: warning: {printable(str(message))}", file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", DamagedFileWarning)
         warnings.simplefilter("always", InexactWarning)
         warnings.showwarning = show
-        yield
+        yield damage

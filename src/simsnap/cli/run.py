@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from simsnap.cli.destinations import check_directory
 from simsnap.cli.members import warnings_as_lines
 from simsnap.cli.output import output_to_stderr
 from simsnap.manager import EverySeconds, EverySteps, SnapshotManager, places
@@ -64,11 +65,14 @@ def _interval(text: str) -> EverySteps | EverySeconds:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_directory(arguments.dir)
+    damage: dict[str, list[str]] = {}
     with output_to_stderr() if arguments.json else nullcontext():
-        resumed_from, step, stopped_by = _run(resolve(arguments.target), arguments)
+        resumed_from, step, stopped_by = _run(resolve(arguments.target), arguments, damage)
     finished = step == arguments.steps
     if arguments.json:
-        print(json.dumps({"step": step, "finished": finished, "resumed_from": resumed_from}))
+        facts = {"step": step, "finished": finished, "resumed_from": resumed_from}
+        print(json.dumps(facts | damage))
     else:
         start = "" if resumed_from is None else f"resumed from step {resumed_from}, "
         end = f"finished at step {step}" if finished else f"stopped at step {step}"
@@ -77,7 +81,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if finished else 128 + stopped_by[0]
 
 
-def _run(target: Target, arguments: argparse.Namespace) -> tuple[int | None, int, list[int]]:
+def _run(
+    target: Target, arguments: argparse.Namespace, damage: dict[str, list[str]]
+) -> tuple[int | None, int, list[int]]:
     """The step that it resumed from, the step that it reached, and the signals that came."""
     sim = _call(target, "build", target.build)
     manager = SnapshotManager(
@@ -91,7 +97,9 @@ def _run(target: Target, arguments: argparse.Namespace) -> tuple[int | None, int
         force=arguments.force,
     )
     with _deferring_signals() as stopped_by, manager:
-        resumed_from = _resume(manager, arguments)
+        with warnings_as_lines() as found:
+            resumed_from = _resume(manager, arguments)
+        damage |= found
         step = resumed_from or 0
         if resumed_from is None:
             manager.save(0, now=True)
@@ -109,14 +117,13 @@ def _run(target: Target, arguments: argparse.Namespace) -> tuple[int | None, int
 
 
 def _resume(manager: SnapshotManager, arguments: argparse.Namespace) -> int | None:
-    with warnings_as_lines():
-        manager.lock()
-        if not holds_snapshots(places.folder_at(arguments.dir)):
-            return None
-        if not arguments.resume:
-            cause = "holds snapshots already; go on with --resume, or choose another directory"
-            raise SnapshotError(cause, arguments.dir)
-        step = manager.restore()
+    manager.lock()
+    if not holds_snapshots(places.folder_at(arguments.dir)):
+        return None
+    if not arguments.resume:
+        cause = "holds snapshots already; go on with --resume, or choose another directory"
+        raise SnapshotError(cause, arguments.dir)
+    step = manager.restore()
     if step > arguments.steps:
         raise SnapshotError(
             f"is at step {step} already, past --steps {arguments.steps}", arguments.dir

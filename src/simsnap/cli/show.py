@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    members = chosen(arguments, refuse_damage=arguments.check)
+    members, damage = chosen(arguments, refuse_damage=arguments.check)
     if len(members) == 1:
         report, lines = _one(members[0], arguments)
     elif arguments.path != "/":
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
             member.load()
         report, lines = {"members": list(map(_facts, members))}, _table(members)
     if arguments.json:
-        print(json.dumps(report, indent=1))
+        print(json.dumps(report | damage, indent=1))
     else:
         for line in lines:
             print(printable(line))

@@ -6,6 +6,7 @@ import argparse
 import json
 
 from simsnap.checking.verify import verify
+from simsnap.cli.destinations import check_page
 from simsnap.cli.output import output_to_stderr
 from simsnap.model.printable import printable
 from simsnap.targets import resolve
@@ -23,6 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.report:
+        check_page(arguments.report)
     with output_to_stderr():
         target = resolve(arguments.target)
         report = verify(
@@ -34,10 +37,11 @@ def run(arguments: argparse.Namespace) -> int:
             every_step=arguments.every_step,
             baseline=arguments.baseline,
         )
-    if arguments.json:
-        print(json.dumps({"target": target.name} | report.to_json(), indent=2))
-    else:
+    if not arguments.json:
         print(f"{printable(target.name)}\n{report}")
     if arguments.report:
+        check_page(arguments.report)  # The run itself may have written a file there.
         report.write_page(arguments.report, target.name)
+    if arguments.json:
+        print(json.dumps({"target": target.name} | report.to_json(), indent=2))
     return 0 if report.exact else 1

@@ -9,6 +9,8 @@ import webbrowser
 from pathlib import Path
 from typing import Any
 
+from simsnap.cli.destinations import check_directory, check_page
+from simsnap.cli.output import output_to_stderr
 from simsnap.model.errors import SnapshotError
 from simsnap.model.printable import printable
 from simsnap.model.summary import byte_size
@@ -49,14 +51,14 @@ def _write(arguments: argparse.Namespace) -> None:
     collection = Collection(arguments.places, arguments.every or 1)
     places = [Path(place).resolve() for place in arguments.places]
     output = arguments.output or Path(f"{places[0].stem}.html")
-    if output.resolve() in places or (output.is_file() and output.suffix.lower() != ".html"):
-        raise SnapshotError("the page would replace this file; give another -o", str(output))
-    skipped: list[str] = []
+    check_page(output)
+    skipped = list(map(str, collection.unreadable))
     frames = collection.frames(lambda error: skipped.append(str(error)))
     with tqdm(frames, total=len(collection), unit="snapshot", disable=None, delay=2) as progress:
         title = ", ".join(place.name for place in places[:3]) + ", ..." * (len(places) > 3)
         write_page(output, title, progress, len(collection), {"skipped": skipped})
-    count, size = len(collection) - len(skipped), byte_size(output.stat().st_size)
+    count = len(collection) + len(collection.unreadable) - len(skipped)
+    size = byte_size(output.stat().st_size)
     lines = [f"left out: {error}" for error in skipped]
     lines.append(f"wrote {output}: {count:,} snapshot{'s' * (count != 1)}, {size}")
     facts = {"page": str(output), "snapshots": count, "skipped": skipped}
@@ -66,8 +68,10 @@ def _write(arguments: argparse.Namespace) -> None:
 def _serve(arguments: argparse.Namespace) -> None:
     if arguments.output:
         raise SnapshotError("--live serves its page and writes none; leave out -o")
-    target = resolve(arguments.live)
-    session = Session(target, arguments.dir.absolute(), arguments.every)
+    check_directory(arguments.dir)
+    with output_to_stderr():
+        target = resolve(arguments.live)
+        session = Session(target, arguments.dir.expanduser().absolute(), arguments.every)
     with LiveServer(session, target.name, arguments.port) as server:
         lines = [f"{target.name} is at {server.url}", "Ctrl-C stops it."]
         with contextlib.suppress(KeyboardInterrupt):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from simsnap.formats import Member
-from simsnap.manager import read_members
-from simsnap.model.errors import SnapshotError
+from simsnap.manager import DamagedFileWarning, read_members
+from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.viewer.recording import Frame
 
 
@@ -17,9 +18,11 @@ class Collection:
     """The members of some places, of which every `every`th, the last and the labelled are shown."""
 
     def __init__(self, places: Sequence[str], every: int = 1) -> None:
-        self._members = _joined(places)
+        #: The files that cannot even be listed, such as those cut short.
+        self.unreadable: list[FormatError] = []
+        self._members = _joined(places, self.unreadable)
         if not self._members:
-            raise SnapshotError("holds no snapshots", ", ".join(places))
+            raise (self.unreadable or [SnapshotError("holds no snapshots", ", ".join(places))])[0]
         self._has_steps = any(member.step for member in self._members)
         if all(member.parent is None for member in self._members):
             # Snapshots that name no parents are taken to follow one another.
@@ -54,11 +57,11 @@ class Collection:
             count += 1
 
 
-def _joined(places: Sequence[str]) -> list[Member]:
+def _joined(places: Sequence[str], unreadable: list[FormatError]) -> list[Member]:
     """All the members, parents first, with their positions as ids."""
     joined: list[Member] = []
     for place in places:
-        members = sorted(read_members(place), key=lambda member: member.id)
+        members = sorted(_readable(place, unreadable), key=lambda member: member.id)
         ids: dict[int | None, int] = {each.id: at for at, each in enumerate(members, len(joined))}
         name = Path(place).name if len(places) > 1 and len(members) == 1 else ""
         joined += [
@@ -66,6 +69,19 @@ def _joined(places: Sequence[str]) -> list[Member]:
             for each in members
         ]
     return joined
+
+
+def _readable(place: str, unreadable: list[FormatError]) -> Sequence[Member]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DamagedFileWarning)
+        try:
+            members = read_members(place)
+        except FormatError as error:
+            unreadable.append(error)
+            return []
+    messages = (each.message for each in caught)
+    unreadable += [each.error for each in messages if isinstance(each, DamagedFileWarning)]
+    return members
 
 
 def _remarks(member: Member) -> tuple[str, ...]:
