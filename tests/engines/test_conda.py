@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import simsnap
 from simsnap.engines import conda
@@ -39,14 +38,15 @@ def test_cache_folder(tmp_path, monkeypatch):
 
 def test_one_of_two_callers_installs_after_an_interruption(cache, monkeypatch):
     killed = start(start_new_session=True)
-    assert "installing pthread-stubs" in killed.stderr.readline()
-    time.sleep(0.1)
+    assert "downloading pthread-stubs from conda-forge" in killed.stderr.readline()
+    assert "SIMSNAP_OFFLINE=1 forbids it" in killed.stderr.readline()
+    assert killed.stderr.read(1)  # The progress bar has begun.
     os.killpg(killed.pid, signal.SIGKILL)
     assert killed.communicate()[0] == ""
 
     outputs = [each.communicate() for each in (start(), start())]
-    assert sum("100%" in progress for _, progress in outputs) == 1
-    monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("installed again"))
+    assert sum("downloading" in said and "100%" in said for _, said in outputs) == 1
+    monkeypatch.setenv("SIMSNAP_OFFLINE", "1")
     prefix = conda.install("tiny", SPECS)
     assert [printed.strip() for printed, _ in outputs] == [str(prefix)] * 2
     assert prefix.parent == cache and list(prefix.glob("conda-meta/pthread-stubs-*.json"))
@@ -56,6 +56,13 @@ def test_a_version_that_does_not_exist(cache):
     with pytest.raises(simsnap.SnapshotError, match=r"could not install libode ==99 .*candidates"):
         conda.install("tiny", ["libode ==99"])
     assert not [each for each in cache.glob("tiny-*") if each.is_dir()]
+
+
+def test_a_download_can_be_forbidden(cache, monkeypatch):
+    monkeypatch.setenv("SIMSNAP_OFFLINE", "1")
+    with pytest.raises(simsnap.SnapshotError, match=r"SIMSNAP_OFFLINE forbids.*install tiny"):
+        conda.install("tiny", SPECS)
+    assert not cache.exists()
 
 
 def test_a_cache_that_cannot_be_written(cache):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import fcntl
 import hashlib
+import importlib.util
 import os
 import platform
 import shutil
@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from simsnap.engines.downloads import OFFLINE, DownloadForbidden, is_offline
 from simsnap.model.errors import SnapshotError
 from simsnap.platform.cache import cache_folder
 from simsnap.platform.interpreter import SAFE_PATH
@@ -20,18 +21,29 @@ from simsnap.platform.interpreter import SAFE_PATH
 _COMPLETE = ".complete"
 
 
+def installed(name: str, specs: Sequence[str]) -> Path | None:
+    """The prefix that holds `specs`, if they have been installed."""
+    prefix = _prefix(name, specs)
+    return prefix if os.path.exists(prefix / _COMPLETE) else None
+
+
 def install(name: str, specs: Sequence[str]) -> Path:
-    """The prefix that holds `specs` and their dependencies, installed first if need be."""
-    key = hashlib.sha256("\n".join([platform.machine(), *sorted(specs)]).encode()).hexdigest()
-    prefix = cache_folder() / f"{name}-{key[:12]}"
-    if (prefix / _COMPLETE).exists():
+    """The prefix that holds `specs` for the engine `name`, installed first if need be."""
+    prefix = _prefix(name, specs)
+    if installed(name, specs):
         return prefix
+    if is_offline():
+        raise DownloadForbidden(
+            f"{', '.join(specs)} is not in the cache, and {OFFLINE} forbids a download; run "
+            f"`{OFFLINE}=0 simsnap install {name}` with this cache where there is a network",
+            str(prefix.parent),
+        )
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with open(f"{prefix}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (prefix / _COMPLETE).exists():
-                _install_afresh(prefix, specs, lock.fileno())
+            if not installed(name, specs):
+                _install_afresh(name, prefix, specs, lock.fileno())
     except OSError as error:
         raise SnapshotError(
             f"cannot install {', '.join(specs)} here ({error.strerror}); "
@@ -41,12 +53,28 @@ def install(name: str, specs: Sequence[str]) -> Path:
     return prefix
 
 
-def _install_afresh(prefix: Path, specs: Sequence[str], lock: int) -> None:
+def _prefix(name: str, specs: Sequence[str]) -> Path:
+    key = hashlib.sha256("\n".join([platform.machine(), *sorted(specs)]).encode()).hexdigest()
+    return cache_folder() / f"{name}-{key[:12]}"
+
+
+def _install_afresh(name: str, prefix: Path, specs: Sequence[str], lock: int) -> None:
+    if not importlib.util.find_spec("rattler"):
+        raise SnapshotError(
+            f"downloading {', '.join(specs)} needs py-rattler; run `pip install py-rattler`"
+        )
+    print(
+        f"simsnap: downloading {', '.join(specs)} from conda-forge into {prefix}, once.\n"
+        f"simsnap: `simsnap install {name}` does this ahead of time; {OFFLINE}=1 forbids it.",
+        file=sys.stderr,
+        flush=True,
+    )
     shutil.rmtree(prefix, ignore_errors=True)
     # A child keeps rattler's threads out of the simulation's process and works under a running
     # event loop. It shares the lock, so nobody else starts while it outlives a killed parent.
+    program = [sys.executable, *SAFE_PATH, str(Path(__file__).with_name("conda_download.py"))]
     child = subprocess.run(
-        [sys.executable, *SAFE_PATH, "-m", __name__, prefix, *specs],
+        [*program, f"--cache={prefix.parent / 'conda'}", str(prefix), *specs],
         stdout=subprocess.PIPE,
         text=True,
         pass_fds=[lock],
@@ -57,50 +85,7 @@ def _install_afresh(prefix: Path, specs: Sequence[str], lock: int) -> None:
         cause = child.stdout.strip() or f"the installer ended with status {child.returncode}"
         raise SnapshotError(
             f"could not install {', '.join(specs)} from conda-forge: {cause}\n"
-            "Check the network and the free space, then try again.",
+            f"Check the network and the free space, then run `simsnap install {name}`.",
             str(prefix),
         )
     (prefix / _COMPLETE).touch()
-
-
-async def _download_and_link(prefix: Path, specs: Sequence[str]) -> None:
-    import rattler
-    from rattler.install import InstallerReporter
-    from tqdm import tqdm
-
-    class Progress(InstallerReporter):
-        def on_download_start(self, cache_entry: int) -> int:
-            return cache_entry
-
-        def on_populate_cache_start(self, operation: int, package_name: str) -> int:
-            return operation
-
-        def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
-            received[download_idx] = progress
-            bar.update(sum(received.values()) - bar.n)
-
-    received: dict[int, int] = {}
-    downloads = prefix.parent / "conda"
-    print(f"simsnap: installing {', '.join(specs)} into {prefix}", file=sys.stderr)
-    records = await rattler.solve(
-        ["conda-forge"],
-        specs,
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    size = sum(record.size or 0 for record in records)
-    with tqdm(total=size, desc=f"{len(records)} packages", unit="B", unit_scale=True) as bar:
-        reporter = Progress()  # type: ignore[abstract]  # The other callbacks do nothing.
-        await rattler.install(records, prefix, cache_dir=downloads / "files", reporter=reporter)
-        bar.update(size - bar.n)
-
-
-if __name__ == "__main__":
-    status = 0
-    try:
-        asyncio.run(_download_and_link(Path(sys.argv[1]), sys.argv[2:]))
-    except (Exception, KeyboardInterrupt) as failure:
-        print(failure, flush=True)
-        status = 1
-    # rattler's threads may still call into Python while the interpreter shuts down.
-    os._exit(status)
