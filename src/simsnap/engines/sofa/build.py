@@ -6,7 +6,6 @@ import fcntl
 import functools
 import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simsnap.engines import conda
-from simsnap.engines.sofa.install import Install, find
+from simsnap.engines.sofa.install import Install, compiler, find
 from simsnap.model.errors import SnapshotError
 
 _BRIDGE = Path(__file__).parent / "bridge"
@@ -46,11 +45,20 @@ class Bridge:
         return [self.folder / "simsnap-sofa", self.folder / "scene.so"]
 
 
+def _planned() -> Bridge:
+    install = find()
+    return Bridge(install, conda.cache_folder() / f"sofa-bridge-{_key(install)}")
+
+
+def is_built() -> bool:
+    """Whether `bridge` would find it ready."""
+    return _planned().folder.exists()
+
+
 @functools.cache
 def bridge() -> Bridge:
     """The bridge for this machine's SOFA, built first if need be."""
-    install = find()
-    built = Bridge(install, conda.cache_folder() / f"sofa-bridge-{_key(install)}")
+    built = _planned()
     if built.folder.exists():
         return built
     try:
@@ -80,6 +88,7 @@ def _key(install: Install) -> str:
 def _build(built: Bridge) -> None:
     from tqdm import tqdm
 
+    compile_one = functools.partial(_compile, compiler())
     work = Path(f"{built.folder}.partial")
     shutil.rmtree(work, ignore_errors=True)
     staged = Bridge(built.install, work / "built")
@@ -90,7 +99,7 @@ def _build(built: Bridge) -> None:
     try:
         with tqdm(total=sum(map(len, stages)), desc="building the bridge to SOFA") as bar:
             for stage in stages:
-                for _ in pool.map(_compile, stage):
+                for _ in pool.map(compile_one, stage):
                     bar.update()
         staged.folder.rename(built.folder)
     finally:
@@ -130,12 +139,11 @@ def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
     ]
 
 
-def _compile(arguments: Command) -> None:
-    compiler = shlex.split(os.environ.get("CXX") or "g++")
+def _compile(compiler: list[str], arguments: Command) -> None:
     if not shutil.which(compiler[0]):
         raise SnapshotError(
             f"building the bridge to SOFA needs a C++20 compiler, and {compiler[0]} was not found; "
-            "install g++ 12 or later, or name one in CXX"
+            "name g++ 12 or later in CXX, or unset it to have one downloaded"
         )
     result = subprocess.run(
         [*compiler, *_FLAGS, *arguments], capture_output=True, text=True, errors="replace"

@@ -1,10 +1,13 @@
-"""Finds a SOFA that the bridge fits, or installs one."""
+"""Finds a SOFA that the bridge fits and a compiler for the bridge, or installs them."""
 
 from __future__ import annotations
 
 import logging
 import os
 import re
+import shlex
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +15,8 @@ from simsnap.engines import conda
 from simsnap.model.errors import SnapshotError
 
 SERIES = "25.12"
+_OLDEST_GCC = 12
+_COMPILER = [f"gxx_impl_linux-64 {_OLDEST_GCC}.*", "sysroot_linux-64 2.17.*"]
 
 _log = logging.getLogger("simsnap.sofa")
 
@@ -47,6 +52,18 @@ def find() -> Install:
     if found is None:
         raise SnapshotError("this copy of SOFA is damaged; delete it and try again", str(cached))
     return found
+
+
+def compiler() -> list[str]:
+    """`CXX`, or the machine's g++ if it is new enough, else conda-forge's."""
+    if chosen := os.environ.get("CXX"):
+        return shlex.split(chosen)
+    if shutil.which("g++"):
+        asked = subprocess.run(["g++", "-dumpversion"], capture_output=True, text=True, check=False)
+        major = asked.stdout.strip().partition(".")[0]
+        if major.isdigit() and int(major) >= _OLDEST_GCC:
+            return ["g++"]
+    return [str(conda.install("sofa", _COMPILER) / "bin/x86_64-conda-linux-gnu-g++")]
 
 
 def _at(prefix: Path) -> Install | None:
