@@ -23,6 +23,8 @@ _COMMANDS = {
     "diff": "list the differences between two snapshots",
     "convert": "rewrite a snapshot file as binary or JSON",
     "view": "look at snapshots, or a running simulation, in a browser",
+    "doctor": "list the installed engines, how each is captured, and what is missing",
+    "install": "download ODE or SOFA now, for use without a network",
 }
 _BAD_INPUT = 2
 _INTERRUPTED = 130

@@ -1,0 +1,40 @@
+"""`simsnap install ode|sofa`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from simsnap.model.printable import printable
+
+
+def _install_ode() -> list[str]:
+    # Even if this machine has an ODE, since the machine that shares its cache may have none.
+    from simsnap.engines.ode.provision import installed_library
+
+    return [str(installed_library())]
+
+
+def _install_sofa() -> list[str]:
+    from simsnap.engines.sofa.build import bridge
+
+    built = bridge()
+    return [str(built.install.prefix), str(built.folder)]
+
+
+_INSTALLERS = {"ode": _install_ode, "sofa": _install_sofa}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("engines", nargs="+", choices=_INSTALLERS, help="what to install")
+    parser.epilog = "It installs into simsnap's cache. SIMSNAP_CACHE names another folder."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    places = {engine: _INSTALLERS[engine]() for engine in arguments.engines}
+    if arguments.json:
+        print(json.dumps({"installed": places}))
+    else:
+        for engine, paths in places.items():
+            print(f"{engine} is ready: {printable(', '.join(paths))}")
+    return 0
