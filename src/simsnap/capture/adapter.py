@@ -131,5 +131,9 @@ class Replaced(MismatchError):
     """The engine object was closed since the save."""
 
 
+class Unlike(MismatchError):
+    """From `check`: the tree seems to be another simulation's, but `force` goes on."""
+
+
 class NotState(Adapter):
     """Marks a class as no state at all, such as a window: it is listed and left alone."""

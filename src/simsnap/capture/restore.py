@@ -34,10 +34,10 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
     restore_tree(sim, snap, force)
 
 
-def refuse_unless(force: bool, difference: str) -> None:
+def refuse_unless(force: bool, difference: str, path: str = "/") -> None:
     """Refuse a restore that could not be exact, or warn if it is forced."""
     if not force:
-        raise MismatchError(f"{difference}; force=True (--force) goes on, but not exactly", "/")
+        raise MismatchError(f"{difference}; force=True (--force) goes on, but not exactly", path)
     warnings.warn(f"{difference}; the run may not go on exactly", InexactWarning, stacklevel=4)
 
 

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from simsnap.capture._native import Kind
+from simsnap.capture.adapter import Unlike
 from simsnap.capture.failure import located
 from simsnap.capture.naming import name_of, same_name
 from simsnap.capture.outline import ATTRIBUTES, HOOK, MAPPING, PAIRS, SEQUENCE, Entry, Outline
@@ -45,10 +46,14 @@ class Plan:
         self.borrowed: dict[Saved, Any] = {}
         #: Live objects that must not be written to, though their members may be.
         self._spared: set[Saved] = set()
+        #: What only `force` gets past.
+        self.doubts: list[Unlike] = []
         self._respect_homes()
         for saved in tree.objects.values():
             try:
                 self._check(saved)
+            except Unlike as doubt:
+                self.doubts.append(Unlike(doubt.cause, doubt.path or saved.path))
             except Exception as error:
                 raise located(error, saved.path, "checking")  # noqa: B904
 

@@ -40,6 +40,8 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
         else:
             tree = _foreign(snap.root, live)
         plan = Plan(tree, live)
+        for doubt in plan.doubts:
+            refuse_unless(force, doubt.cause, doubt.path or "/")
         loader = TreeLoader(plan)
         borrowed = take(list(plan.borrowed.values()), ())
     except Exception as error:
