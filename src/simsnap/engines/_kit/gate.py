@@ -60,6 +60,9 @@ class Gate:
     #: The engine's compiled files, which tell one build of a version from another.
     files: Callable[[], Iterable[str]]
     precision: str = "double"
+    #: Where a process can load several builds: the argument of the module's `gate_for` that gives
+    #: this gate, in place of `GATE`.
+    build: str = ""
     _tier: str | None = field(default=None, init=False)
     _refusal: str | None = field(default=None, init=False)
     _deciding: threading.RLock = field(default_factory=threading.RLock, init=False)
@@ -103,7 +106,7 @@ class Gate:
             return
         from simsnap.engines._kit.self_check import run_in_new_process
 
-        run_in_new_process(self.module, tier)
+        run_in_new_process(self.module, tier, self.build)
         # With a cache that cannot be written, each process checks again.
         with contextlib.suppress(OSError):
             passed.parent.mkdir(parents=True, exist_ok=True)

@@ -18,12 +18,12 @@ from simsnap.formats import dumps, loads
 _SAVE_AT, _COMPARED, _DETOUR_FROM = 40, 60, 1000
 _TIME_LIMIT = 300
 _FAILED = "simsnap self-check failed: "
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[3:]; import {__name__} as m; m.main(*sys.argv[1:3])"
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[4:]; import {__name__} as m; m.main(*sys.argv[1:4])"
 
 
-def run_in_new_process(module: str, tier: str) -> None:
+def run_in_new_process(module: str, tier: str, build: str = "") -> None:
     """Raise Unconfirmed unless the gate in `module` is exact at `tier`."""
-    command = [sys.executable, "-c", _PROGRAM, module, tier, *map(os.fspath, sys.path)]
+    command = [sys.executable, "-c", _PROGRAM, module, tier, build, *map(os.fspath, sys.path)]
     try:
         child = subprocess.run(
             command,
@@ -64,10 +64,11 @@ def check(scene: CheckScene) -> None:
             raise Unconfirmed(f"a test scene went on differently after a restore {way}")
 
 
-def main(module: str, tier: str) -> None:
+def main(module: str, tier: str, build: str = "") -> None:
     """The new process."""
     try:
-        gate = importlib.import_module(module).GATE
+        compat = importlib.import_module(module)
+        gate = compat.gate_for(build) if build else compat.GATE
         gate.assume(tier)
         check(gate.scene())
     except Exception as error:
