@@ -17,7 +17,7 @@ def load(name, **options):
     model = mujoco.MjModel.from_xml_path(str(MODELS / f"{name}.xml"))
     for option, value in options.items():
         setattr(model.opt, option, value)
-    data = mujoco.MjData(model)
+    data = target.make_data(model)
     mujoco.mj_forward(model, data)
     return data
 
@@ -25,8 +25,8 @@ def load(name, **options):
 class Workshop:
     """Holds views and accessors, reads fields that are a step old, and edits its model."""
 
-    def __init__(self, **options):
-        self.data = load("workshop", **options)
+    def __init__(self, name="workshop"):
+        self.data = load(name)
         self.model = self.data.model
         self.options = self.model.opt
         self.angles = self.data.qpos[:2]
@@ -46,7 +46,7 @@ class Workshop:
         if t % 23 == 0:
             self.randomise(t)
         data.mocap_pos[0, 2] = 0.3 + 0.1 * np.sin(t / 9)
-        data.eq_active[0] = t % 100 < 80
+        (data if hasattr(data, "eq_active") else model).eq_active[0] = t % 100 < 80
         data.userdata[0] += self.angles[0]
         self.crate.xfrc_applied[0] = 20 * np.cos(t / 7) + 1e-3 * self.crate.xpos[0]
         result = target.step(data, t)
@@ -60,7 +60,8 @@ class Workshop:
         self.crate_geom.condim[0] = (3, 4)[t % 2]
         self.options.gravity[2] = self.rng.uniform(-11, -9)
         self.model.hfield_data[4] = self.rng.uniform()
-        self.model.tex_data[t % 999 * 40] += 1
+        pixels = self.model.tex_data if hasattr(self.model, "tex_data") else self.model.tex_rgb
+        pixels[t % 999 * 40] += 1
         mujoco.mj_setConst(self.model, mujoco.MjData(self.model))
         self.watched = self.data.body(int(self.rng.integers(1, self.model.nbody)))
 
@@ -104,17 +105,11 @@ def kick(data, t):
     return target.step(data, t), data.tree_asleep.copy()
 
 
-def _on_data(recipe):
-    return Recipe(
-        recipe.name,
-        lambda sim: recipe.save(sim.data),
-        lambda sim, saved: recipe.restore(sim.data, saved),
-    )
-
-
-def _workshop(name, **options):
-    build = functools.partial(Workshop, **options)
-    return Scene(name, build, Workshop.step, disturb=wreck, inexact=_on_data(RECIPE))
+RECIPE_ON_DATA = Recipe(
+    RECIPE.name,
+    lambda sim: RECIPE.save(sim.data),
+    lambda sim, saved: RECIPE.restore(sim.data, saved),
+)
 
 
 def _reset(data):
@@ -123,7 +118,7 @@ def _reset(data):
 
 
 SCENES = [
-    _workshop("workshop"),
+    Scene("workshop", Workshop, Workshop.step, disturb=wreck, inexact=RECIPE_ON_DATA),
     Scene(
         "split steps, sparse PGS",
         functools.partial(load, "workshop", solver=0, jacobian=1, cone=1, integrator=3),

@@ -3,6 +3,7 @@ import subprocess
 
 import simsnap
 from simsnap.engines.mujoco import layout, plugins
+from simsnap.engines.mujoco.library import library
 
 import mujoco
 import numpy as np
@@ -61,7 +62,7 @@ def _model_with_plugin(name, has_copy):
     for word, callback in callbacks.items():
         words[word] = ctypes.cast(callback, pointer)
     _REGISTERED.append(callbacks)
-    plugins.library().mjp_registerPlugin(words)
+    library().mjp_registerPlugin(words)
     return mujoco.MjModel.from_xml_string(
         f'<mujoco><extension><plugin plugin="{name.decode()}"/></extension><worldbody><body>'
         f'<joint/><geom size="1"/><plugin plugin="{name.decode()}"/></body></worldbody></mujoco>'

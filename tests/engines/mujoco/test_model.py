@@ -85,7 +85,7 @@ def edited(old, new):
     [
         (
             lambda: boxes(3),
-            r"another model: its qpos has the shape \(31,\), this one's has \(21,\)",
+            "another model: its nq is 31, this one's is 21",
         ),
         (lambda: edited('"wedge"', '"wodge"'), "has the name 'wedge' where this one has 'wodge'"),
         (lambda: edited('type="slide"', 'type="hinge"'), r"its body_simple\[3\] is 2"),

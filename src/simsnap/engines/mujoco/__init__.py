@@ -25,15 +25,6 @@ _LISTS = {
     "_MjTimerStatList": "timer",
     "_MjWarningStatList": "warning",
 }
-# Where the count of a kind of named object is not `n` and the kind.
-_COUNTS = {
-    "camera": "ncam",
-    "equality": "neq",
-    "joint": "njnt",
-    "keyframe": "nkey",
-    "material": "nmat",
-    "texture": "ntex",
-}
 
 
 def adapter_for(subject: Any) -> Adapter | None:
@@ -48,19 +39,26 @@ def adapter_for(subject: Any) -> Adapter | None:
 
 @functools.cache
 def _adapter(cls: type) -> Adapter | None:
-    from simsnap.engines.mujoco import layout
+    from simsnap.engines._kit.gate import NATIVE
+    from simsnap.engines.mujoco.compat import GATE
 
-    layout.confirm()
+    is_native = GATE.tier() == NATIVE
 
-    from simsnap.engines.mujoco import data, handles, model
+    from simsnap.engines.mujoco import handles
 
     import mujoco
 
     name = cls.__name__
-    if cls is mujoco.MjData:
-        return data.DataAdapter()
-    if cls is mujoco.MjModel:
-        return model.ModelAdapter()
+    if cls in (mujoco.MjData, mujoco.MjModel):
+        if is_native:
+            from simsnap.engines.mujoco import data, model
+
+            if cls is mujoco.MjModel:
+                return model.ModelAdapter()
+            return data.DataAdapter() if hasattr(cls, "model") else data.DataWithoutModelAdapter()
+        from simsnap.engines.mujoco import public
+
+        return public.DataAdapter() if cls is mujoco.MjData else public.ModelAdapter()
     if cls.__module__ == "mujoco._enums":
         return handles.EnumAdapter()
     if name in _STRUCTS:
@@ -68,7 +66,5 @@ def _adapter(cls: type) -> Adapter | None:
     if name in _LISTS:
         return handles.AccessorAdapter(mujoco.MjData, _LISTS[name])
     if views := re.fullmatch(r"_(MjData|MjModel)(\w+)Views", name):
-        kind = views[2].lower()
-        count = _COUNTS.get(kind, f"n{kind}")
-        return handles.AccessorAdapter(getattr(mujoco, views[1]), kind, count)
+        return handles.AccessorAdapter(getattr(mujoco, views[1]), views[2].lower(), is_named=True)
     return None

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from simsnap.engines.mujoco import layout
-from simsnap.engines.mujoco.records import require, require_within
+from simsnap.engines.mujoco.records import counted, names, require, require_within
 from simsnap.model.errors import MismatchError
 
 import mujoco
@@ -19,32 +18,35 @@ Arrays = Mapping[str, np.ndarray]
 
 _CONTACT_DIMENSIONS = (1, 3, 4, 6)
 # Integer arrays by the end of their names: those where any value is safe, then the ranges.
-_FREE = ("_contype", "_conaffinity", "_group", "_priority", "tex_data", "cam_resolution")
+_FREE = ("_contype", "_conaffinity", "_group", "_priority", "cam_resolution")
 _INDEXED = {
     "_matid": (-1, "nmat"),
     "_texid": (-1, "ntex"),
     "_targetbodyid": (-1, "nbody"),
-    "_actuatorid": (-2, "nactuator"),
+    "_actuatorid": (-2, "nactuator" if hasattr(mujoco.MjModel, "nactuator") else "nu"),
 }
 _ENUMERATED = {
-    "_sameframe": mujoco.mjtSameFrame,
-    "cam_mode": mujoco.mjtCamLight,
-    "light_mode": mujoco.mjtCamLight,
-    "light_type": mujoco.mjtLightType,
-    "tree_sleep_policy": mujoco.mjtSleepPolicy,
+    "_sameframe": "mjtSameFrame",
+    "cam_mode": "mjtCamLight",
+    "light_mode": "mjtCamLight",
+    "light_type": "mjtLightType",
+    "tree_sleep_policy": "mjtSleepPolicy",
 }
+# Arrays of bytes are flags or pixels, except for these.
+_FIXED_BYTES = ("names", "paths", "plugin_attr", "text_data", "body_simple")
 _DIMENSIONS = ("_condim", "pair_dim")
 _RELATED = ("geom_type", "geom_dataid", "eq_obj1id", "eq_obj2id")
 _LAWS = ("actuator_gaintype", "actuator_biastype")
 _EDITABLE = (*_FREE, *_INDEXED, *_ENUMERATED, *_DIMENSIONS, *_RELATED, *_LAWS)
 
 _OPTIONS = {
-    "integrator": mujoco.mjtIntegrator,
-    "cone": mujoco.mjtCone,
-    "jacobian": mujoco.mjtJacobian,
-    "solver": mujoco.mjtSolver,
-    "fricmix": mujoco.mjtFricMix,
-    "solmix": mujoco.mjtSolMix,
+    "integrator": "mjtIntegrator",
+    "collision": "mjtCollision",
+    "cone": "mjtCone",
+    "jacobian": "mjtJacobian",
+    "solver": "mjtSolver",
+    "fricmix": "mjtFricMix",
+    "solmix": "mjtSolMix",
 }
 _MOST_CCD_ITERATIONS = 1 << 20  # Scratch memory is sized by it, in 32-bit arithmetic.
 
@@ -53,6 +55,8 @@ def may_differ(name: str, array: np.ndarray) -> bool:
     """Whether a file may give this array other values than the live model has."""
     if name == "wrap_prm":  # Holds the index of a side site, as a float.
         return False
+    if array.dtype == np.uint8:
+        return name not in _FIXED_BYTES
     return array.dtype.kind in "fb" or name.endswith(_EDITABLE)
 
 
@@ -63,15 +67,29 @@ def same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
 
 def check_options(options: np.void) -> None:
     """Raise if an mjOption selects something that does not exist."""
-    for name, kind in _OPTIONS.items():
-        require_within(f"opt.{name}", options[name], 0, len(kind.__members__))
-    require_within("opt.ccd_iterations", options["ccd_iterations"], 0, _MOST_CCD_ITERATIONS)
+    limits = {name: _choices(enum) for name, enum in _OPTIONS.items()}
+    for name, end in (limits | {"ccd_iterations": _MOST_CCD_ITERATIONS}).items():
+        if name in names(options.dtype):
+            require_within(f"opt.{name}", options[name], 0, end)
+
+
+def check_header(header: np.void) -> None:
+    """Likewise for the options and the visual settings of an mjModel."""
+    check_options(header["opt"])
+    settings = header["vis"]["global"]
+    if "cameraid" in names(settings.dtype):
+        require_within("vis.global.cameraid", settings["cameraid"], -1, header["ncam"])
+
+
+def _choices(enum: str) -> int:
+    """How many values an enum has. In versions without it, the field is a flag."""
+    return len(getattr(mujoco, enum).__members__) if hasattr(mujoco, enum) else 2
 
 
 def check(header: np.void, saved: Arrays, live: Arrays) -> None:
     """Raise unless `saved` is the live model with edits that MuJoCo can take."""
-    sizes = layout.sizes_of(header)
-    changed = [name for name, array in live.items() if not same_bytes(array, saved[name])]
+    sizes = counted(header)
+    changed = [name for name, array in saved.items() if not same_bytes(array, live[name])]
     # Names first, since they tell the user most.
     for name in sorted(changed, key=lambda name: name != "names"):
         if not may_differ(name, live[name]):
@@ -83,8 +101,7 @@ def check(header: np.void, saved: Arrays, live: Arrays) -> None:
     _check_geoms(saved, live, sizes)
     _check_equalities(saved, live, sizes)
     _check_actuators(saved, live)
-    check_options(header["opt"])
-    require_within("vis.global.cameraid", header["vis"]["global"]["cameraid"], -1, sizes["ncam"])
+    check_header(header)
 
 
 def _difference(name: str, saved: np.ndarray, live: np.ndarray) -> str:
@@ -100,9 +117,9 @@ def _check_edit(name: str, values: np.ndarray, sizes: Mapping[str, int]) -> None
     for ending, (low, count) in _INDEXED.items():
         if name.endswith(ending):
             require_within(name, values, low, sizes[count])
-    for ending, kind in _ENUMERATED.items():
+    for ending, enum in _ENUMERATED.items():
         if name.endswith(ending):
-            require_within(name, values, 0, len(kind.__members__))
+            require_within(name, values, 0, _choices(enum))
     if name.endswith(_DIMENSIONS):
         require(np.isin(values, _CONTACT_DIMENSIONS), name, "is not 1, 3, 4 or 6")
 
@@ -116,6 +133,8 @@ def _check_geoms(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
     meshes, fields = (kinds[swapped] == int(k) for k in (geom.mjGEOM_MESH, geom.mjGEOM_HFIELD))
     limits = meshes * sizes["nmesh"] + fields * sizes["nhfield"]
     require_within("geom_dataid", assets[swapped], 0, limits)
+    if "npolygonmax" not in sizes:
+        return
     # Collision reserves memory for the meshes that were in use when the model was compiled.
     for mesh in set(assets[swapped][meshes]) - set(live["geom_dataid"]):
         corners = live["mesh_polyvertnum"][live["mesh_polyadr"][mesh] :]
@@ -129,7 +148,7 @@ def _check_geoms(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
 def _check_equalities(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
     """Welds and connections may be given other bodies or sites, as grasping code does."""
     attaches = live["eq_type"] <= int(mujoco.mjtEq.mjEQ_WELD)
-    by_site = live["eq_objtype"] == int(mujoco.mjtObj.mjOBJ_SITE)
+    by_site = live.get("eq_objtype", 0) == int(mujoco.mjtObj.mjOBJ_SITE)
     limits = attaches * np.where(by_site, sizes["nsite"], sizes["nbody"])
     for name in ("eq_obj1id", "eq_obj2id"):
         moved = saved[name] != live[name]

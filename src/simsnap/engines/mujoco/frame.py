@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
-from simsnap.engines.mujoco import layout, records
+from simsnap.engines.mujoco import indices, layout, leftovers, records
 from simsnap.engines.mujoco._native import DataCopier, DataLayout, DataState
-from simsnap.engines.mujoco.records import require, require_within
+from simsnap.engines.mujoco.records import names, require, require_within
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Component, Datum, Node
 
@@ -16,54 +17,44 @@ import mujoco
 import numpy as np
 
 _DATA = layout.struct("mjData")
-_FIELDS = layout.names(_DATA)
+_FIELDS = names(_DATA)
 _STATISTIC = layout.struct("mjSolverStat")
-_HEADER = np.dtype([(name, _DATA[name]) for name in _FIELDS if name != "solver"], align=True)
+_HEADER = layout.without(_DATA, "solver")
+_ISLANDS = int(np.prod(_DATA["solver_niter"].shape)) if "solver_niter" in _FIELDS else 1
+_ITERATIONS = int(np.prod(_DATA["solver"].shape)) // _ISLANDS
+_ENTRIES = np.min_scalar_type(_ITERATIONS)
 
-
-def _between(first: str, end: str) -> tuple[str, ...]:
-    return _FIELDS[_FIELDS.index(first) : _FIELDS.index(end)]
-
-
-# Not restored: the stack and the thread pool, which serve a call, and the wall-clock timers.
-_RESTORED = (
-    ("parena", "threadpool"),
-    ("maxuse_stack", "solver"),
-    ("solver_niter", "timer"),
-    ("ncon", "buffer"),
-    ("contact", "signature"),
+ARENA = layout.pointers("mjData", in_arena=True)
+BUFFER = layout.pointers("mjData")
+_PLUGINS = ("plugin", "plugin_data")
+_NOT_RESTORED = (
+    # Fixed when the MjData is made.
+    *("narena", "nstack", "nbuffer", "nplugin", "buffer", "arena", "signature"),
+    *(pointer.name for pointer in BUFFER),
+    # The stack and the thread pool serve a call, and the timers follow the wall clock.
+    *("pstack", "pbase", "threadpool", "threadlock", "timer"),
+    "solver",  # Only its used entries are.
 )
-_READABLE = ("time", "energy", "ncon", "nefc", "nisland")
+_READABLE = tuple(name for name in ("time", "energy", "ncon", "nefc", "nisland") if name in _FIELDS)
 _INTERNAL = tuple(
     name
-    for span in _RESTORED[:-1]
-    for name in _between(*span)
-    if name not in (*_READABLE, "warning")
+    for name in _FIELDS
+    if name not in (*_NOT_RESTORED, *_READABLE, "warning", *(each.name for each in ARENA))
 )
-ARENA = tuple(p for p in layout.pointers("mjData") if p.name in _between("contact", "signature"))
-BUFFER = tuple(p for p in layout.pointers("mjData") if p.name in _between("qpos", "contact"))
-_PLUGINS = ("plugin", "plugin_data")
-
-# Each solve writes these before it reads them, and some solvers leave them uninitialised. A tree
-# that held them would differ between equal runs.
-_SCRATCH = (
-    *("ifrc_smooth", "iacc_smooth", "iacc", "ifrc_constraint"),
-    *("iefc_aref", "iefc_state", "iefc_force"),
-)
-_SPARSE_JACOBIAN = ("efc_J_rownnz", "efc_J_rowadr", "efc_J_rowsuper", "efc_J_colind")
-_PARTLY_USED = {"nefmT": ("efm_tid", "efm_ts", "efm_tk"), "nefmA": ("efm_aid", "efm_as", "efm_ak")}
 
 
 def _native_layout() -> DataLayout:
     at = {name: layout.offset(_DATA, name) for name in _FIELDS}
-    named = ("solver", "solver_niter", "nbuffer", "narena", "parena", "buffer", "arena", "nplugin")
+    runs = (list(run) for skip, run in groupby(_FIELDS, _NOT_RESTORED.__contains__) if not skip)
+    spans = [(at[run[0]], at[run[-1]] + _DATA[run[-1]].itemsize) for run in runs]
     return DataLayout(
         size=_DATA.itemsize,
-        islands=mujoco.mjNISLAND,
-        iterations=mujoco.mjNSOLVER,
+        islands=_ISLANDS,
+        iterations=_ITERATIONS,
         entry=_STATISTIC.itemsize,
-        written=[(at[first], at[end] - at[first]) for first, end in _RESTORED],
-        **{name: at[name] for name in (*named, "plugin_data")},
+        written=[(start, end - start) for start, end in spans],
+        solver_niter=at["solver_niter" if "solver_niter" in at else "solver_iter"],
+        **{n: at[n] for n in ("solver", "parena", "buffer", "arena", "nplugin", "plugin_data")},
     )
 
 
@@ -72,7 +63,17 @@ _NATIVE_LAYOUT = _native_layout()
 
 def copier_of(data: Any) -> DataCopier:
     """What saves and restores this MjData, for as long as it lives."""
-    return DataCopier(_NATIVE_LAYOUT, data._address, data.model.ntree)
+    live = layout.live_struct(data, "mjData")
+    trees = data.model.ntree if hasattr(mujoco.MjData, "model") else _ISLANDS
+    sizes = int(live["nbuffer"]), layout.arena_size(live)
+    return DataCopier(_NATIVE_LAYOUT, data._address, *sizes, trees)
+
+
+def _sizes(data: Any, model: Any, header: np.void) -> dict[str, int]:
+    """The counts of the header and of the model. With no model, the arrays' lengths give them."""
+    if model is not None:
+        return layout.sizes_of(layout.live_struct(model, "mjModel"), header)
+    return {p.extents[0]: len(getattr(data, p.name)) for p in BUFFER} | layout.sizes_of(header)
 
 
 def _original(name: str) -> str:
@@ -94,12 +95,12 @@ class Frame:
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def unpack(cls, saved: DataState, model: Any) -> Frame:
+    def unpack(cls, saved: DataState, data: Any, model: Any) -> Frame:
         """The frame in what the copier saved."""
         state = saved.parts()
         header = np.frombuffer(bytearray(state[0]), _HEADER)[0]
-        sizes = layout.sizes_of(layout.live_struct(model, "mjModel"), header)
-        entries, solver = np.frombuffer(state[1], np.uint8), np.frombuffer(state[2], _STATISTIC)
+        sizes = _sizes(data, model, header)
+        entries, solver = np.frombuffer(state[1], np.uint16), np.frombuffer(state[2], _STATISTIC)
         frame = cls(header, entries, solver, state[3], bytearray(state[4]), sizes, {})
         frame._view(BUFFER, frame.buffer, int(header["buffer"]))
         frame._view(ARENA, frame.arena, int(header["arena"]))
@@ -115,31 +116,9 @@ class Frame:
             if address := int(self.header[pointer.name]):
                 self.arrays[pointer.name] = pointer.view(memory, address - base, self.sizes)
 
-    def _clear_leftovers(self) -> tuple[str, ...]:
-        """Zero what MuJoCo left uninitialised, and name the arrays that hold nothing else."""
-        header, arrays = self.header, self.arrays
-        if not header["nefc"]:
-            header["ne"] = header["nf"] = header["nl"] = 0
-        for count, names in _PARTLY_USED.items():
-            for name in arrays.keys() & names:
-                arrays[name][header[count] :] = 0
-        return _SCRATCH if self.has_sparse_jacobian() else (*_SCRATCH, *_SPARSE_JACOBIAN)
-
-    def has_sparse_jacobian(self) -> bool:
-        """Told from the arrays, since the model's option may have changed since the step."""
-        rows, dofs = self.sizes["nefc"], self.sizes["nv"]
-        if self.sizes["nJ"] != rows * dofs or "efc_J_rownnz" not in self.arrays:
-            return True
-        full = (np.full(rows, dofs), np.arange(rows) * dofs, np.tile(np.arange(dofs), rows))
-        found = (self.arrays[f"efc_J_{name}"] for name in ("rownnz", "rowadr", "colind"))
-        return all(map(np.array_equal, found, full)) and bool(rows) and self._is_one_supernode()
-
-    def _is_one_supernode(self) -> bool:
-        return np.array_equal(self.arrays["efc_J_rowsuper"], np.arange(self.sizes["nefc"])[::-1])
-
-    def node(self, drawn: Component) -> Node:
+    def node(self, *drawn: Component) -> Node:
         """The tree, with the arena's pointers as offsets."""
-        omitted = (*self._clear_leftovers(), *_PLUGINS, "contact")
+        omitted = (*leftovers.clear(self.header, self.arrays, self.sizes), *_PLUGINS, "contact")
         held = {name: a for name, a in self.arrays.items() if a.size and name not in omitted}
         buffer, arena = (
             tuple(Datum.of(p.name, held[p.name]) for p in group if p.name in held)
@@ -156,45 +135,52 @@ class Frame:
                 Component("constraints", "arena", arena, internal=(Datum.of("offsets", offsets),)),
                 records.record_node("solver", "mjSolverStat", self.solver),
                 records.record_node("warning", "mjWarningStat", self.header["warning"]),
-                drawn,
+                *drawn,
             ),
             internal=(
                 records.LAYOUT,
                 *records.field_data(self.header, _INTERNAL),
-                Datum.of("solver_entries", self.solver_entries),
+                Datum.of("solver_entries", self.solver_entries.astype(_ENTRIES)),
             ),
         )
 
     @classmethod
-    def read(cls, node: Node, data: Any) -> Frame:
-        """The frame in an untrusted tree, laid out for `data`. Indices are not checked here."""
+    def read(cls, node: Node, data: Any, model: Any) -> Frame:
+        """The frame in an untrusted tree, laid out for `data`."""
         records.check_layout(node)
         live = layout.live_struct(data, "mjData")
         header = np.zeros(1, _HEADER)[0]
-        for name in layout.names(_HEADER):
+        for name in names(_HEADER):
             header[name] = live[name]
         records.read_fields(node, header, (*_READABLE, *_INTERNAL))
         records.read_record(records.part(node, "warning"), header["warning"])
-        for name in layout.counts(_HEADER):
+        for name in records.counts(_HEADER):
             require(header[name] >= 0, name, "is negative")
-        if header["parena"] > header["narena"]:
+        if header["parena"] > (reserved := layout.arena_size(live)):
             raise MismatchError(
                 f"the snapshot's contacts and constraints take {header['parena']} bytes, and this "
-                f"model reserves {header['narena']}; raise `memory` in the model's <size>"
+                f"model reserves {reserved}; raise `memory` in the model's <size>"
             )
-        entries = node.array("solver_entries", np.uint8, (None,))
-        require(len(entries) <= mujoco.mjNISLAND, "solver_entries", "is too long")
-        require_within("solver_entries", entries, 0, mujoco.mjNSOLVER + 1)
+        entries = node.array("solver_entries", _ENTRIES, (None,)).astype(np.uint16)
+        require(len(entries) <= _ISLANDS, "solver_entries", "is too long")
+        require_within("solver_entries", entries, 0, _ITERATIONS + 1)
         solver = np.zeros(int(entries.sum()), _STATISTIC)
         records.read_record(records.part(node, "solver"), solver)
 
         buffer = bytearray(layout.live_bytes(data, live["buffer"], live["nbuffer"]).data)
-        sizes = layout.sizes_of(layout.live_struct(data.model, "mjModel"), header)
+        sizes = _sizes(data, model, header)
         frame = cls(header, entries, solver, buffer, bytearray(int(header["parena"])), sizes, {})
         frame._read_buffer(node)
         frame._read_arena(records.part(node, "constraints"))
         records.read_record(records.part(node, "contact"), frame.arrays["contact"])
+        frame._check_indices(model)
         return frame
+
+    def _check_indices(self, model: Any) -> None:
+        flags = {"efm_active": int(self.header["efm_active"])} if "efm_active" in _FIELDS else {}
+        absent = [pointer.name for pointer in ARENA if pointer.name not in self.arrays]
+        indices.check_buffer(self.arrays, self.sizes, model)
+        indices.check_arena(self.arrays, {**self.sizes, **flags}, model, absent)
 
     def _read_buffer(self, node: Node) -> None:
         self._view(BUFFER, self.buffer, int(self.header["buffer"]))
@@ -213,13 +199,13 @@ class Frame:
 
     def _read_arena(self, node: Node) -> None:
         offsets = node.array("offsets", np.int64, (len(ARENA),)).tolist()
-        require(offsets[0] == 0, "contact", "does not begin the arena")
         starts = dict(zip((pointer.name for pointer in ARENA), offsets, strict=True))
+        require(starts["contact"] == 0, "contact", "does not begin the arena")
         free = 0
         for pointer in sorted(ARENA, key=lambda pointer: starts[pointer.name]):
             start = starts[pointer.name]
             self.header[pointer.name] = 0 if start < 0 else int(self.header["arena"]) + start
-            is_alias = self.sizes["nisland"] == 1 and start == starts.get(_original(pointer.name))
+            is_alias = self.sizes.get("nisland") == 1 and start == starts.get(_original(pointer.name))
             if start == -1 or is_alias:
                 continue
             size = int(np.prod(pointer.shape(self.sizes))) * pointer.dtype.itemsize
@@ -229,10 +215,10 @@ class Frame:
         self._view(ARENA, self.arena, int(self.header["arena"]))
         is_dense = node.get("efc_J_rownnz") is None
         entries = self.sizes["nefc"] * self.sizes["nv"]
-        require(not (is_dense and entries) or self.sizes["nJ"] == entries, "nJ", "does not fit")
-        for pointer in ARENA[1:]:
+        fits = not (is_dense and entries) or self.arrays["efc_J"].size >= entries
+        require(fits, "efc_J", "is too short")
+        omitted = ("contact", *leftovers.unused(self.sizes, is_dense=is_dense))
+        for pointer in ARENA:
             array = self.arrays.get(pointer.name)
-            if array is None or not array.size or pointer.name in _SCRATCH:
-                continue
-            if not (is_dense and pointer.name in _SPARSE_JACOBIAN):
+            if array is not None and array.size and pointer.name not in omitted:
                 array[...] = node.array(pointer.name, array.dtype, array.shape)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.mujoco import edits, layout, records
-from simsnap.model.errors import MismatchError
+from simsnap.engines.mujoco import bindings, edits, records
+from simsnap.engines.mujoco.compat import GATE
+from simsnap.model.errors import FormatError, MismatchError
+from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Link, Node
 
 import mujoco
@@ -35,32 +38,47 @@ def _owner(node: Node, loader: Loader, kind: type) -> Any:
     return owner
 
 
+class OwnerAdapter(Adapter):
+    """Base for MjModel and MjData, which the other objects link to."""
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return GATE.engine()
+
+    def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
+        return {obj._address: ""}
+
+    def locate(self, obj: Any, part: str) -> int:
+        return int({"": obj._address}[part])
+
+
 class AccessorAdapter(Adapter):
     """`data.body("torso")`, `data.contact` and the like, whose state is their owner's."""
 
     fixed = False
 
-    def __init__(self, owner: type, member: str, counted_by: str | None = None) -> None:
+    def __init__(self, owner: type, member: str, *, is_named: bool = False) -> None:
         self._owner = owner
         self._member = member
-        self._counted_by = counted_by
+        self._is_named = is_named
 
     def describe(self, obj: Any, state: None, writer: Writer) -> Node:
-        data = (Datum.of("id", obj.id), Datum.of("name", obj.name)) if self._counted_by else ()
+        data = (Datum.of("id", obj.id), Datum.of("name", obj.name)) if self._is_named else ()
         return Component("", type(obj).__name__, data, _link_to_owner(obj, writer))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         owner = _owner(node, loader, self._owner)
         if owner is None:
-            if obj is None or (self._counted_by and obj.id != node.value("id", int)):
+            if obj is None or (self._is_named and obj.id != node.value("id", int)):
                 raise MismatchError(f"put the {self._owner.__name__} that this refers to in `sim`")
             return obj
-        if not self._counted_by:
+        if not self._is_named:
             return getattr(owner, self._member)
         index = node.value("id", int)
-        model = getattr(owner, "model", owner)
-        records.require_within("id", index, 0, getattr(model, self._counted_by))
-        return getattr(owner, self._member)(index)
+        records.require_within("id", index, 0, 2**31)
+        try:
+            return getattr(owner, self._member)(index)
+        except IndexError:
+            raise FormatError(f"there is no {self._member} {index}") from None
 
 
 class StructAdapter(Adapter):
@@ -70,16 +88,13 @@ class StructAdapter(Adapter):
 
     def __init__(self, struct: str, member: str | None = None) -> None:
         self._struct = struct
-        self._dtype = layout.struct(struct)
         self._member = member
 
     def save(self, obj: Any) -> tuple[np.void, References]:
-        values = tuple(getattr(obj, name) for name in layout.names(self._dtype))
-        return np.array([values], self._dtype)[0], None
+        return bindings.record_of(obj), None
 
     def restore(self, obj: Any, state: np.void) -> None:
-        for name in layout.names(self._dtype):
-            setattr(obj, name, state[name] if state[name].ndim else state[name].item())
+        bindings.assign(obj, state)
 
     def describe(self, obj: Any, state: np.void, writer: Writer) -> Node:
         if self._member and (links := _link_to_owner(obj, writer)):
@@ -89,7 +104,7 @@ class StructAdapter(Adapter):
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if self._member and (owner := _owner(node, loader, mujoco.MjModel)):
             return getattr(owner, self._member)
-        state = np.zeros(1, self._dtype)[0]
+        state = bindings.record_of(cls())
         records.read_record(node, state)
         if cls is mujoco.MjOption:
             edits.check_options(state)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from pathlib import Path
 from typing import Any
 
+from simsnap.engines.mujoco.library import function
 from simsnap.model.errors import UnsupportedError
 
-import mujoco
+# Until MuJoCo 3.2.3 these damped by the last step's edge lengths, which only they hold.
+_DAMPED_PRIVATELY = (b"mujoco.elasticity.solid", b"mujoco.elasticity.membrane")
 
 
 class _Plugin(ctypes.Structure):
@@ -27,21 +28,33 @@ class _Plugin(ctypes.Structure):
 
 def check(model: Any) -> None:
     """A plugin needs a `copy` callback only if it has state beside `plugin_state` and `act`."""
-    for slot in model.plugin.tolist():
-        if (plugin := _at(slot)).copy:
+    for instance, slot in enumerate(model.plugin.tolist() if model.nplugin else ()):
+        plugin = _at(slot)
+        name = plugin.name.decode(errors="replace")
+        if plugin.copy:
             raise UnsupportedError(
-                f"the plugin {plugin.name.decode(errors='replace')!r} keeps state of its own, "
+                f"the plugin {name!r} keeps state of its own, "
                 "which only its `copy` callback can reach; have it use `plugin_state`"
+            )
+        if plugin.name in _DAMPED_PRIVATELY and _damping(model, instance):
+            raise UnsupportedError(
+                f"with `damping`, the plugin {name!r} keeps state that nothing can reach; "
+                "set it to 0, or use the <elasticity> element of MuJoCo 3.2.4 and later"
             )
 
 
-def library() -> ctypes.CDLL:
-    """The library behind the bindings, which do not show the registry of plugins."""
-    return ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
+def is_registered(slot: int) -> bool:
+    """Whether a plugin has this number in this process."""
+    return 0 <= slot < function("mjp_pluginCount", ctypes.c_int)()
 
 
 @functools.cache
 def _at(slot: int) -> _Plugin:
-    find = library().mjp_getPluginAtSlot
-    find.restype = ctypes.c_void_p
-    return _Plugin.from_address(find(slot))
+    address = function("mjp_getPluginAtSlot", ctypes.c_void_p, ctypes.c_int)(slot)
+    return _Plugin.from_address(address)
+
+
+def _damping(model: Any, instance: int) -> float:
+    text = ctypes.c_char_p
+    setting = function("mj_getPluginConfig", text, ctypes.c_void_p, ctypes.c_int, text)
+    return float(setting(model._address, instance, b"damping") or 0)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
+from typing import Any
 
-from simsnap.engines.mujoco.layout import names
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Component, Datum, Node
 
@@ -12,6 +13,22 @@ import numpy as np
 
 _LAYOUT = 1
 LAYOUT = Datum.of("layout", _LAYOUT)
+
+
+def names(dtype: np.dtype[Any]) -> tuple[str, ...]:
+    """A struct's fields, in order; none for any other dtype."""
+    return dtype.names or ()
+
+
+@functools.cache
+def counts(dtype: np.dtype[np.void]) -> tuple[str, ...]:
+    """The fields that count something."""
+    return tuple(name for name in names(dtype) if name[0] == "n" and dtype[name].kind == "i")
+
+
+def counted(record: np.void) -> dict[str, int]:
+    """Their values."""
+    return {name: int(record[name]) for name in counts(record.dtype)}
 
 
 def check_layout(node: Node) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from simsnap.model.tree import Component, Datum
 
+import mujoco
 import numpy as np
 
 Arrays = Mapping[str, np.ndarray]
@@ -24,7 +25,8 @@ _HEIGHT_FIELD = 1
 
 def scene(model: Arrays, data: Arrays) -> Component:
     """Everything with a shape, where MuJoCo last placed it."""
-    return Component("geoms", "scene", components=(*_geoms(model, data), *_flexes(model, data)))
+    flexes = _flexes(model, data) if "flex_dim" in model else ()
+    return Component("geoms", "scene", components=(*_geoms(model, data), *flexes))
 
 
 def _names(model: Arrays, kind: str) -> Iterator[tuple[int, str]]:
@@ -44,7 +46,7 @@ def _geoms(model: Arrays, data: Arrays) -> Iterator[Component]:
         values: dict[str, object] = {
             "shape": "mesh",
             "position": data["geom_xpos"][index],
-            "orientation": data["geom_xquat"][index],
+            "orientation": _orientation(data, index),
         }
         if kind in _PRIMITIVES:
             values["shape"], count = _PRIMITIVES[kind]
@@ -55,6 +57,14 @@ def _geoms(model: Arrays, data: Arrays) -> Iterator[Component]:
             values["vertices"] = _rows(model["mesh_vert"], model, "mesh_vert", asset)
             values["triangles"] = _rows(model["mesh_face"], model, "mesh_face", asset)
         yield _component(name, "geom", values)
+
+
+def _orientation(data: Arrays, geom: int) -> np.ndarray:
+    if "geom_xquat" in data:
+        return np.asarray(data["geom_xquat"][geom])
+    quaternion = np.empty(4, data["geom_xmat"].dtype)
+    mujoco.mju_mat2Quat(quaternion, data["geom_xmat"][geom])
+    return quaternion
 
 
 def _flexes(model: Arrays, data: Arrays) -> Iterator[Component]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simsnap.engines.mujoco.baseline import RECIPE
+from simsnap.engines.mujoco.ownership import KNOWS_ITS_MODEL
 from simsnap.model.errors import SnapshotError
 from simsnap.targets.target import Target
 
@@ -14,6 +15,19 @@ import mujoco
 import numpy as np
 
 _COMPARED = ("qpos", "qvel", "act", "qacc", "xpos", "sensordata", "qfrc_constraint")
+
+
+class _DataWithModel(mujoco.MjData):  # type: ignore[misc]
+    """For the versions whose MjData has no `model`."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.model = model
+
+
+def make_data(model: Any) -> Any:
+    """An MjData that has its `model`, on any version."""
+    return mujoco.MjData(model) if KNOWS_ITS_MODEL else _DataWithModel(model)
 
 
 def target(argument: str) -> Target:
@@ -30,7 +44,7 @@ def build(path: str) -> Any:
         raise SnapshotError(
             f"MuJoCo cannot load it: {' '.join(str(error).split())}", path
         ) from error
-    data = mujoco.MjData(model)
+    data = make_data(model)
     if model.nkey:
         mujoco.mj_resetDataKeyframe(model, data, 0)
     mujoco.mj_forward(model, data)

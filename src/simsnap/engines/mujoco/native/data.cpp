@@ -9,6 +9,7 @@ namespace simsnap::mujoco {
 namespace {
 
 constexpr size_t kMostIslands = 64;
+using Count = uint16_t;
 
 template <typename T>
 T read(const char* address) {
@@ -21,6 +22,12 @@ void fill(std::span<char> part, const char* source) {
   std::copy_n(source, part.size(), part.data());
 }
 
+size_t rows_in(const DataState& state) { return state[DataState::Counts].size() / sizeof(Count); }
+
+size_t count_in(const DataState& state, size_t island) {
+  return read<Count>(state[DataState::Counts].data() + island * sizeof(Count));
+}
+
 }  // namespace
 
 DataState::DataState(const std::array<size_t, kParts>& sizes) {
@@ -29,11 +36,14 @@ DataState::DataState(const std::array<size_t, kParts>& sizes) {
 }
 
 // Each row of statistics that is looked at costs a cache miss, and an island needs a tree.
-DataCopier::DataCopier(const DataLayout& layout, uintptr_t address, size_t trees)
+DataCopier::DataCopier(const DataLayout& layout, uintptr_t address, size_t buffer_size,
+                       size_t arena_size, size_t trees)
     : DataLayout(layout),
       data_(reinterpret_cast<char*>(address)),
+      buffer_size_(buffer_size),
+      arena_size_(arena_size),
       rows_(std::clamp<size_t>(trees, 1, islands)) {
-  if (islands > kMostIslands || iterations > UINT8_MAX) {
+  if (islands > kMostIslands || iterations > UINT16_MAX) {
     throw std::length_error("MuJoCo's table of solver statistics is larger than expected");
   }
 }
@@ -54,15 +64,17 @@ size_t DataCopier::used_entries(size_t island) const {
 }
 
 DataState DataCopier::save() const {
-  uint8_t used[kMostIslands];
+  Count used[kMostIslands];
   size_t total = 0;
-  for (size_t island = 0; island < rows_; ++island) total += used[island] = used_entries(island);
-  DataState state({size - solver_size(), rows_, total * entry, read<size_t>(data_ + nbuffer),
+  for (size_t island = 0; island < rows_; ++island) {
+    total += used[island] = Count(used_entries(island));
+  }
+  DataState state({size - solver_size(), rows_ * sizeof(Count), total * entry, buffer_size_,
                    read<size_t>(data_ + parena)});
 
   fill(state[DataState::Header].first(solver), data_);
   fill(state[DataState::Header].subspan(solver), row(islands));
-  std::copy_n(used, rows_, state[DataState::Counts].data());
+  fill(state[DataState::Counts], reinterpret_cast<const char*>(used));
   char* next = state[DataState::Statistics].data();
   for (size_t island = 0; island < rows_; ++island) {
     next = std::copy_n(row(island), used[island] * entry, next);
@@ -74,25 +86,26 @@ DataState DataCopier::save() const {
 
 bool DataCopier::fits(const DataState& state) const {
   size_t total = 0;
-  for (uint8_t used : state[DataState::Counts]) {
+  for (size_t island = 0; island < rows_in(state); ++island) {
+    size_t used = count_in(state, island);
     if (used > iterations) return false;
     total += used;
   }
   return state[DataState::Header].size() == size - solver_size() &&
-         state[DataState::Counts].size() <= islands &&
+         rows_in(state) <= islands &&
          state[DataState::Statistics].size() == total * entry &&
-         state[DataState::Buffer].size() == read<size_t>(data_ + nbuffer) &&
-         state[DataState::Arena].size() <= read<size_t>(data_ + narena);
+         state[DataState::Buffer].size() == buffer_size_ &&
+         state[DataState::Arena].size() <= arena_size_;
 }
 
 void DataCopier::restore(const DataState& state) const {
   if (!fits(state)) throw std::length_error("the saved state is of another MjData");
 
   const char* next = state[DataState::Statistics].data();
-  for (size_t island = 0; uint8_t used : state[DataState::Counts]) {
-    size_t stale = used_entries(island);
+  for (size_t island = 0; island < rows_in(state); ++island) {
+    size_t used = count_in(state, island), stale = used_entries(island);
     if (stale > used) std::memset(row(island), 0, stale * entry);
-    std::copy_n(next, used * entry, row(island++));
+    std::copy_n(next, used * entry, row(island));
     next += used * entry;
   }
   for (auto [offset, length] : written) {

@@ -16,7 +16,7 @@ class DataState {
  public:
   enum Part {
     Header,      // the struct without its solver statistics
-    Counts,      // how many of those each island uses
+    Counts,      // how many of those each island uses, in 16 bits
     Statistics,  // the used ones
     Buffer,
     Arena,  // as far as it is used
@@ -38,14 +38,15 @@ class DataState {
 struct DataLayout {
   size_t size;                                     // of the struct
   size_t solver, islands, iterations, entry;       // the statistics: offset, shape and item size
-  size_t solver_niter, nbuffer, narena, parena;    // offsets of fields
-  size_t buffer, arena, nplugin, plugin_data;      // likewise
+  size_t solver_niter, parena, buffer, arena;      // offsets of fields
+  size_t nplugin, plugin_data;                     // likewise
   std::vector<std::pair<size_t, size_t>> written;  // offset and size of what a restore writes
 };
 
 class DataCopier : DataLayout {
  public:
-  DataCopier(const DataLayout& layout, uintptr_t address, size_t trees);
+  DataCopier(const DataLayout& layout, uintptr_t address, size_t buffer_size, size_t arena_size,
+             size_t trees);
 
   DataState save() const;
   // Throws std::length_error, and changes nothing, if the state does not fit.
@@ -58,6 +59,7 @@ class DataCopier : DataLayout {
   bool fits(const DataState& state) const;
 
   char* data_;
+  size_t buffer_size_, arena_size_;
   size_t rows_;  // of the statistics, that can be in use
 };
 

@@ -85,13 +85,12 @@ NB_MODULE(_native, module) {
 
   nb::class_<DataLayout>(module, "DataLayout")
       .def(nb::init<size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t,
-                    size_t, size_t, size_t, std::vector<std::pair<size_t, size_t>>>(),
+                    size_t, std::vector<std::pair<size_t, size_t>>>(),
            "size"_a, "solver"_a, "islands"_a, "iterations"_a, "entry"_a, "solver_niter"_a,
-           "nbuffer"_a, "narena"_a, "parena"_a, "buffer"_a, "arena"_a, "nplugin"_a,
-           "plugin_data"_a, "written"_a);
+           "parena"_a, "buffer"_a, "arena"_a, "nplugin"_a, "plugin_data"_a, "written"_a);
 
   nb::class_<DataCopier>(module, "DataCopier")
-      .def(nb::init<const DataLayout&, uintptr_t, size_t>())
+      .def(nb::init<const DataLayout&, uintptr_t, size_t, size_t, size_t>())
       .def("save", &DataCopier::save)
       .def("restore", &DataCopier::restore);
 

@@ -1,0 +1,84 @@
+"""Which MjModel an MjData belongs to. Before MuJoCo 3.0.1 an MjData does not say."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from simsnap.capture.adapter import Loader, Writer
+from simsnap.engines.mujoco.per_object_cache import keep
+from simsnap.engines.mujoco.records import require
+from simsnap.model.errors import InexactWarning, MismatchError
+from simsnap.model.tree import Node
+
+import mujoco
+
+KNOWS_ITS_MODEL = hasattr(mujoco.MjData, "model")
+HOLD_THE_MODEL = (
+    f"an MjData of MuJoCo {mujoco.mj_versionString()} does not lead to its MjModel, so save both: "
+    "simsnap.save({'model': model, 'data': data})"
+)
+# Each count of a model that is also the length of an array in its data.
+_LENGTHS = {
+    **{"nq": "qpos", "nv": "qvel", "nu": "ctrl", "na": "act", "nbody": "xpos", "njnt": "xanchor"},
+    **{"ngeom": "geom_xpos", "nsite": "site_xpos", "ncam": "cam_xpos", "nlight": "light_xpos"},
+    **{"nmocap": "mocap_pos", "ntendon": "ten_length", "nsensordata": "sensordata"},
+    **{"nM": "qM", "nuserdata": "userdata", "nplugin": "plugin", "nwrap": "wrap_obj"},
+}
+_found: dict[int, list[Any]] = {}
+
+
+def model_of(data: Any) -> Any:
+    """The model, or the one that `find_model` last gave; None if there was none."""
+    return data.model if KNOWS_ITS_MODEL else _found.get(id(data), [None])[0]
+
+
+def saved_model(data: Any, writer: Writer) -> Any:
+    """The model, if the snapshot holds it; else None."""
+    model = model_of(data)
+    try:
+        writer.state_of(model)
+    except KeyError:
+        return None
+    return model
+
+
+def find_model(data: Any, objects: Sequence[Any]) -> Any:
+    """Among a simulation's objects, the nearest model of the right sizes; else None."""
+    known = _found.get(id(data))
+    if known is not None and known[0] in objects:
+        return known[0]
+    place = objects.index(data)
+    objects = [*objects[:place], getattr(data, "model", None), *objects[place:]]
+    fitting = [index for index, each in enumerate(objects) if _fits(data, each)]
+    model = objects[min(fitting, key=lambda index: abs(index - place))] if fitting else None
+    if model is None and known is None:
+        warnings.warn(
+            f"edits to the model will not be undone: {HOLD_THE_MODEL}", InexactWarning, stacklevel=4
+        )
+    keep(_found, data, [None])[0] = model
+    return model
+
+
+def _fits(data: Any, model: Any) -> bool:
+    return isinstance(model, mujoco.MjModel) and all(
+        getattr(model, count) == len(getattr(data, array)) for count, array in _LENGTHS.items()
+    )
+
+
+def destination(data: Any, node: Node, loader: Loader) -> tuple[Any, Any]:
+    """The restored model, and the data to load into: made anew if the simulation lacks it."""
+    model = loader.reference(node, "model")
+    if model is None and not KNOWS_ITS_MODEL:
+        if data is None:
+            raise MismatchError(f"the simulation lacks this MjData, and {HOLD_THE_MODEL}")
+        return None, data
+    require(isinstance(model, mujoco.MjModel), "model", "is not an MjModel")
+    if data is None:
+        data = mujoco.MjData(model)
+    if not (data.model is model if KNOWS_ITS_MODEL else _fits(data, model)):
+        raise MismatchError("in the snapshot this MjData belongs to another of the models")
+    if not KNOWS_ITS_MODEL:
+        keep(_found, data, [None])[0] = model
+    return model, data

@@ -1,0 +1,48 @@
+"""MuJoCo's sparse matrices: `NAME_rownnz`, `NAME_rowadr`, `NAME_colind` and `NAME_rowsuper`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from simsnap.engines.mujoco.records import require, require_within
+
+import numpy as np
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def places(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each entry, and where it is stored."""
+    counts, starts = arrays[f"{name}_rownnz"], arrays[f"{name}_rowadr"]
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) + (starts - (np.cumsum(counts) - counts))[rows]
+
+
+def entries(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column of each entry."""
+    rows, stored_at = places(arrays, name)
+    return rows, arrays[f"{name}_colind"].ravel()[stored_at]
+
+
+def check(arrays: Arrays, name: str, columns: int, *, in_order: bool = True) -> None:
+    """Raise if an index leads outside the matrix. One that is absent passes."""
+    parts = [arrays.get(f"{name}_{part}") for part in ("rownnz", "rowadr", "colind")]
+    counts, starts, indices = parts
+    if counts is None or starts is None or indices is None:
+        require(all(part is None for part in parts), name, "is incomplete")
+        return
+    require_within(f"{name}_rownnz", counts, 0, columns + 1)
+    require_within(f"{name}_rowadr", starts, 0, indices.size + 1 - counts)
+    require(counts.sum() <= indices.size, f"{name}_rownnz", "counts too many entries")
+    rows, found = entries(arrays, name)
+    require_within(f"{name}_colind", found, 0, columns)
+    if in_order:
+        require((np.diff(found) > 0) | (np.diff(rows) > 0), f"{name}_colind", "is out of order")
+
+
+def check_supernodes(arrays: Arrays, name: str) -> None:
+    """A supernode is a run of rows with the same columns."""
+    if (joined := arrays.get(f"{name}_rowsuper")) is not None:
+        require_within(f"{name}_rowsuper", joined, 0, np.arange(len(joined), 0, -1))
+        follows = (np.diff(arrays[f"{name}_rownnz"]) == 0) & (np.diff(joined) == -1)
+        require(follows[joined[:-1] > 0], f"{name}_rowsuper", "joins rows that differ")
