@@ -44,6 +44,12 @@ class Sensor(ctypes.Structure):
     _fields_ = (("total", ctypes.c_double), ("count", ctypes.c_int))
 
 
+def spawned(rng):
+    """`rng.spawn(1)[0]`, which NumPy has only from 1.25 on."""
+    bits = rng.bit_generator
+    return np.random.Generator(type(bits)(bits._seed_seq.spawn(1)[0]))
+
+
 def low_pass(weight):
     level = 0.0
 
@@ -94,7 +100,7 @@ class Swarm:
             self.leader = self.dice.choice(self.particles)
         if t % 31 == 30:
             self.filter = low_pass(self.dice.random())
-            self.rng = self.rng.spawn(1)[0]
+            self.rng = spawned(self.rng)
 
     def _breed(self, t):
         if t % 5 == 0:

@@ -52,6 +52,7 @@ class Mode:
     gain: float
 
 
+STRINGS = "T" if hasattr(np, "strings") else object
 SLOW, FAST, UNSET = Mode(1.0), Mode(9.0), object()
 
 
@@ -94,7 +95,7 @@ def test_a_container_written_out_again_restores_into_the_same_objects():
         *(Mask.A | Mask.B, scenes.Phase.REST, Metres(2.5), 10**40, -0.0, 1j, np.float32(0.1)),
         *(range(1, 9, 2), slice(1, None), ..., np.dtype("f4"), np.dtype([("a", "i2", (2,))])),
         *(decimal.Decimal("0.10"), fractions.Fraction(1, 3), datetime.timedelta(1, 2, 3)),
-        *(datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), datetime.date(2020, 1, 2)),
+        *(datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc), datetime.date(2020, 1, 2)),
         *(pathlib.Path("a/b"), re.compile("a+"), time.gmtime(0), scenes.Reading(1, [2])),
         *(frozenset({scenes.Cell(1, 2)}), {scenes.Cell(1, 2): 3}, {1, "a"}, bytearray(b"ab")),
         *(collections.Counter("aab"), collections.deque([[1]], 3), types.SimpleNamespace(a=1)),
@@ -147,7 +148,7 @@ def test_iterators_are_rewound_even_after_running_out(make, taken, replaced, sav
 @pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"])
 def test_every_bit_generator_goes_on_from_half_a_word(bits, save):
     def draw(rng):
-        return [*rng.integers(1000, size=3, dtype=np.uint32), rng.spawn(1)[0].random()]
+        return [*rng.integers(1000, size=3, dtype=np.uint32), scenes.spawned(rng).random()]
 
     sim = {"rng": np.random.Generator(getattr(np.random, bits)(1))}
     draw(sim["rng"])
@@ -190,7 +191,7 @@ def test_views_made_after_the_build_are_views_again(save):
 def test_array_subclasses_and_arrays_of_objects(save):
     box = Box(size=1)
     sim = {"masked": np.ma.array([1.0, 2.0], mask=[0, 1]), "box": box}
-    sim |= {"objects": np.array([[box, None]]), "names": np.array(["a", "bc"], "T")}
+    sim |= {"objects": np.array([[box, None]]), "names": np.array(["a", "bc"], STRINGS)}
     snap = save(sim)
     sim["masked"][1], sim["objects"][0, 0], sim["names"] = 5, 0, None
     simsnap.restore(sim, snap)

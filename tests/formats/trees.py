@@ -78,7 +78,9 @@ VALUES = SCALARS | {
 
 
 def holding(**values):
-    data = tuple(Datum(name, type(value).__name__, value) for name, value in values.items())
+    # NumPy 1 calls its booleans `bool_`, and the stored files are from NumPy 2.
+    kinds = {name: type(value).__name__.replace("bool_", "bool") for name, value in values.items()}
+    data = tuple(Datum(name, kinds[name], value) for name, value in values.items())
     return Snapshot(Node("root", "dict", data), ORIGIN)
 
 

@@ -23,13 +23,37 @@ class Place(NamedTuple):
     ancestors: tuple[int, ...]
 
 
-def places(sim: Any, patterns: Iterable[str], *, must_exist: bool) -> list[Place]:
+class Exclusions(NamedTuple):
+    """What `exclude=` comes to in one live simulation."""
+
+    places: list[Place]
+    classes: tuple[type, ...]
+
+
+NOTHING = Exclusions([], ())
+
+
+def as_tuple(exclude: str | type | Iterable[str | type]) -> tuple[str | type, ...]:
+    """What a user gave as `exclude=`, who may give one path or class without a list around it."""
+    return (exclude,) if isinstance(exclude, str | type) else tuple(exclude)
+
+
+def find(sim: Any, exclude: Sequence[str | type], *, must_exist: bool) -> Exclusions:
+    """The places and classes that `exclude` names."""
+    classes = tuple(each for each in exclude if isinstance(each, type))
+    if issubclass(type(sim), classes):
+        raise PathError(f"the whole simulation, a {type(sim).__name__}, cannot be excluded", "/")
+    patterns = [each for each in exclude if not isinstance(each, type)]
+    return Exclusions(_places(sim, patterns, must_exist), classes)
+
+
+def _places(sim: Any, patterns: Iterable[str], must_exist: bool) -> list[Place]:
     """Where each path leads. `*` and `?` match within one name."""
     found = []
     for pattern in patterns:
         if not isinstance(pattern, str):
             raise PathError(
-                f"exclude takes paths such as '/logger', not a {type(pattern).__name__}"
+                f"exclude takes classes and paths such as '/logger', not a {type(pattern).__name__}"
             )
         steps = [step for step in re.split(r"[/.]", pattern) if step]
         if not steps:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from types import ModuleType
+from collections.abc import Iterator
+from types import CodeType, ModuleType
 from typing import Any
 
 # A script has these names when it runs, and its own name when it is imported.
@@ -72,4 +73,26 @@ def _file_of(name: str) -> str | None:
         file = getattr(module, "__dict__", {}).get("__file__")
         if isinstance(file, str):
             return file
+    return None
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """`code`, and that of each function, lambda and comprehension written inside it."""
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from nested_code(each)
+
+
+def resolve(name: str) -> Any:
+    """What a loaded module defines under this name, or None. Runs no attribute hooks."""
+    module, qualified = split(name)
+    for home in (module, "__main__"):
+        found: Any = sys.modules.get(home)
+        for part in filter(None, qualified.split(".")):
+            found = getattr(found, "__dict__", {}).get(part)
+            found = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+        # A name that a module merely imported is not that module's to give.
+        if found is not None and same_name(name_of(found), name):
+            return found
     return None

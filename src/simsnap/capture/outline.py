@@ -17,13 +17,14 @@ from simsnap.model.unread import UnreadArray
 import numpy as np
 
 # The groups that an object's members come in.
-SEQUENCE, MAPPING, PAIRS, ATTRIBUTES, HOOK, DEEP = GROUPS = (
+SEQUENCE, MAPPING, PAIRS, ATTRIBUTES, HOOK, DEEP, IMPLIED = GROUPS = (
     "sequence",
     "mapping",
     "pairs",  # a mapping whose keys are objects: key and value in turn
     "attributes",
     "hook",
     "deep",  # the root's share of objects that would otherwise stand too deep
+    "implied",  # the root's too: what the code uses although the simulation does not hold it
 )
 _DEEPEST_OBJECT = 40
 _DEEPEST_VALUE = 12
@@ -68,6 +69,8 @@ class Entry:
     attributes: tuple[Any, ...]
     hook: tuple[Any, ...]
     adapted: bool
+    #: Its `__dict__`, if it has one.
+    namespace: dict[Any, Any] | None
     path: str = ""
     depth: int = 0
     #: Where the walk first met it.
@@ -186,6 +189,10 @@ class Outline:
             yield Member(ATTRIBUTES, str(name), name, value)
         for value in entry.hook:
             yield Member(HOOK, "internal_state", None, value)
+        if entry is self.root:
+            implied = self.capture.implied()
+            for name, value in zip(implied[::2], implied[1::2], strict=True):
+                yield Member(IMPLIED, name, None, value)
 
 
 def key_name(key: Any) -> str:

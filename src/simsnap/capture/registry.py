@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from simsnap.capture import _native
-from simsnap.capture.adapter import Adapter
+from simsnap.capture.adapter import Adapter, NotState
 from simsnap.capture.naming import is_standard_module, module_of
 from simsnap.model.errors import SnapshotError
 
@@ -18,6 +18,9 @@ Hooks = tuple[Callable[[Any], Any], Callable[[Any, Any], object]]
 _SAVE, _LOAD = "save_internal_state", "load_internal_state"
 _engines: dict[str, str] = {}
 _registered: dict[type, Any] = {}
+#: Engines that keep their worlds in their module, each with its package. The package defines
+#: `open_resources()` and `implied_by(function_names, users, held)`; see docs/adding-an-engine.md.
+implied_engines: dict[str, str] = {}
 
 
 def register(cls: type, adapter: Any) -> None:
@@ -42,6 +45,25 @@ def register(cls: type, adapter: Any) -> None:
 def add_engine(module: str, package: str) -> None:
     """Have `package.adapter_for` asked about `module`, the modules below it, and their classes."""
     _engines[module] = package
+    is_engine_module.cache_clear()
+
+
+@functools.cache
+def is_engine_module(name: str) -> bool:
+    """Whether a module is one of the built-in engines', or below one."""
+    return any(name == each or name.startswith(f"{each}.") for each in _engines)
+
+
+def is_engine_class(cls: type) -> bool:
+    """Whether instances are an engine's worlds, scenes or environments."""
+    if not any(is_engine_module(module_of(base)) for base in cls.__mro__):
+        return False
+    try:
+        adapter = adapter_for(cls)
+    except SnapshotError:
+        # An engine that is refused is one all the same.
+        return True
+    return adapter is not None and adapter.fixed and not isinstance(adapter, NotState)
 
 
 def adapter_for(subject: type | ModuleType) -> Adapter | None:

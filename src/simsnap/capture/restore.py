@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 from simsnap.capture import _native, exclusion
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import Replaced
+from simsnap.capture.failure import warn_inexact
 from simsnap.capture.save import CapturedSnapshot, locate, take
-from simsnap.model.errors import InexactWarning, MismatchError, SnapshotError, add_note
+from simsnap.model.errors import MismatchError, SnapshotError, add_note
 from simsnap.model.snapshot import Snapshot
 
 
@@ -38,7 +38,7 @@ def refuse_unless(force: bool, difference: str, path: str = "/") -> None:
     """Refuse a restore that could not be exact, or warn if it is forced."""
     if not force:
         raise MismatchError(f"{difference}; force=True (--force) goes on, but not exactly", path)
-    warnings.warn(f"{difference}; the run may not go on exactly", InexactWarning, stacklevel=4)
+    warn_inexact(f"{difference}; the run may not go on exactly")
 
 
 def check_float_mode(saved: str, force: bool) -> None:
@@ -58,7 +58,7 @@ def _restore_objects(sim: Any, snap: CapturedSnapshot, force: bool) -> None:
         raise locate(error, capture, "restoring")  # noqa: B904  (`locate` sets the cause)
     backup = None
     if capture.fallible:
-        backup = take(sim, exclusion.places(sim, snap._exclude, must_exist=False))
+        backup = take(sim, exclusion.find(sim, snap._exclude, must_exist=False))
     try:
         capture.restore()
     except BaseException as error:

@@ -11,6 +11,8 @@ from typing import Any
 from simsnap.capture import _native, catalog, constants, layout, registry, standard
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, NotState
+from simsnap.capture.global_use import uses_of_definition
+from simsnap.capture.standard.base import Selective, Standard
 
 _CONTAINERS: dict[type, Kind] = {
     object: Kind.OBJECT,
@@ -38,6 +40,27 @@ class Rule:
     hidden: frozenset[str] = frozenset()
     save_hook: Callable[[Any], Any] | None = None
     load_hook: Callable[[Any, Any], object] | None = None
+    #: Its code uses a global generator or an engine that the simulation may not hold.
+    uses_globals: bool = False
+
+    @property
+    def is_exempt(self) -> Callable[[Any], bool] | None:
+        """True of the instances that follow the rule `exempt` instead of this one."""
+        return self.adapter.is_exempt if isinstance(self.adapter, Selective) else None
+
+    @property
+    def exempt(self) -> Rule:
+        assert isinstance(self.adapter, Selective)
+        return Rule(self.cls, self.adapter.exempt_kind)
+
+    @property
+    def stays(self) -> bool:
+        """Whether a restore leaves it in its place, even one that came after the save."""
+        return self.kind == Kind.ALONE or (isinstance(self.adapter, Standard) and self.adapter.stays)
+
+    @property
+    def is_engine(self) -> bool:
+        return self.overridden("engine") is not None
 
     @property
     def fallible(self) -> bool:
@@ -61,16 +84,19 @@ def classify(subject: type | types.ModuleType) -> Rule:
     """The rule for the instances of a class, or for one module."""
     if not isinstance(subject, type):
         adapter = registry.adapter_for(subject) or standard.module_adapter(subject)
-        return Rule(type(subject), Kind.ADAPTED if adapter else Kind.ATOM, adapter)
+        if adapter is None:
+            return Rule(type(subject), Kind.ATOM)
+        uses = uses_of_definition(subject)
+        return Rule(type(subject), Kind.ADAPTED, adapter, uses_globals=bool(uses))
     if issubclass(subject, types.ModuleType):
         return Rule(subject, Kind.MODULE)
     hooks = registry.hooks_for(subject)
     kind, adapter = _treatment(subject)
-    if hooks and kind in (Kind.UNKNOWN, Kind.ALONE):
+    if hooks and (kind in (Kind.UNKNOWN, Kind.ALONE) or isinstance(adapter, Selective)):
         kind, adapter = Kind.OBJECT, None
     if kind in (Kind.ATOM, Kind.ALONE, Kind.UNKNOWN):
         return Rule(subject, kind)
-    rule = Rule(subject, kind, adapter)
+    rule = Rule(subject, kind, adapter, uses_globals=bool(uses_of_definition(subject)))
     if hooks:
         rule = replace(rule, save_hook=hooks[0], load_hook=hooks[1])
     hidden = adapter.hidden if adapter else frozenset()

@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from simsnap.capture import _native, exclusion, unknown
+from simsnap.capture import _native, exclusion, implied, unknown
 from simsnap.capture._native import Capture, Kind
 from simsnap.capture.failure import located
 from simsnap.capture.naming import name_of
 from simsnap.capture.outline import Outline
-from simsnap.model.errors import SnapshotError, UnsupportedError
+from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import Node
 
@@ -26,7 +26,7 @@ class CapturedSnapshot(Snapshot):
 
     __slots__ = ("_capture", "_exclude", "_sim")
 
-    def __init__(self, sim: Any, capture: Capture, exclude: tuple[str, ...]) -> None:
+    def __init__(self, sim: Any, capture: Capture, exclude: tuple[str | type, ...]) -> None:
         self._sim = sim
         self._capture = capture
         self._exclude = exclude
@@ -46,51 +46,56 @@ class CapturedSnapshot(Snapshot):
         return root, origin
 
 
-def save(sim: Any, exclude: Iterable[str] = ()) -> Snapshot:
+def save(sim: Any, exclude: Iterable[str | type] = ()) -> Snapshot:
     """Take a snapshot of `sim` without disturbing it.
 
-    `exclude` lists paths, such as `"/agent/replay"`, that a restore leaves as they then are.
+    `exclude` lists paths, such as `"/agent/replay"`, and classes. A restore leaves those places,
+    and the instances of those classes, as they then are.
     """
     if not exclude:
         capture = Capture()
         try:
-            if capture.save(sim, ()):
-                return CapturedSnapshot(sim, capture, ())
+            is_settled = capture.save(sim, (), ())
         except Exception as error:
             raise locate(error, capture, "saving")  # noqa: B904  (`locate` sets the cause)
+        if is_settled and capture.has_engine:
+            return CapturedSnapshot(sim, capture, ())
         return _settled(sim, capture, ())
-    patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-    return _settled(sim, take(sim, exclusion.places(sim, patterns, must_exist=True)), patterns)
+    exclude = exclusion.as_tuple(exclude)
+    return _settled(sim, take(sim, exclusion.find(sim, exclude, must_exist=True)), exclude)
 
 
-def _settled(sim: Any, capture: Capture, exclude: tuple[str, ...]) -> Snapshot:
+def _settled(sim: Any, capture: Capture, exclude: tuple[str | type, ...]) -> Snapshot:
     if capture.empty:
         _refuse_root(sim)
     if capture.doubtful:
         outline = Outline(capture)
         if unknown.adopted(outline):
-            capture = take(sim, exclusion.places(sim, exclude, must_exist=True))
+            capture = take(sim, exclusion.find(sim, exclude, must_exist=True))
             outline = Outline(capture)
         unknown.settle(outline)
+    if not capture.has_engine:
+        implied.warn_of_caller_s_engine()
     return CapturedSnapshot(sim, capture, exclude)
 
 
-def take(sim: Any, excluded: Iterable[exclusion.Place]) -> Capture:
+def take(sim: Any, excluded: exclusion.Exclusions | tuple[()]) -> Capture:
     """Walk `sim`. Unknown objects are passed over, for the caller to refuse."""
     capture = Capture()
-    skipped = tuple(p.value for p in excluded if id(p.value) not in p.ancestors) if excluded else ()
+    places, classes = excluded or exclusion.NOTHING
+    skipped = tuple(place.value for place in places if id(place.value) not in place.ancestors)
     try:
-        capture.save(sim, skipped)
+        capture.save(sim, skipped, classes)
     except Exception as error:
         raise locate(error, capture, "saving")  # noqa: B904  (`locate` sets the cause)
     if capture.empty:
         _refuse_root(sim)
-    for place in excluded:
+    for place in places:
         capture.exclude(place.parent, place.is_attribute, place.key)
     return capture
 
 
-def locate(error: Exception, capture: Capture, doing: str) -> SnapshotError:
+def locate(error: Exception, capture: Capture, doing: str) -> Exception:
     """`error`, with the path of the object that the native walk was working on."""
     entries = Outline(capture, complete=False).entries
     path = entries[capture.current].path if capture.current < len(entries) else "/"

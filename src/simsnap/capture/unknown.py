@@ -9,8 +9,9 @@ from simsnap.model.errors import UnsupportedError
 
 _REMEDY = (
     "define save_internal_state and load_internal_state on the object that holds it, "
-    "call simsnap.register for its class, or, if it is not state, pass exclude=[{path!r}]"
+    "call simsnap.register for its class, or, if it is not state, pass exclude={exclude}"
 )
+_PATHS_SHOWN = 3
 _PLAIN_CONTAINERS = (Kind.TUPLE, Kind.LIST, Kind.DICT, Kind.SET, Kind.FROZENSET)
 
 
@@ -26,12 +27,13 @@ def adopted(outline: Outline) -> bool:
 
 
 def settle(outline: Outline) -> None:
-    """Raise for the first unknown object, but leave those of a class with hooks to its hooks."""
+    """Raise for all unknown objects, but leave those of a class with hooks to its hooks."""
     capture = outline.capture
     unknown = [entry for entry in outline.placed() if entry.rule.kind == Kind.UNKNOWN]
-    for entry in unknown + _stray_pointers(outline):
-        if not _left_to_hooks(entry):
-            raise UnsupportedError(_complaint(entry), entry.path)
+    unknown += _stray_pointers(outline)
+    if refused := [entry for entry in unknown if not _left_to_hooks(entry)]:
+        raise UnsupportedError(_complaint(refused), refused[0].path)
+    for entry in unknown:
         assert entry.parent is not None and entry.met_as is not None
         if entry.met_as.key is not None:
             capture.exclude(entry.parent.obj, entry.met_as.group == ATTRIBUTES, entry.met_as.key)
@@ -72,12 +74,25 @@ def _left_to_hooks(entry: Entry) -> bool:
     return False
 
 
-def _complaint(entry: Entry) -> str:
-    remedy = _REMEDY.format(path=entry.path)
+def _complaint(refused: list[Entry]) -> str:
+    first = refused[0]
+    has_pointers = any(entry.rule.kind == Kind.POINTER for entry in refused)
+    handles = "for ODE, put simsnap.ode.Handles with the world and all its spaces in sim; else "
+    remedy = handles * has_pointers + _REMEDY
+    if len(refused) == 1:
+        return f"a {first.classname} {_fault(first)}; {remedy.format(exclude=[first.path])}"
+    by_class: dict[str, list[Entry]] = {}
+    for entry in refused:
+        by_class.setdefault(entry.classname, []).append(entry)
+    lines = [f"{len(refused)} objects cannot be captured:"]
+    for classname, entries in by_class.items():
+        shown = ", ".join(entry.path for entry in entries[:_PATHS_SHOWN])
+        more = f" and {len(entries) - _PATHS_SHOWN} more" * (len(entries) > _PATHS_SHOWN)
+        lines.append(f"  {len(entries)} of {classname}, which {_fault(entries[0])}: {shown}{more}")
+    return "\n".join([*lines, f"For each, {remedy.format(exclude='[its path or its class]')}"])
+
+
+def _fault(entry: Entry) -> str:
     if entry.rule.kind == Kind.POINTER:
-        return (
-            f"this {entry.classname} points at memory that no engine answers for. For ODE, put "
-            f"simsnap.ode.Handles with the world and all its spaces in the simulation; "
-            f"else {remedy}"
-        )
-    return f"a {entry.classname} may hold state that simsnap cannot reach; {remedy}"
+        return "points at memory that no engine answers for"
+    return "may hold state that simsnap cannot reach"

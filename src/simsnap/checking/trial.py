@@ -31,7 +31,7 @@ class Trial:
     step: Callable[[Any, int], Any]
     steps: int
     save_at: int
-    exclude: tuple[str, ...] = ()
+    exclude: tuple[str | type, ...] = ()
     #: Compare the whole tree, because what `step` returns never changes.
     watch_tree: bool = False
     reference: list[Observation] = field(default_factory=list)

@@ -31,7 +31,7 @@ def verify(
     steps: int = 300,
     *,
     save_at: int | None = None,
-    exclude: Iterable[str] = (),
+    exclude: Iterable[str | type] = (),
     every_step: bool = False,
     new_process: bool = True,
     baseline: bool = False,
@@ -45,7 +45,7 @@ def verify(
     save_at = steps // 4 if save_at is None else save_at
     if not 0 <= save_at < steps:
         raise SnapshotError(f"cannot save at step {save_at} of a run of {steps} steps")
-    exclude = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    exclude = (exclude,) if isinstance(exclude, str | type) else tuple(exclude)
     trial = Trial(build, step, steps, save_at, exclude)
     elsewhere = Elsewhere(trial) if new_process else None
     report = Report(steps, save_at)

@@ -89,4 +89,5 @@ def origin_from(found: dict[str, Any]) -> Origin:
         )
         for engine in map(keyed, listed(found.get("engines")))
     )
-    return Origin(text(found.get("platform", "")), text(found.get("float_mode", "")), engines)
+    names = ("platform", "float_mode", "python", "numpy", "libc", "cpu")
+    return Origin(engines=engines, **{name: text(found.get(name, "")) for name in names})

@@ -84,7 +84,7 @@ def _numbers(words: list[str], dtype: np.dtype, kind: str) -> np.ndarray:
             raise ValueError("one is out of range")
         return np.array(wholes, dtype)
     try:
-        return np.array(list(map(float, words)), dtype)
+        doubles = np.array(list(map(float, words)))
     except ValueError:
         nans = {
             i: nan[1] for i, word in enumerate(words) if (nan := _NAN_WITH_BITS.fullmatch(word))
@@ -95,3 +95,8 @@ def _numbers(words: list[str], dtype: np.dtype, kind: str) -> np.ndarray:
         if not np.isnan(floats[list(nans)]).all():
             raise ValueError("the bits in nan(...) are not those of a NaN") from None
         return floats
+    floats = doubles.astype(dtype, copy=False)
+    # NumPy reports an overflow in a cast only from 1.24 on.
+    if dtype != doubles.dtype and (np.isinf(floats) & np.isfinite(doubles)).any():
+        raise ValueError("one is out of range")
+    return floats

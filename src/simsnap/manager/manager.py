@@ -42,7 +42,7 @@ class SnapshotManager:
         keep: int | Keep | KeepBytes | Sequence[int | Keep | KeepBytes] | None = None,
         every: int | When | Sequence[int | When] | None = None,
         *,
-        exclude: Iterable[str] = (),
+        exclude: Iterable[str | type] = (),
         background: bool = False,
         compress: bool = False,
         force: bool = False,
@@ -50,7 +50,7 @@ class SnapshotManager:
         self._sim = sim
         self._retention = Retention(keep)
         self._schedule = Schedule(every)
-        self._exclude = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+        self._exclude = (exclude,) if isinstance(exclude, str | type) else tuple(exclude)
         self._compress = compress
         self._force = force
         self._place = None if directory is None else str(directory)

@@ -27,11 +27,17 @@ class Engine:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """What has to be the same for a restore to be exact. Empty in another program's file."""
+    """What has to be the same for a restore to be exact. Empty where a file does not say."""
 
     platform: str = ""
     float_mode: str = ""
     engines: tuple[Engine, ...] = ()
+    python: str = ""
+    numpy: str = ""
+    #: The C library and its version.
+    libc: str = ""
+    #: The processor's features, separated by spaces.
+    cpu: str = ""
 
 
 class Snapshot:
@@ -53,7 +59,7 @@ class Snapshot:
 
     @property
     def origin(self) -> Origin:
-        """The platform, floating-point mode and engines that it was taken on."""
+        """The platform, floating-point mode, engines and libraries that it was taken on."""
         return self._decoded()[1]
 
     @property

@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
@@ -84,6 +85,24 @@ PyArray_Descr* new_reference(const nb::object& dtype) {
 void import_numpy() { check(_import_array()); }
 
 bool holds_objects(PyObject* array) { return PyDataType_REFCHK(PyArray_DESCR(as_array(array))); }
+
+bool is_array(PyObject* object) { return PyArray_Check(object); }
+
+PyObject* memory_owner(PyObject* object) {
+  PyObject* base = is_array(object) ? PyArray_BASE(as_array(object)) : nullptr;
+  return base && is_array(base) ? base : nullptr;
+}
+
+std::vector<PyObject*> array_referents(PyObject* object) {
+  if (!is_array(object)) return {};
+  PyArrayObject* array = as_array(object);
+  if (PyArray_BASE(array)) return {PyArray_BASE(array)};
+  if (PyArray_TYPE(array) != NPY_OBJECT) return {};
+  auto** items = static_cast<PyObject**>(PyArray_DATA(array));
+  std::vector<PyObject*> objects(items, items + size_of(array) / sizeof(PyObject*));
+  objects.erase(std::remove(objects.begin(), objects.end(), nullptr), objects.end());
+  return objects;
+}
 
 SavedArray::SavedArray(PyObject* object, std::vector<char>& bytes) {
   PyArrayObject* array = as_array(object);

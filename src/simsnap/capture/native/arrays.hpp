@@ -9,7 +9,12 @@
 namespace simsnap {
 
 void import_numpy();
+bool is_array(PyObject* object);
 bool holds_objects(PyObject* array);
+// The array that this one is a view of; null for anything else.
+PyObject* memory_owner(PyObject* object);
+// An array's base, and the objects in it if it owns them.
+std::vector<PyObject*> array_referents(PyObject* object);
 
 class SavedArray {
  public:

@@ -24,16 +24,23 @@ struct Entry {
   bool keyed = false;
   PyObject* state = nullptr;       // an adapter's; kept alive by `references`
   PyObject* hook_state = nullptr;  // likewise
+  PyObject* dict = nullptr;        // its __dict__; likewise
   size_t array = 0;                // index into `Capture::arrays`
 };
 
 struct Capture {
-  Capture() = default;
+  Capture() : older(std::exchange(newest, this)) {
+    if (older) older->newer = this;
+  }
   Capture(const Capture&) = delete;
-  ~Capture() { clear(); }
+  ~Capture() {
+    (newer ? newer->older : newest) = older;
+    if (older) older->newer = newer;
+    clear();
+  }
 
-  // Walks breadth first from `root`, not entering the objects in `skipped`.
-  void save(nb::handle root, nb::tuple skipped);
+  // Walks breadth first from `root`, entering neither `skipped` nor instances of `classes`.
+  void save(nb::handle root, nb::tuple skipped, nb::tuple classes);
   // Changes nothing; raises if an adapter knows that `restore` would fail.
   void ready();
   void restore();
@@ -50,12 +57,19 @@ struct Capture {
     return {bytes.data() + entry.bytes.begin, entry.bytes.end - entry.bytes.begin};
   }
 
+  // All captures form a list, so that their references can be told from the program's.
+  static inline Capture* newest = nullptr;
+  Capture *older, *newer = nullptr;
+
   Vector<Entry> entries;
   Vector<PyObject*> references;
   std::vector<SavedArray> arrays;
   std::vector<char> bytes;
   std::set<size_t> excluded;  // indices into `references`
+  // What the simulation's code uses without holding it: name and object in turn.
+  Run implied;
   uint64_t float_mode = 0;
+  bool has_engine = false;
   bool fallible = false;
   // There are unknown objects, or pointers that no engine has vouched for yet.
   bool doubtful = false;
@@ -66,6 +80,11 @@ struct Capture {
 // Write to one object as a restore would. Slots come first, in the order of its rule.
 void assign_attributes(nb::handle object, nb::tuple names_and_values);
 void assign_items(nb::handle object, nb::tuple items, nb::bytes set_layout);
+
+// `imply(users, adapted)` gives, by name, what else to capture for the objects whose code uses
+// globals. Those are the ones whose rule says so, and the ones that an adapter's `save` notes.
+void set_implier(nb::object imply);
+void note_user(nb::handle object);
 
 // Spares later saves the question whether an engine owns this address.
 void vouch_for(uintptr_t address);

@@ -1,5 +1,6 @@
 #include "fields.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "capture.hpp"
@@ -24,10 +25,18 @@ void set_fields(nb::handle object, Py_ssize_t offset, nb::bytes saved) {
   std::memcpy(memory.data(), saved.c_str(), memory.size());
 }
 
-// None stands for a null field.
-void set_reference(nb::handle object, Py_ssize_t offset, nb::handle value) {
-  PyObject* next = value.is_none() ? nullptr : Py_NewRef(value.ptr());
+// `value` is a tuple of the object, or empty for a null field.
+void set_reference(nb::handle object, Py_ssize_t offset, nb::tuple value) {
+  if (fields_from(object, offset).size() < sizeof(PyObject*)) throw nb::index_error();
+  PyObject* next = value.size() ? Py_NewRef(PyTuple_GET_ITEM(value.ptr(), 0)) : nullptr;
   Py_XDECREF(std::exchange(slot_of(object.ptr(), {{}, offset}), next));
+}
+
+// Each keeps its identity and takes all the other's fields, so reference counts stay right.
+void swap_fields(nb::handle first, nb::handle second) {
+  if (!first.type().is(second.type())) throw nb::type_error("objects of different classes");
+  auto ours = fields_from(first, sizeof(PyObject)), theirs = fields_from(second, sizeof(PyObject));
+  std::swap_ranges(ours.begin(), ours.end(), theirs.begin());
 }
 
 nb::object referent(nb::handle weak) {
@@ -45,7 +54,8 @@ nb::object referent(nb::handle weak) {
 void bind_fields(nb::module_& module) {
   module.def("fields", fields);
   module.def("set_fields", set_fields);
-  module.def("set_reference", set_reference, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("set_reference", set_reference);
+  module.def("swap_fields", swap_fields);
   module.def("referent", referent);
 }
 

@@ -5,6 +5,7 @@
 #include "capture.hpp"
 #include "fields.hpp"
 #include "float_mode.hpp"
+#include "reference_count.hpp"
 
 using namespace simsnap;
 
@@ -46,7 +47,8 @@ nb::list entries(const Capture& capture, nb::handle mark_excluded) {
     result.append(nb::make_tuple(nb::handle(entry.object), entry.rule->source,
                                  to_tuple(capture, entry.items, mark_excluded), entry.keyed,
                                  to_tuple(capture, entry.attributes, mark_excluded), hook,
-                                 entry.state != nullptr));
+                                 entry.state != nullptr,
+                                 entry.dict ? nb::borrow(entry.dict) : nb::none()));
   }
   return result;
 }
@@ -66,8 +68,8 @@ void fill_array(const Capture& capture, size_t index, nb::handle array, size_t o
 }
 
 // The next two spare the usual save and restore any further call from Python.
-bool save(Capture& capture, nb::handle root, nb::tuple skipped) {
-  capture.save(root, skipped);
+bool save(Capture& capture, nb::handle root, nb::tuple skipped, nb::tuple classes) {
+  capture.save(root, skipped, classes);
   return !capture.entries.empty() && !capture.doubtful;
 }
 
@@ -122,23 +124,32 @@ NB_MODULE(_native, m) {
 
   nb::class_<Capture>(m, "Capture", nb::type_slots(collector_slots), nb::is_weak_referenceable())
       .def(nb::init<>())
-      .def("save", save, nb::arg().none(), nb::arg())
+      .def("save", save, nb::arg().none(), nb::arg(), nb::arg())
       .def("restore_plainly", restore_plainly)
       .def("ready", &Capture::ready)
       .def("restore", &Capture::restore)
       .def("exclude", &Capture::exclude, nb::arg(), nb::arg(), nb::arg().none())
       .def("drop", &Capture::drop)
       .def("entries", entries)
+      .def("implied",
+           [](const Capture& capture) { return to_tuple(capture, capture.implied, nb::none()); })
+      .def("outside_references", outside_references)
       .def("root_holds", root_holds)
       .def("state", state)
       .def("fill_array", fill_array)
       .def_prop_ro("empty", [](const Capture& capture) { return capture.entries.empty(); })
       .def_ro("float_mode", &Capture::float_mode)
+      .def_ro("has_engine", &Capture::has_engine)
       .def_ro("fallible", &Capture::fallible)
       .def_rw("doubtful", &Capture::doubtful)
       .def_ro("current", &Capture::current);
 
   m.def("set_classifier", set_classifier);
+  m.def("set_implier", set_implier);
+  m.def("note_user", note_user);
+  m.def("set_dict", [](nb::handle object, nb::dict dict) {
+    check(PyObject_GenericSetDict(object.ptr(), dict.ptr(), nullptr));
+  });
   m.def("forget_rules", forget_rules);
   m.def("rule_for", [](nb::handle object) { return rule_for(object.ptr())->source; },
         nb::arg().none());

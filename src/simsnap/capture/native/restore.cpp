@@ -11,7 +11,7 @@ namespace {
 using Objects = std::span<PyObject* const>;
 
 bool is_alone(PyObject* object) {
-  return object && !is_scalar(object) && rule_for(object)->kind == Kind::Alone;
+  return object && !is_scalar(object) && rule_for(object)->stays;
 }
 
 void call(const nb::object& function, PyObject* object, PyObject* state) {
@@ -54,8 +54,12 @@ class Restorer {
       if (place == value || is_alone(place) || (place && value && stays(pair[1]))) continue;
       displaced_.push_back(nb::steal(std::exchange(place, Py_XNewRef(value))));
     }
-    if (rule.has_dict && (!saved.empty() || has_attributes(object))) {
+    if (rule.has_dict && (entry.dict || !saved.empty() || has_attributes(object))) {
       nb::object dict = checked(PyObject_GenericGetDict(object, nullptr));
+      if (entry.dict && !dict.is(entry.dict)) {
+        displaced_.push_back(std::exchange(dict, nb::borrow(entry.dict)));
+        check(PyObject_GenericSetDict(object, entry.dict, nullptr));
+      }
       if (!dict.is(object)) restore_dict(dict.ptr(), saved, &rule);
     }
   }

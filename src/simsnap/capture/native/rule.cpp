@@ -57,6 +57,13 @@ const RulePtr& lookup(PyObject* subject, PyTypeObject* versioned) {
   return entry.rule;
 }
 
+// Takes a copy of the rule, since the question runs Python code, which may forget all rules.
+const RulePtr& own_or_exempt(RulePtr rule, PyObject* object) {
+  static auto& answer = *new RulePtr;
+  nb::object is_exempt = checked(PyObject_CallOneArg(rule->is_exempt.ptr(), object));
+  return answer = is_exempt.is(Py_True) ? rule->exempt : rule;
+}
+
 }  // namespace
 
 Rule::Rule(nb::object from)
@@ -67,6 +74,11 @@ Rule::Rule(nb::object from)
       fallible(nb::cast<bool>(from.attr("fallible"))),
       last(nb::cast<bool>(from.attr("last"))),
       owns_addresses(!from.attr("overridden")("addresses").is_none()),
+      is_engine(nb::cast<bool>(from.attr("is_engine"))),
+      stays(nb::cast<bool>(from.attr("stays"))),
+      uses_globals(nb::cast<bool>(from.attr("uses_globals"))),
+      is_exempt(unless_none(from.attr("is_exempt"))),
+      exempt(is_exempt ? std::make_shared<const Rule>(from.attr("exempt")) : nullptr),
       save(unless_none(from.attr("overridden")("save"))),
       owner(unless_none(from.attr("overridden")("owner"))),
       held_by(unless_none(from.attr("overridden")("held_by"))),
@@ -92,6 +104,7 @@ void forget_rules() {
 const RulePtr& rule_for(PyObject* object) {
   PyTypeObject* type = Py_TYPE(object);
   const RulePtr& rule = lookup(reinterpret_cast<PyObject*>(type), type);
+  if (rule->is_exempt) return own_or_exempt(rule, object);
   return rule->kind == Kind::Module ? lookup(object, type) : rule;
 }
 

@@ -32,6 +32,9 @@ struct Slot {
   Py_ssize_t offset;
 };
 
+struct Rule;
+using RulePtr = std::shared_ptr<const Rule>;
+
 struct Rule {
   explicit Rule(nb::object source);
 
@@ -42,6 +45,12 @@ struct Rule {
   bool fallible;
   bool last;
   bool owns_addresses;
+  bool is_engine;
+  bool stays;
+  bool uses_globals;
+  // Instances of which `is_exempt` is true follow the rule `exempt` instead.
+  nb::object is_exempt;
+  RulePtr exempt;
   std::vector<Slot> slots;
   std::vector<nb::object> hidden;  // interned
   // Each of these is null where there is nothing to call.
@@ -57,8 +66,6 @@ struct Rule {
     return false;
   }
 };
-
-using RulePtr = std::shared_ptr<const Rule>;
 
 void set_classifier(nb::object classify);
 void forget_rules();

@@ -14,6 +14,10 @@ constexpr long kLowestAddress = 1 << 16;  // as in outline.py
 constexpr size_t kMostVouched = 1 << 20;
 auto& vouched = *new AddressSet(0);
 
+auto& implier = *new nb::object;
+// Where the walk under way on this thread lists the objects whose code uses globals.
+thread_local std::vector<PyObject*>* current_users = nullptr;
+
 // A loop saves the same shape again and again, so each walk reserves what the last one needed.
 struct {
   size_t entries, references, arrays, bytes;
@@ -33,22 +37,36 @@ bool is_plain_tuple(PyObject* object) {
 
 class Saver {
  public:
-  explicit Saver(Capture& capture) : capture_(capture), seen_(last_size.entries) {}
+  Saver(Capture& capture, nb::tuple classes)
+      : capture_(capture),
+        seen_(last_size.entries),
+        classes_(std::move(classes)),
+        skips_classes_(classes_.size() != 0),
+        outer_users_(std::exchange(current_users, &users_)) {}
+  ~Saver() { current_users = outer_users_; }
 
   void walk(nb::handle root, nb::tuple skipped) {
     for (nb::handle object : skipped) seen_.insert(keep(object.ptr()));
     discover(keep(root.ptr()));
     std::vector<size_t> postponed;
-    for (size_t next = 0; next < capture_.entries.size() || !postponed.empty();) {
-      if (next == capture_.entries.size()) {
+    bool has_implied = false;
+    for (size_t next = 0;;) {
+      if (next < capture_.entries.size()) {
+        if (capture_.entries[next].rule->last) {
+          postponed.push_back(next++);
+        } else {
+          visit(next++);
+        }
+      } else if (!users_.empty() && !std::exchange(has_implied, true)) {
+        add_implied();
+      } else if (!postponed.empty()) {
         visit(postponed.back());
         postponed.pop_back();
-      } else if (capture_.entries[next].rule->last) {
-        postponed.push_back(next++);
       } else {
-        visit(next++);
+        break;
       }
     }
+    if (skips_classes_) exclude_classes();
     if (has_handles_) check_owners();
     capture_.doubtful |= has_pointers_ && !has_owner_;
   }
@@ -66,6 +84,39 @@ class Saver {
       discover(capture_.references[i]);
     }
     if (hook_state) discover(hook_state);
+  }
+
+  void add_implied() {
+    capture_.current = 0;
+    nb::list users;
+    for (PyObject* user : users_) users.append(nb::handle(user));
+    nb::dict implied = nb::cast<nb::dict>(implier(users, adapted_objects()));
+    Run run = {capture_.references.size(), capture_.references.size() + 2 * implied.size()};
+    for (auto [name, object] : implied) {
+      keep(name.ptr());
+      keep(object.ptr());
+    }
+    capture_.implied = run;
+    for (auto [name, object] : implied) discover(object.ptr());
+  }
+
+  bool is_of_skipped_class(PyObject* object) const {
+    for (nb::handle cls : classes_) {
+      if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(cls.ptr()))) return true;
+    }
+    return false;
+  }
+
+  void exclude_classes() {
+    auto exclude = [&](Run run, bool keyed) {
+      for (size_t at = run.begin + keyed; at < run.end; at += 1 + keyed) {
+        if (is_of_skipped_class(capture_.references[at])) capture_.excluded.insert(at);
+      }
+    };
+    for (const Entry& entry : capture_.entries) {
+      exclude(entry.items, entry.keyed);
+      exclude(entry.attributes, true);
+    }
   }
 
   void check_owners() {
@@ -94,10 +145,12 @@ class Saver {
 
   void discover(PyObject* object) {
     if (is_scalar(object) || (is_plain_tuple(object) && !capture_.entries.empty())) return;
+    if (skips_classes_ && is_of_skipped_class(object)) return;
     const RulePtr& rule = rule_for(object);
     if (rule->kind == Kind::Atom || rule->kind == Kind::Alone || !seen_.insert(object)) return;
     capture_.entries.push_back({object, rule});
     capture_.fallible |= rule->fallible;
+    if (rule->uses_globals) users_.push_back(object);
   }
 
   void copy_state(Entry& entry) {
@@ -127,6 +180,7 @@ class Saver {
         copy_buffer(entry);
         break;
       case Kind::Adapted:
+        capture_.has_engine |= entry.rule->is_engine;
         has_owner_ |= entry.rule->owns_addresses;
         has_handles_ |= entry.rule->owner.is_valid();
         ask_adapter(entry);
@@ -195,6 +249,9 @@ class Saver {
     if (rule.save_hook) {
       entry.hook_state = keep(checked(PyObject_CallOneArg(rule.save_hook.ptr(), entry.object)).ptr());
     }
+    if (rule.has_dict && has_attributes(entry.object)) {
+      entry.dict = keep(checked(PyObject_GenericGetDict(entry.object, nullptr)).ptr());
+    }
     entry.attributes.begin = capture_.references.size();
     for (const Slot& slot : rule.slots) {
       if (PyObject* value = slot_of(entry.object, slot)) {
@@ -202,11 +259,10 @@ class Saver {
         keep(value);
       }
     }
-    if (rule.has_dict && has_attributes(entry.object)) {
-      nb::object dict = checked(PyObject_GenericGetDict(entry.object, nullptr));
+    // An object that is its own __dict__ has been copied as a dict already.
+    if (entry.dict && entry.dict != entry.object) {
       PyObject *name, *value;
-      // An object that is its own __dict__ has been copied as a dict already.
-      for (Py_ssize_t at = 0; !dict.is(entry.object) && PyDict_Next(dict.ptr(), &at, &name, &value);) {
+      for (Py_ssize_t at = 0; PyDict_Next(entry.dict, &at, &name, &value);) {
         if (rule.hides(name)) continue;
         keep(name);
         keep(value);
@@ -217,6 +273,10 @@ class Saver {
 
   Capture& capture_;
   AddressSet seen_;
+  nb::tuple classes_;
+  bool skips_classes_;
+  std::vector<PyObject*> users_;
+  std::vector<PyObject*>* outer_users_;
   bool has_pointers_ = false, has_owner_ = false, has_handles_ = false;
 };
 
@@ -227,19 +287,25 @@ void trim(T& values) {
 
 }  // namespace
 
+void set_implier(nb::object imply) { implier = std::move(imply); }
+
+void note_user(nb::handle object) {
+  if (current_users) current_users->push_back(object.ptr());
+}
+
 void vouch_for(uintptr_t address) {
   if (vouched.size() >= kMostVouched) vouched = AddressSet(0);
   vouched.insert(address);
 }
 
-void Capture::save(nb::handle root, nb::tuple skipped) {
+void Capture::save(nb::handle root, nb::tuple skipped, nb::tuple classes) {
   clear();
   float_mode = simsnap::float_mode();
   entries.reserve(last_size.entries);
   references.reserve(last_size.references);
   arrays.reserve(last_size.arrays);
   bytes.reserve(last_size.bytes);
-  Saver(*this).walk(root, skipped);
+  Saver(*this, classes).walk(root, skipped);
   last_size = {entries.size(), references.size(), arrays.size(), bytes.size()};
   trim(entries);
   trim(references);
@@ -280,6 +346,7 @@ void Capture::clear() {
   arrays.clear();
   bytes.clear();
   excluded.clear();
+  implied = {};
   for (PyObject* object : released) Py_DECREF(object);
 }
 

@@ -126,8 +126,7 @@ class TreeLoader:
     def _tuple(cls: Any, live: Any, items: tuple[Any, ...]) -> Any:
         if live is not None and len(live) == len(items) and all(map(_same, live, items)):
             return live
-        # A struct sequence such as time.struct_time has a constructor of its own.
-        return cls(items) if hasattr(cls, "n_fields") else tuple.__new__(cls, items)
+        return tuple.__new__(cls, items)
 
     def _frozenset(self, saved: Saved, cls: Any) -> Any:
         items = self._items(saved)

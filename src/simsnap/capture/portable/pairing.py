@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from simsnap.capture._native import Kind
 from simsnap.capture.naming import module_of, same_name, split
-from simsnap.capture.outline import ATTRIBUTES, SEQUENCE, Entry, Outline
+from simsnap.capture.outline import ATTRIBUTES, IMPLIED, SEQUENCE, Entry, Outline
 from simsnap.capture.portable.members import Saved, SavedTree
 from simsnap.capture.rules import Rule
 from simsnap.model.errors import MismatchError
@@ -29,6 +29,8 @@ class Pairing:
     def __init__(self, tree: SavedTree, live: Outline) -> None:
         self._tree, self._live = tree, live
         self.partners: dict[Saved, Entry] = {}
+        #: Engine objects that only the live code implies, as with files from before they counted.
+        self.not_in_snapshot: list[Entry] = []
         self._taken: set[Entry] = set()
         self._clashes: dict[Saved, Entry] = {}
         self._pending: deque[tuple[Saved, Entry]] = deque()
@@ -60,6 +62,9 @@ class Pairing:
                 raise _clash(saved, clash)
         for entry in self._live.placed():
             if entry.rule.fixed and entry not in self._taken:
+                if _is_implied(entry):
+                    self.not_in_snapshot.append(entry)
+                    continue
                 raise MismatchError(
                     f"the simulation has a {entry.classname} that the snapshot lacks; {_ANOTHER}",
                     entry.path,
@@ -83,7 +88,8 @@ class Pairing:
         saved, live = self._tree.root, self._live.root
         if not same_class(saved, live):
             raise _clash(saved, live)
-        names = [name for name, member in saved.members.items() if member.group != SEQUENCE]
+        unnamed = (SEQUENCE, IMPLIED)
+        names = [name for name, member in saved.members.items() if member.group not in unnamed]
         is_plain = live.rule.adapter is None
         if is_plain and names and live.members and live.members.keys().isdisjoint(names):
             raise MismatchError(
@@ -125,6 +131,14 @@ class Pairing:
                 # `current = agents[i]` moves about, while a place in a list tends to stay.
                 self._votes[target, entry] += 2 if member.group == ATTRIBUTES else 3
                 self._votes[target, entry] += member.group == SEQUENCE
+
+
+def _is_implied(entry: Entry) -> bool:
+    while entry.parent is not None and entry.met_as is not None:
+        if entry.met_as.group == IMPLIED:
+            return True
+        entry = entry.parent
+    return False
 
 
 def _unrelated(saved: Rule, live: Rule) -> bool:

@@ -42,6 +42,12 @@ class Plan:
         pairing = Pairing(tree, live)
         self.partners = pairing.partners
         pairing.complete(self.rule)
+        #: What the user is to be told before anything is written.
+        self.warnings = [
+            f"{entry.path}: the simulation's code uses this {entry.classname}, which the snapshot "
+            "lacks; it is left as it is"
+            for entry in pairing.not_in_snapshot[:1]
+        ]
         #: Objects of modules and classes that stand in for no live partner.
         self.borrowed: dict[Saved, Any] = {}
         #: Live objects that must not be written to, though their members may be.
@@ -130,7 +136,10 @@ class Plan:
             if member.group == ATTRIBUTES and not has_place:
                 raise MismatchError(f"a {saved.classname} has no attribute {member.key!r}")
             if isinstance(item, Datum) and item.type not in _NOT_CONSTANTS:
-                is_plain = item.type == type(item.value).__name__
+                # NumPy 1 and 2 have different names for some classes of scalar.
+                is_plain = item.type == type(item.value).__name__ or isinstance(
+                    item.value, np.generic
+                )
                 try:
                     self.constants[member.path] = (
                         item.value if is_plain else self.known.constant(item)

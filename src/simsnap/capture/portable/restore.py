@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture import exclusion, unknown
-from simsnap.capture.failure import located
+from simsnap.capture.failure import located, warn_inexact
 from simsnap.capture.outline import Outline
 from simsnap.capture.portable.loader import TreeLoader
 from simsnap.capture.portable.members import SavedTree
@@ -17,6 +17,7 @@ from simsnap.model.collector import collection_paused
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import EXCLUDED, Datum, Node
+from simsnap.platform import environment
 
 
 @collection_paused()
@@ -29,14 +30,16 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
         for member in saved.members.values()
         if isinstance(member.item, Datum) and member.item.type == EXCLUDED
     ]
-    places = exclusion.places(sim, excluded, must_exist=False)
+    places = exclusion.find(sim, excluded, must_exist=False)
     backup = take(sim, places)
     if backup.doubtful and unknown.adopted(Outline(backup)):
         backup = take(sim, places)
     try:
         live = Outline(backup)
         if snap.origin.platform:
-            _check_origin(snap.origin, origin_of(live, live=True), force)
+            now = origin_of(live, live=True)
+            _check_origin(snap.origin, now, force)
+            _warn_of_environment(snap.origin, now)
         else:
             tree = _foreign(snap.root, live)
         plan = Plan(tree, live)
@@ -46,6 +49,8 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
         borrowed = take(list(plan.borrowed.values()), ())
     except Exception as error:
         raise located(error, "/", "checking")  # noqa: B904
+    for message in plan.warnings:
+        warn_inexact(message)
     try:
         loader.run()
     except BaseException as error:
@@ -70,6 +75,11 @@ def _check_origin(saved: Origin, now: Origin, force: bool) -> None:
                 f"the snapshot is from {engine.name} {engine.version} ({engine.precision} "
                 f"precision) and this is {engine.name} {version} ({precision} precision)",
             )
+
+
+def _warn_of_environment(saved: Origin, now: Origin) -> None:
+    if found := environment.differences(saved, now):
+        warn_inexact(f"{'; '.join(found)}. That may change results")
 
 
 def _foreign(root: Node, live: Outline) -> SavedTree:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +20,7 @@ from simsnap.model.collector import collection_paused
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Origin
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
+from simsnap.platform import environment
 
 import numpy as np
 
@@ -47,11 +46,10 @@ def origin_of(outline: Outline, *, live: bool = False) -> Origin:
         for entry in outline.placed()
         if entry.adapted and (ask := entry.rule.overridden("engine"))
     )
-    platform = f"{sys.platform}-{os.uname().machine}"
     return Origin(
-        platform,
-        _native.describe_float_mode(outline.capture.float_mode),
-        tuple(filter(None, engines)),
+        float_mode=_native.describe_float_mode(outline.capture.float_mode),
+        engines=tuple(filter(None, engines)),
+        **environment.describe(),
     )
 
 

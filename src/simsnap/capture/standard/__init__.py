@@ -7,7 +7,14 @@ from types import ModuleType
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter
 from simsnap.capture.naming import is_library_module, module_of, name_of
-from simsnap.capture.standard import callables, containers, generators, iterators, weak
+from simsnap.capture.standard import (
+    callables,
+    containers,
+    generators,
+    iterator_tools,
+    iterators,
+    weak,
+)
 from simsnap.capture.standard.modules import UserModule
 
 _BY_NATIVE_BASE = (
@@ -15,6 +22,7 @@ _BY_NATIVE_BASE = (
     | containers.ADAPTERS
     | generators.ADAPTERS
     | iterators.ADAPTERS
+    | iterator_tools.ADAPTERS
     | weak.ADAPTERS
 )
 
@@ -24,6 +32,8 @@ def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
     name = name_of(base)
     if name == "numpy:ndarray":
         return Kind.ARRAY, containers.ObjectArray()
+    if issubclass(cls, tuple) and "n_sequence_fields" in vars(cls):
+        return Kind.ADAPTED, containers.StructSequence()
     if module_of(base) == "_ctypes":
         from simsnap.capture.standard import foreign
 

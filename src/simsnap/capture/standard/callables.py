@@ -6,7 +6,9 @@ import functools
 import types
 from typing import TYPE_CHECKING, Any, cast
 
+from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.global_use import uses_of_function
 from simsnap.capture.naming import is_library_module, module_of, name_of
 from simsnap.capture.standard.base import Standard
 from simsnap.model.errors import FormatError
@@ -38,6 +40,8 @@ class Function(Standard):
     def save(self, obj: Any) -> tuple[Any, References]:
         if _is_library_function(module_of(obj), obj.__qualname__):
             return None, None
+        if uses_of_function(obj):
+            _native.note_user(obj)
         extras = (obj.__defaults__, obj.__kwdefaults__, obj.__dict__)
         references = dict(zip(obj.__code__.co_freevars, obj.__closure__ or (), strict=True))
         references.update(zip(_EXTRAS, extras, strict=True))
@@ -60,7 +64,7 @@ class Function(Standard):
         code, example = _known(loader).code(name, digest, obj)
         cells = tuple(loader.reference(node, variable) for variable in code.co_freevars)
         # A top-level function exists once, so the one that is there is the one meant.
-        for candidate in (obj, None if "<locals>" in code.co_qualname else example):
+        for candidate in (obj, None if "<locals>" in name else example):
             if candidate and candidate.__code__ is code and _same(candidate.__closure__, cells):
                 return candidate
         function = types.FunctionType(code, example.__globals__, closure=cells)

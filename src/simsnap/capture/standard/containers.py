@@ -10,10 +10,10 @@ from collections import OrderedDict, deque
 from typing import Any
 
 from simsnap.capture import layout
-from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.capture.standard.base import Standard
-from simsnap.model.errors import FormatError, UnsupportedError
-from simsnap.model.tree import Node
+from simsnap.model.errors import FormatError, MismatchError, UnsupportedError
+from simsnap.model.tree import Datum, Node
 
 import numpy as np
 
@@ -143,7 +143,9 @@ class ObjectArray(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         shape = node.value("shape", tuple)
-        dtype = np.dtype("T" if node.value("strings", bool) else object)
+        if (strings := node.value("strings", bool)) and np.__version__.startswith("1."):
+            raise MismatchError(f"NumPy {np.__version__} has no variable-length strings")
+        dtype = np.dtype("T" if strings else object)
         if math.prod(shape) > len(node.data + node.links + node.components + node.children):
             raise FormatError(f"too few elements for the shape {shape}")
         if obj is not None and (obj.shape, obj.dtype, obj.flags.writeable) == (shape, dtype, True):
@@ -167,6 +169,20 @@ class Boxed(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         return self._base.__new__(cls, node.value("value", self._base))
+
+
+class StructSequence(Standard):
+    """A tuple such as time.struct_time, which has more fields than items."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, tuple(obj)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        unlisted = obj.__reduce__()[1][1]
+        return Node("", "", internal=(Datum.of("unlisted fields", tuple(unlisted.items())),))
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return cls(loader.references(node), dict(node.get("unlisted fields", ())))
 
 
 class Numbers(Standard):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _random
+import functools
 import sys
 from typing import Any
 
@@ -135,20 +136,35 @@ class Seeds(Standard):
         return obj
 
 
+def _set_seeds(bits: Any, seeds: Any) -> None:
+    if bits._seed_seq is not seeds:
+        # NumPy 1 has no other way to set it.
+        _native.set_reference(bits, _seeds_offset(), (seeds,))
+
+
+@functools.cache
+def _seeds_offset() -> int:
+    example, start = np.random.PCG64(0), object.__basicsize__
+    words = np.frombuffer(_native.fields(example, start), np.uintp)
+    [index] = np.flatnonzero(words == id(example._seed_seq))  # type: ignore[attr-defined]
+    return start + int(index) * words.itemsize
+
+
 class Bits(Standard):
     def save(self, obj: Any) -> tuple[Any, References]:
-        state = obj.__getstate__()
-        return state, {"seed_seq": state[1]}
+        return (obj.state, obj._seed_seq), {"seed_seq": obj._seed_seq}
 
     def restore(self, obj: Any, state: Any) -> None:
-        obj.__setstate__(state)
+        obj.state = state[0]
+        _set_seeds(obj, state[1])
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return _flatten(state[0])
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         obj = cls(0) if obj is None else obj
-        obj.__setstate__((_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
+        obj.state = _shaped_like(obj.state, node)
+        _set_seeds(obj, loader.reference(node, "seed_seq"))
         return obj
 
 
@@ -166,7 +182,7 @@ class NumpyBits(Bits):
     def restore(self, obj: Any, state: Any) -> None:
         _native.set_fields(obj, self._start, state[0])
         if obj._seed_seq is not state[1]:
-            obj.__setstate__((obj.state, state[1]))
+            _set_seeds(obj, state[1])
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         twin = self._cls(0)
@@ -237,6 +253,17 @@ def _bit_generator(node: Node, loader: Loader) -> Any:
     if not isinstance(bits, np.random.BitGenerator):
         raise MismatchError(f"a {type(bits).__name__} is not a bit generator")
     return bits
+
+
+def global_generator(module: str) -> Any:
+    """The generator behind the functions of `random` or `numpy.random`; None if not imported."""
+    return getattr(getattr(sys.modules.get(module), "random", None), "__self__", None)
+
+
+def holds_global_generator(module: str, held: list[Any]) -> bool:
+    """Whether one of the `held` objects stands for that generator."""
+    stand_ins = [sys.modules.get(each) for each in (module, module.partition(".")[0])]
+    return not {*map(id, stand_ins), id(global_generator(module))}.isdisjoint(map(id, held))
 
 
 ADAPTERS: dict[str, Adapter] = {

@@ -1,102 +1,84 @@
-"""Iterators over sequences, itertools.count and itertools.cycle.
-
-Python offers no way to rewind them once they have run out, so their fields are written to. Each
-layout is confirmed on an example before the first use.
-"""
+"""Iterators over containers. They are rewound in place, even after they have run out."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
+import gc
 import itertools
-import sys
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.standard.base import Standard
+from simsnap.capture.standard.iterator_fields import OBJECT, SIZE, advanced, layout
 from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.tree import Node
 
-_WORD = ctypes.sizeof(ctypes.c_ssize_t)
-_LARGEST = 1 << 62
+LARGEST_POSITION = 1 << 62
 
 
-def _offset(field: int) -> int:
-    return object.__basicsize__ + field * _WORD
+class _Indexed:
+    """Has only what Python needs to iterate over it by index, as it does over an array."""
+
+    def __len__(self) -> int:
+        return 5
+
+    def __getitem__(self, index: int) -> int:
+        return index
 
 
-def _word(obj: Any, field: int) -> ctypes.c_ssize_t:
-    return ctypes.c_ssize_t.from_address(id(obj) + _offset(field))
-
-
-def _object(obj: Any, field: int) -> Any:
-    if not _word(obj, field).value:
-        return None
-    return ctypes.py_object.from_address(id(obj) + _offset(field)).value
-
-
-@functools.cache
-def _confirm_layouts() -> None:
-    items = [1, 2, 3]
-    inner = iter(items)
-    cycle = itertools.cycle(inner)
-    next(cycle)
-    fresh = (_word(inner, 0).value, _word(inner, 1).value, _word(cycle, 0).value)
-    list(itertools.islice(cycle, 4))
-    count = itertools.count(7)
-    later = (_word(cycle, 0).value, _word(cycle, 2).value, _word(count, 0).value)
-    if fresh != (1, id(items), id(inner)) or later != (0, 2, 7):
-        raise UnsupportedError(f"iterators cannot be captured on Python {sys.version.split()[0]}")
-
-
-class _Fields(Standard):
-    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        _confirm_layouts()
-        return self._fresh(cls) if obj is None else obj
-
-    def _fresh(self, cls: Any) -> Any:
-        raise NotImplementedError
-
-    @staticmethod
-    def _position(node: Node, lowest: int = 0) -> int:
-        position: int = node.value("position", int)
-        if not lowest <= position < _LARGEST:
-            raise FormatError(f"an iterator cannot stand at {position}")
-        return position
-
-
-class OverSequence(_Fields):
+class OverSequence(Standard):
     """Its fields: the position, and the sequence until it runs out."""
 
-    def __init__(self, example: Any) -> None:
-        self._example = example
+    def __init__(self, start: Callable[[Any], Any], example: Any) -> None:
+        self._start, self._example = start, example
+        position = 1 if start is iter else len(example) - 2
+        self._layout = layout(
+            lambda: advanced(start(example), 1, position=position, sequence=example),
+            position=SIZE,
+            sequence=OBJECT,
+        )
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        _confirm_layouts()
-        return (_word(obj, 0).value, _object(obj, 1)), {"sequence": _object(obj, 1)}
+        fields = self._layout.read(obj)
+        return fields, {"sequence": fields.get("sequence")}
 
     def restore(self, obj: Any, state: Any) -> None:
-        _word(obj, 0).value = state[0]
-        _native.set_reference(obj, _offset(1), state[1])
+        self._layout.write(obj, state)
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        return {"position": max(state[0], 0) if state[1] is not None else 0}
+        return {"position": state["position"] if "sequence" in state else 0}
 
-    def _fresh(self, cls: Any) -> Any:
-        return iter(self._example)
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return self._start(self._example) if obj is None else obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        sequence, base = references["sequence"], type(self._example)
-        fits = issubclass(type(sequence), base) and type(base.__iter__(sequence)) is type(obj)
-        if sequence is not None and not fits:
+        sequence, position = references["sequence"], node.value("position", int)
+        # Each version of Python marks the end in its own way, so it is left to make the mark.
+        if sequence is None or position == -1:
+            ended = self._start(self._example)
+            if type(self._example) is _Indexed and self._start is iter:
+                self._layout.write(ended, {"position": 0})
+            list(ended)
+            return self.restore(obj, self._layout.read(ended))
+        if not self._fits(type(obj), sequence):
             raise FormatError(f"a {type(obj).__name__} cannot go over a {type(sequence).__name__}")
-        self.restore(obj, (self._position(node), sequence))
+        if not 0 <= position < LARGEST_POSITION:
+            raise FormatError(f"an iterator cannot stand at {position}")
+        self.restore(obj, {"position": position, "sequence": sequence})
+
+    def _fits(self, cls: type, sequence: Any) -> bool:
+        base: Any = type(self._example)
+        if base is _Indexed:
+            return hasattr(type(sequence), "__getitem__")
+        if not issubclass(type(sequence), base):
+            return False
+        return self._start is not iter or type(base.__iter__(sequence)) is cls
 
 
 class OverRange(Standard):
-    """All its fields are integers, so it can take another's whole."""
+    """It holds nothing but numbers, so it can take another's fields whole."""
 
     def save(self, obj: Any) -> tuple[Any, References]:
         _, (whole,), position = obj.__reduce__()
@@ -106,7 +88,7 @@ class OverRange(Standard):
         model = iter(state)
         if type(model) is not type(obj):
             raise FormatError(f"{state} is too long for a {type(obj).__name__}")
-        _native.set_fields(obj, _offset(0), _native.fields(model, _offset(0)))
+        _native.swap_fields(obj, model)
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return {"rest": (state.start, state.stop, state.step)}
@@ -117,60 +99,55 @@ class OverRange(Standard):
         return obj
 
 
-class Count(_Fields):
-    """Its first field is the next value, if it counts integers in steps of one."""
+class OverTable(Standard):
+    """Over a dict or a set. A restore may move their entries, so what counts is how many remain."""
+
+    fallible = True
+
+    def __init__(self, base: type, start: Callable[[Any], Any]) -> None:
+        self._bases = (set, frozenset) if base is set else (base,)
+        self._start = start
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        _confirm_layouts()
-        position = _word(obj, 0).value
-        if _word(obj, 1).value or position == sys.maxsize:
-            raise UnsupportedError("only an itertools.count of integers in steps of 1 is captured")
-        return position, None
+        table = next((each for each in gc.get_referents(obj) if isinstance(each, self._bases)), None)
+        remaining = operator.length_hint(obj)
+        if table is not None and not remaining:
+            try:
+                obj.__reduce__()
+            except RuntimeError as error:
+                raise UnsupportedError(f"this iterator is broken: {error}") from None
+        return (table, remaining), {"table": table}
 
     def restore(self, obj: Any, state: Any) -> None:
-        _word(obj, 0).value = state
+        table, remaining = state
+        model = self._start(self._bases[0]() if table is None else table)
+        # One more than there are, to run out.
+        taken = 1 if table is None else operator.length_hint(model) - remaining
+        next(itertools.islice(model, taken, taken), None)
+        _native.swap_fields(obj, model)
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        return {"position": state}
+        return {"remaining": state[1]}
 
-    def _fresh(self, cls: Any) -> Any:
-        return itertools.count.__new__(cls)
-
-    def attach(self, obj: Any, node: Node, references: Any) -> None:
-        self.restore(obj, self._position(node, -_LARGEST))
-
-
-class Cycle(_Fields):
-    """Its fields: the source until that runs out, the items seen, and the position in them."""
-
-    def save(self, obj: Any) -> tuple[Any, References]:
-        _confirm_layouts()
-        source, seen = _object(obj, 0), tuple(_object(obj, 1))
-        return (source, seen, _word(obj, 2).value), {"source": source, "seen": seen}
-
-    def restore(self, obj: Any, state: Any) -> None:
-        _native.set_reference(obj, _offset(0), state[0])
-        _native.set_reference(obj, _offset(1), list(state[1]))
-        _word(obj, 2).value = state[2]
-
-    def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        return {"position": state[2]}
-
-    def _fresh(self, cls: Any) -> Any:
-        return itertools.cycle.__new__(cls, ())
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return self._start(self._bases[0]()) if obj is None else obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        source, seen, position = references["source"], references["seen"], self._position(node)
-        is_source = source is None or issubclass(type(source), Iterator)
-        if not is_source or type(seen) is not tuple or position >= max(len(seen), 1):
-            raise FormatError("a cycle's source, items and position do not fit together")
-        self.restore(obj, (source, seen, position))
+        self.restore(obj, (references["table"], node.value("remaining", int)))
 
 
-_SEQUENCES: tuple[Any, ...] = ([], (), "a", "é")
+def _over_set(table: Any) -> Any:
+    return (frozenset if isinstance(table, frozenset) else set).__iter__(table)
+
+
+_FORWARD: tuple[Any, ...] = ([1, 2], (1, 2), "ab", "éa", b"ab", bytearray(2), _Indexed())
+_BACKWARD: tuple[Any, ...] = ([1, 2, 3], _Indexed())
 ADAPTERS: dict[str, Adapter] = {
-    **{type(iter(each)).__name__: OverSequence(each) for each in _SEQUENCES},
+    **{type(iter(each)).__name__: OverSequence(iter, each) for each in _FORWARD},
+    **{type(reversed(each)).__name__: OverSequence(reversed, each) for each in _BACKWARD},
     "range_iterator": OverRange(),
-    "itertools:count": Count(),
-    "itertools:cycle": Cycle(),
+    "set_iterator": OverTable(set, _over_set),
+    "dict_keyiterator": OverTable(dict, dict.__iter__),
+    "dict_valueiterator": OverTable(dict, lambda table: iter(dict.values(table))),
+    "dict_itemiterator": OverTable(dict, lambda table: iter(dict.items(table))),
 }

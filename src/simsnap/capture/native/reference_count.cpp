@@ -1,0 +1,108 @@
+#include "reference_count.hpp"
+
+#include <unordered_map>
+
+#include "address_set.hpp"
+
+namespace simsnap {
+namespace {
+
+bool is_container(PyObject* object) {
+  return PyTuple_CheckExact(object) || PyDict_CheckExact(object) || PyList_CheckExact(object);
+}
+
+// Starts from each object's reference count, and takes off the references that it finds.
+class Counter {
+ public:
+  explicit Counter(const Capture& capture) : counted_(capture.entries.size()) {
+    for (const Entry& entry : capture.entries) {
+      PyObject* object = entry.object;
+      do {
+        if (!unexplained_.emplace(object, Py_REFCNT(object)).second) break;
+        counted_.insert(object);
+      } while ((object = memory_owner(object)));
+    }
+  }
+
+  void explain_by_holders(const Capture& capture) {
+    for (auto& [object, count] : unexplained_) look_into(object);
+    AddressSet dicts(capture.entries.size());
+    for (const Entry& entry : capture.entries) {
+      if (!entry.dict || is_counted(entry.dict) || !dicts.insert(entry.dict)) continue;
+      // From Python 3.13 on, an object may report the values of its __dict__ in its stead.
+      if (reports(entry.object, entry.dict)) look_into(entry.dict);
+    }
+  }
+
+  void explain_by_capture(const Capture& capture) {
+    for (PyObject* object : capture.references) explain(object);
+    for (const Entry& entry : capture.entries) {
+      if (entry.state) look_into_state(entry.state);
+    }
+  }
+
+  nb::dict result() const {
+    nb::dict counts;
+    for (auto [object, count] : unexplained_) {
+      if (count > 0) counts[nb::int_(reinterpret_cast<uintptr_t>(object))] = count;
+    }
+    return counts;
+  }
+
+ private:
+  bool is_counted(PyObject* object) const {
+    return counted_.contains(reinterpret_cast<uintptr_t>(object));
+  }
+
+  void explain(PyObject* object) {
+    if (is_counted(object)) --unexplained_[object];
+  }
+
+  template <class Visit>
+  static void each_referent(PyObject* holder, Visit visit) {
+    if (PyObject_IS_GC(holder)) {
+      auto call = [](PyObject* object, void* function) {
+        (*static_cast<Visit*>(function))(object);
+        return 0;
+      };
+      Py_TYPE(holder)->tp_traverse(holder, call, &visit);
+    }
+    // NumPy does not tell the collector what an array refers to.
+    for (PyObject* object : array_referents(holder)) visit(object);
+  }
+
+  static bool reports(PyObject* holder, PyObject* wanted) {
+    bool found = false;
+    each_referent(holder, [&](PyObject* object) { found |= object == wanted; });
+    return found;
+  }
+
+  void look_into(PyObject* holder) {
+    each_referent(holder, [&](PyObject* object) { explain(object); });
+  }
+
+  // Enters only what nothing else refers to, which therefore is the adapter's own.
+  void look_into_state(PyObject* state, int depth = 0) {
+    if (Py_REFCNT(state) != 1 || depth > 4 || !(is_container(state) || is_array(state))) return;
+    each_referent(state, [&](PyObject* object) {
+      explain(object);
+      look_into_state(object, depth + 1);
+    });
+  }
+
+  std::unordered_map<PyObject*, Py_ssize_t> unexplained_;
+  AddressSet counted_;
+};
+
+}  // namespace
+
+nb::dict outside_references(const Capture& capture) {
+  Counter counter(capture);
+  counter.explain_by_holders(capture);
+  for (const Capture* each = Capture::newest; each; each = each->older) {
+    counter.explain_by_capture(*each);
+  }
+  return counter.result();
+}
+
+}  // namespace simsnap

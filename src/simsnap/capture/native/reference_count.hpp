@@ -1,0 +1,12 @@
+// Finds the captured objects that the program also refers to from outside the simulation.
+#pragma once
+
+#include "capture.hpp"
+
+namespace simsnap {
+
+// By id, how many references to an object come neither from the simulation nor from a snapshot;
+// absent if none. It covers the entries, and the arrays that own the memory of array entries.
+nb::dict outside_references(const Capture& capture);
+
+}  // namespace simsnap
