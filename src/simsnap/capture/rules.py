@@ -56,7 +56,9 @@ class Rule:
     @property
     def stays(self) -> bool:
         """Whether a restore leaves it in its place, even one that came after the save."""
-        return self.kind == Kind.ALONE or (isinstance(self.adapter, Standard) and self.adapter.stays)
+        return self.kind == Kind.ALONE or (
+            isinstance(self.adapter, Standard) and self.adapter.stays
+        )
 
     @property
     def is_engine(self) -> bool:

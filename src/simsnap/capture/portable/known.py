@@ -57,7 +57,13 @@ def code_digest(code: types.CodeType) -> str:
         for each in code.co_consts
         if not isinstance(each, frozenset)  # Its repr depends on the hash seed.
     ]
-    parts = (getattr(code, "co_qualname", code.co_name), code.co_code, code.co_names, code.co_freevars, values)
+    parts = (
+        getattr(code, "co_qualname", code.co_name),
+        code.co_code,
+        code.co_names,
+        code.co_freevars,
+        values,
+    )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -109,7 +109,9 @@ class OverTable(Standard):
         self._start = start
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        table = next((each for each in gc.get_referents(obj) if isinstance(each, self._bases)), None)
+        table = next(
+            (each for each in gc.get_referents(obj) if isinstance(each, self._bases)), None
+        )
         remaining = operator.length_hint(obj)
         if table is not None and not remaining:
             try:
