@@ -77,18 +77,15 @@ bool is_known_plain(std::string_view type) {
 }  // namespace
 
 AddressSpace::AddressSpace() {
-  auto reserved = arena::reserved(), used = arena::used();
+  // Pairs of indices could fall in the arena's unused end, and no pointer does.
+  const uintptr_t unused = uintptr_t(arena::used().data() + arena::used().size());
+  const uintptr_t unused_end = uintptr_t(arena::mapped().data() + arena::mapped().size());
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     uintptr_t begin, end;
     std::sscanf(line.c_str(), "%lx-%lx", &begin, &end);
-    // Most of the arena is only reserved, and so large that pairs of indices would fall in it.
-    uintptr_t unused = uintptr_t(used.data() + used.size());
-    if (begin <= unused && unused < end) {
-      ranges_.emplace_back(begin, unused);
-      begin = uintptr_t(reserved.data() + reserved.size());
-    }
-    if (begin < end) ranges_.emplace_back(begin, end);
+    if (begin < unused) ranges_.emplace_back(begin, std::min(end, unused));
+    if (end > unused_end) ranges_.emplace_back(std::max(begin, unused_end), end);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,7 +14,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <stdexcept>
+#include <new>
 
 extern "C" {
 void* __libc_malloc(size_t);
@@ -45,8 +46,12 @@ struct alignas(16) Head {
   Random random;
 };
 
+constexpr size_t least_growth = 16 << 20;
+// Larger sizes have no size class.
+constexpr size_t largest_block = size_t(1) << 46;
+
 Head* head;
-size_t reserved_size;
+size_t mapped_size;
 bool inside;
 std::atomic_flag busy;
 struct {
@@ -76,7 +81,7 @@ size_t capacity(uint32_t size_class) {
 }
 
 char* base() { return reinterpret_cast<char*>(head); }
-bool owns(const void* block) { return uintptr_t(block) - uintptr_t(head) < reserved_size; }
+bool owns(const void* block) { return uintptr_t(block) - uintptr_t(head) < mapped_size; }
 bool serves(const void* caller) { return inside && !is_system_code(caller); }
 
 Header* header_of(const void* block) {
@@ -84,8 +89,23 @@ Header* header_of(const void* block) {
   return header->use == Use::alias ? header->next : header;
 }
 
+void* map_near(void* address, size_t size) {
+  return mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+bool grow_to(size_t size) {
+  const size_t more = (size - mapped_size + least_growth - 1) / least_growth * least_growth;
+  void* memory = map_near(base() + mapped_size, more);
+  if (memory == base() + mapped_size) {
+    mapped_size += more;
+    return true;
+  }
+  if (memory != MAP_FAILED) munmap(memory, more);
+  return false;
+}
+
 void* allocate(size_t size) {
-  if (size > reserved_size) return nullptr;
+  if (size > largest_block) return nullptr;
   uint32_t size_class = class_for(size);
   Header* header;
   {
@@ -94,7 +114,8 @@ void* allocate(size_t size) {
       head->free[size_class] = header->next;
     } else {
       size_t end = head->used + sizeof(Header) + capacity(size_class);
-      if (end > reserved_size) return nullptr;
+      // With room to spare if it can be had: the next snapshot after a growth shares no pages.
+      if (end > mapped_size && !grow_to(end + end / 2) && !grow_to(end)) return nullptr;
       header = reinterpret_cast<Header*>(base() + head->used);
       head->used = end;
     }
@@ -107,7 +128,7 @@ void* allocate(size_t size) {
 void* allocate_aligned(size_t alignment, size_t size, const void* caller) {
   if (!serves(caller)) return __libc_memalign(alignment, size);
   if (alignment <= alignof(Header)) return allocate(size);
-  void* whole = size < reserved_size ? allocate(size + alignment) : nullptr;
+  void* whole = size < largest_block ? allocate(size + alignment) : nullptr;
   if (!whole) return nullptr;
   Header* alias = reinterpret_cast<Header*>((uintptr_t(whole) + alignment) & -alignment) - 1;
   *alias = {.next = header_of(whole), .size_class = 0, .use = Use::alias};
@@ -149,21 +170,21 @@ void with_generator(Call call) {
 
 }  // namespace
 
-void reserve() {
+// Address space that is only reserved still counts against `ulimit -v`, and under strict overcommit
+// against the whole machine. So the arena starts small, in the wide gap between the C library's
+// heap and the libraries, where it can grow in place.
+void start() {
   dl_iterate_phdr(note_system_code, nullptr);
-  for (size_t size = size_t(1) << 37; size >= size_t(1) << 28; size /= 2) {
-    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) continue;
-    head = static_cast<Head*>(memory);
-    head->used = sizeof(Head);
-    reserved_size = size;
-    return srand(1);
-  }
-  throw std::runtime_error("cannot reserve address space for SOFA's heap");
+  const uintptr_t middle = uintptr_t(sbrk(0)) / 2 + system_code[0].begin / 2;
+  void* memory = map_near(reinterpret_cast<void*>(middle & -least_growth), least_growth);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  head = static_cast<Head*>(memory);
+  head->used = sizeof(Head);
+  mapped_size = least_growth;
+  srand(1);
 }
 
-Bytes reserved() { return {base(), reserved_size}; }
+Bytes mapped() { return {base(), mapped_size}; }
 Bytes used() { return {base(), head->used}; }
 Random& random_state() { return head->random; }
 

@@ -9,8 +9,9 @@ namespace simsnap::arena {
 
 using Bytes = std::span<char>;
 
-void reserve();
-Bytes reserved();
+void start();
+// It grows in place, and never shrinks.
+Bytes mapped();
 Bytes used();
 
 // Chooses where `malloc` takes memory from, while it lives. Only what changes the scene runs in

@@ -21,7 +21,11 @@ uint64_t libraries_loaded() {
 
 }  // namespace
 
-Images::Images() : heap_(arena::reserved().data(), arena::reserved().size()) {}
+Region& Images::heap() {
+  const arena::Bytes mapped = arena::mapped();
+  if (mapped.size() != heap_size_) heap_.emplace(mapped.data(), heap_size_ = mapped.size());
+  return *heap_;
+}
 
 void Images::start() {
   files_.adopt();
@@ -35,13 +39,13 @@ bool Images::complete(int ignored) const {
 }
 
 int64_t Images::save() {
-  saved_[++last_id_] = {heap_.save(arena::used().size()), statics_.save(), files_.positions()};
+  saved_[++last_id_] = {heap().save(arena::used().size()), statics_.save(), files_.positions()};
   return last_id_;
 }
 
 void Images::restore(int64_t id) {
   const Saved& saved = saved_.at(id);
-  heap_.restore(saved.heap);
+  heap().restore(saved.heap);
   statics_.restore(saved.statics);
   files_.seek(saved.positions);
 }

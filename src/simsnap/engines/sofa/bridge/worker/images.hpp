@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "open_files.hpp"
@@ -13,7 +14,6 @@ namespace simsnap {
 
 class Images {
  public:
-  Images();
   // Call once the scene is loaded, with its plugins and files.
   void start();
 
@@ -32,9 +32,13 @@ class Images {
     OpenFiles::Positions positions;
   };
 
+  // Over all of the arena, however it has grown.
+  Region& heap();
+
   // Members are built in this order, so that the descriptors of `heap_` count as the worker's.
-  Region heap_;
-  std::shared_ptr<const Image> empty_ = heap_.save(0);
+  std::optional<Region> heap_;
+  size_t heap_size_ = 0;
+  std::shared_ptr<const Image> empty_ = heap().save(0);
   OpenFiles files_;
   Statics statics_;
   uint64_t libraries_ = 0;

@@ -108,6 +108,8 @@ Serve* open_scene_library(const char* path) {
       answer(done, reply.bytes());
     } catch (const Refusal& refusal) {
       answer(refused, refusal.what());
+    } catch (const std::bad_alloc&) {
+      answer(failed, "it ran out of memory; if `ulimit -v` is set, raise it");
     } catch (const std::exception& error) {
       answer(failed, error.what());
     }
@@ -128,7 +130,7 @@ int main(int count, char** arguments) try {
   if (count != 2) throw std::runtime_error("usage: worker SCENE_LIBRARY");
   signal(SIGCHLD, SIG_IGN);
   simsnap::watch_channel();
-  simsnap::arena::reserve();
+  simsnap::arena::start();
   simsnap::run(simsnap::open_scene_library(arguments[1]));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
