@@ -7,7 +7,12 @@ from simsnap.capture.adapter import Adapter
 
 def adapter_for(subject: object) -> Adapter | None:
     """The adapter for scenes."""
-    from simsnap.engines.sofa.adapter import SceneAdapter
     from simsnap.engines.sofa.scene import Scene
 
-    return SceneAdapter() if isinstance(subject, type) and issubclass(subject, Scene) else None
+    if not (isinstance(subject, type) and issubclass(subject, Scene)):
+        return None
+    from simsnap.engines.sofa.adapter import SceneAdapter
+    from simsnap.engines.sofa.compat import GATE
+
+    GATE.tier()
+    return SceneAdapter()

@@ -8,7 +8,7 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.sofa import proposal, records, wire
-from simsnap.engines.sofa.build import bridge
+from simsnap.engines.sofa.compat import GATE
 from simsnap.engines.sofa.history import History, Jump
 from simsnap.engines.sofa.moment import Moment, check_replay
 from simsnap.engines.sofa.run import Identity, Run, check_identity
@@ -33,7 +33,7 @@ class SceneAdapter(Adapter):
 
     def engine(self, obj: Scene, state: Moment | None) -> Engine:
         method = "replay" if state and state.verdict.replay_because else "fields"
-        return Engine("SOFA", bridge().install.version, method=method)
+        return GATE.engine(method)
 
     def describe(self, obj: Scene, state: Moment, writer: Writer) -> Node:
         fields, reason = state.verdict
