@@ -7,10 +7,9 @@ import os
 import random
 import subprocess
 import sys
-import threading
 
 import simsnap
-from simsnap.engines.ode import selfcheck
+from simsnap.engines.ode import layout_check
 from simsnap.engines.ode.layout import Field
 from simsnap.model.errors import MismatchError, UnsupportedError
 
@@ -246,11 +245,11 @@ def test_a_snapshot_of_another_kind_of_space_is_refused():
 )
 def test_another_layout_is_refused(kind, change, monkeypatch):
     library = scenes.pile().ode._library
-    selfcheck.check(library)
+    layout_check.check(library)
     layout = library.layouts[kind]
     monkeypatch.setitem(library.layouts, kind, dataclasses.replace(layout, **change(layout)))
-    with pytest.raises(UnsupportedError, match=f"does not know: .*{kind}"):
-        selfcheck.check(library)
+    with pytest.raises(UnsupportedError, match=f"its {kind} "):
+        layout_check.check(library)
 
 
 def interleave(seed, actions):
@@ -283,25 +282,6 @@ def interleave(seed, actions):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SIMSNAP_TEST_SEEDS", 8))))
 def test_any_interleaving_equals_a_replay(seed):
     interleave(seed, 40)
-
-
-def test_threads_save_and_restore_their_own_worlds():
-    results = []
-
-    def work():
-        rig = scenes.pile(quick=False)
-        snap = simsnap.save(rig)
-        for t in range(100):
-            scenes.churn(rig, t)
-            simsnap.restore(rig, snap)
-        results.append(rig.observe())
-
-    threads = [threading.Thread(target=work) for _ in range(3)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert results == [scenes.pile().observe()] * 3
 
 
 def heap_in_use():

@@ -8,6 +8,11 @@ from types import ModuleType
 from simsnap.capture.adapter import Adapter
 
 
+def is_pyode(module: object) -> bool:
+    """Many programs have a module of their own called `ode`."""
+    return hasattr(module, "_geom_c2py_lut")
+
+
 def adapter_for(subject: type | ModuleType) -> Adapter | None:
     if not isinstance(subject, type):
         return None
@@ -15,8 +20,7 @@ def adapter_for(subject: type | ModuleType) -> Adapter | None:
 
     if issubclass(subject, Handles):
         return HandlesAdapter()
-    # Many programs have a module of their own called `ode`.
-    if hasattr(sys.modules.get("ode"), "_geom_c2py_lut"):
+    if is_pyode(sys.modules.get("ode")):
         from simsnap.engines.ode import pyode
 
         return pyode.adapter_for(subject)
@@ -35,3 +39,7 @@ def on_import(module: ModuleType) -> None:
         from simsnap.engines.ode import provision
 
         provision.watch_library(module)
+    elif is_pyode(module):
+        from simsnap.engines.ode import wrappers
+
+        wrappers.watch_from_import()

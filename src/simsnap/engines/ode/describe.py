@@ -25,6 +25,8 @@ import numpy as np
 LAYOUT = 1
 #: Stands for a pointer to something of the user's that the snapshot does not hold.
 ELSEWHERE = "a pointer outside the snapshot"
+#: What a joint last wrote into a feedback structure that is elsewhere.
+FORCES = "feedback_forces"
 
 Table = dict[str, np.ndarray]
 
@@ -37,6 +39,7 @@ def describe(
     inventory: Inventory, writer: Writer, classes: Mapping[int, str] | None = None
 ) -> Component:
     """`classes` names, by address, the PyODE objects that the simulation holds."""
+    inventory.state.require_still_scenery()
     columns = {kind: _stored(inventory, kind) for kind in inventory.addresses}
     _add_joint_orders(inventory, columns)
     _add_geom_orders(inventory, columns)
@@ -78,6 +81,8 @@ def _stored(inventory: Inventory, kind: str) -> Table:
     for name, each in inventory.library.layouts[kind].fields.items():
         column = inventory.column(kind, name)
         table[name] = inventory.numbered(column) if each.type == REFERENCE else column.copy()
+    if kind == "world":
+        table["thread_limits"] = fields.all_thread_limits(table["thread_limits"])
     return table
 
 
@@ -202,6 +207,8 @@ class _Kind:
                 links.append(link)
             else:
                 internal[name] = ELSEWHERE
+                if name == "feedback" and (forces := self.inventory.feedback.get(address)):
+                    internal[FORCES] = joint_fields.forces_in(forces).copy()
             self.table[name][row] = 0
         if self.classes and address in self.classes:
             internal["wrapper"] = self.classes[address]

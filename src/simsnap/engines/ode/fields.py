@@ -20,6 +20,8 @@ from simsnap.engines.ode.layout import (
     vectors,
 )
 
+import numpy as np
+
 
 def _auto_disable(offset: int) -> dict[str, Field]:
     return {
@@ -31,6 +33,18 @@ def _auto_disable(offset: int) -> dict[str, Field]:
 
 
 _DAMPING = "linear_damping angular_damping damped_speed_squared damped_spin_squared max_spin"
+
+
+# On threads for the islands, for stepping one, and for its solver. Only later releases have the
+# last two; these are their defaults.
+_THREAD_LIMITS = (0, 0, 1)
+
+
+def all_thread_limits(limits: np.ndarray) -> np.ndarray:
+    """Each world's three limits, so that its tree is the same on every release."""
+    whole = np.full((len(limits), len(_THREAD_LIMITS)), _THREAD_LIMITS, np.uint32)
+    whole[:, : limits.shape[1]] = limits[:, : len(_THREAD_LIMITS)]
+    return whole
 
 
 def world_layout(extra: int) -> Layout:

@@ -10,6 +10,7 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.ode import _native, matching, parts
+from simsnap.engines.ode.compat import confirmed, gate_for
 from simsnap.engines.ode.describe import describe
 from simsnap.engines.ode.fields import CODES
 from simsnap.engines.ode.inventory import Inventory
@@ -17,7 +18,6 @@ from simsnap.engines.ode.joint_fields import JOINTS
 from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.library import class_of, is_mapped
 from simsnap.engines.ode.rebuild import Rebuild
-from simsnap.engines.ode.selfcheck import confirmed
 from simsnap.engines.ode.tables import Tables
 from simsnap.model.errors import MismatchError, SnapshotError
 from simsnap.model.snapshot import Engine
@@ -160,7 +160,7 @@ class HandlesAdapter(Adapter):
         obj._scene.restore(state)
 
     def engine(self, obj: Handles, state: Any) -> Engine:
-        return obj._library.engine
+        return gate_for(obj._library.path).engine()
 
     def describe(self, obj: Handles, state: _native.State, writer: Writer) -> Node:
         node = describe(Inventory(obj._library, state), writer)

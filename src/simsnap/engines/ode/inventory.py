@@ -40,6 +40,11 @@ class Inventory:
     def numbers(self) -> dict[int, int]:
         return {address: number for number, (_, _, address) in enumerate(self.objects())}
 
+    @cached_property
+    def feedback(self) -> dict[int, bytes]:
+        """The contents of the joints' feedback structures, by joint."""
+        return self.state.feedback()
+
     def paths(self) -> dict[int, str]:
         return {address: f"{kind}/{row}" for kind, row, address in self.objects()}
 

@@ -19,6 +19,8 @@ from simsnap.engines.ode.layout import (
     vectors,
 )
 
+import numpy as np
+
 ARENA_SIZE, ARENA_HEADER = 16384, 16
 FEEDBACK_SIZE = 128
 JOINT_IN_GROUP, JOINT_NEEDS_TWO_BODIES = 1, 4
@@ -26,6 +28,11 @@ JOINT_IN_GROUP, JOINT_NEEDS_TWO_BODIES = 1, 4
 FIRST_END, END_SIZE = 56, 24
 
 _MOTOR = "velocity max_force low_stop high_stop fudge cfm stop_erp stop_cfm bounce"
+
+
+def forces_in(feedback: np.ndarray | bytes) -> np.ndarray:
+    """The two forces and two torques in the bytes of a `dJointFeedback`, as a view."""
+    return np.frombuffer(feedback).reshape(4, 4)[:, :3]
 
 
 def _motors(offset: int, *names: str) -> dict[str, Field]:

@@ -7,19 +7,20 @@ import functools
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterable
 from typing import Any
 
+from simsnap.engines._kit.gate import Unconfirmed
 from simsnap.engines.ode import _native
 from simsnap.engines.ode.fields import layouts
 from simsnap.engines.ode.layout import Layout
-from simsnap.model.errors import UnsupportedError
-from simsnap.model.snapshot import Engine
 
 import numpy as np
 
-# ODE cannot say its version. Its autotools build names the file by interface, not by release.
-_RELEASES = {"8.0.2": "0.16.2", "8.2.0": "0.16.6"}
+#: Held while a library or a binding is hooked and confirmed, which must happen only once.
+FIRST_USE = threading.RLock()
+
 _NEEDED = {"ODE_double_precision", "ODE_EXT_opcode"}
 _UNKNOWN = {"ODE_OPC_16bit_indices"}
 
@@ -87,6 +88,15 @@ def class_of(address: int) -> tuple[str, str]:
     return (file, vtable[1]) if vtable else ("", "")
 
 
+def configuration(path: str) -> set[str]:
+    """The options that the library at `path` was built with; none if it does not say."""
+    ask = getattr(ctypes.CDLL(path), "dGetConfiguration", None)
+    if ask is None:
+        return set()
+    ask.restype = ctypes.c_char_p
+    return set(ask().decode().split())
+
+
 class Library:
     """Watches the library's allocations from now on. Get one by `watched` or `confirmed`."""
 
@@ -94,24 +104,17 @@ class Library:
         self.path = path
         self._dll = ctypes.CDLL(path)
         self._functions: dict[str, Any] = {}
-        options = set(ctypes.string_at(self.call("dGetConfiguration")).decode().split())
+        options = configuration(path)
+        if "ODE_single_precision" in options:
+            raise Unconfirmed(f"{path} computes in single precision")
         if sys.maxsize < 2**32 or options & _UNKNOWN or not options >= _NEEDED:
-            raise self.unknown(f"it is configured as {' '.join(sorted(options))}")
+            raise Unconfirmed(f"{path} is configured as '{' '.join(sorted(options))}'")
         self.has_assertions = "ODE_EXT_no_debug" not in options
         limits_threads = hasattr(self._dll, "dWorldSetSteppingThreadingParameters")
         self.layouts: dict[str, Layout] = layouts(8 if limits_threads else 0)
         self.native = _native.Engine.watch(path, [each.size for each in self.layouts.values()])
         #: The two vtables of the store for each of ODE's ways to keep face angles.
         self.angle_stores: list[bytes] = []
-        number = os.path.basename(path).partition(".so.")[2] or "unnumbered"
-        assertions = " with assertions" if self.has_assertions else ""
-        self.engine = Engine("ODE", _RELEASES.get(number, number) + assertions)
-
-    def unknown(self, reason: str) -> UnsupportedError:
-        return UnsupportedError(
-            f"{self.path} is a build of ODE that simsnap does not know: {reason}. "
-            "Use ODE 0.16 in double precision, as Debian and conda-forge build it"
-        )
 
     def call(self, name: str, *arguments: Any) -> int:
         """Call a function whose result, if it is used, is a pointer or an integer."""
@@ -119,7 +122,7 @@ class Library:
             try:
                 function = self._functions[name] = self._dll[name]
             except AttributeError:
-                raise self.unknown(f"it lacks {name}") from None
+                raise Unconfirmed(f"{self.path} lacks {name}") from None
             function.restype = ctypes.c_uint64
         result: int = function(*map(_argument, arguments))
         return result
@@ -154,10 +157,10 @@ _watched = functools.cache(Library)
 
 def watched(path: str) -> Library:
     """The library, whose layout has not been confirmed yet."""
-    return _watched(os.path.realpath(path))
+    with FIRST_USE:
+        return _watched(os.path.realpath(path))
 
 
-def path_behind(file: str) -> str:
-    """The ODE library that a loaded extension module is linked with."""
-    function = ctypes.cast(ctypes.CDLL(file).dWorldCreate, ctypes.c_void_p)
-    return symbol_at(function.value or 0)[0]
+def path_behind(function: Any) -> str:
+    """The library that a ctypes function is in."""
+    return symbol_at(ctypes.cast(function, ctypes.c_void_p).value or 0)[0]

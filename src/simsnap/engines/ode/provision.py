@@ -8,7 +8,7 @@ import ctypes.util
 from pathlib import Path
 from types import ModuleType
 
-from simsnap.engines.ode.library import symbol_at, watched
+from simsnap.engines.ode.library import path_behind, watched
 from simsnap.model.errors import UnsupportedError
 
 _SPEC = "libode >=0.16.2,<=0.16.6"
@@ -36,7 +36,6 @@ def offer_library() -> None:
 
 def watch_library(odepy: ModuleType) -> None:
     """Know of every object from the start, so as to tell a stale handle from a live one."""
-    function = ctypes.cast(odepy.dWorldCreate, ctypes.c_void_p)
     # An unknown build is refused when it is saved, not when it is imported.
     with contextlib.suppress(UnsupportedError):
-        watched(symbol_at(function.value or 0)[0])
+        watched(path_behind(odepy.dWorldCreate))

@@ -7,7 +7,7 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.engines.ode import _native, wrappers
-from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET
+from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET, forces_in
 from simsnap.engines.ode.layout import REFERENCE, Field
 from simsnap.engines.ode.library import memory
 from simsnap.engines.ode.pyode_world import WorldAdapter, is_covered, load_of
@@ -74,8 +74,10 @@ class _Wrapper(Adapter):
 
 class _Geom(_Wrapper):
     def held_by(self, obj: Any, state: Any, capture: Any) -> None:
-        if _native.is_loose(obj) and not is_covered(obj):
-            raise UnsupportedError("PyODE's geoms are saved with a World; add it to the simulation")
+        if _native.is_loose(obj) and not is_covered(obj, capture):
+            raise UnsupportedError(
+                "PyODE's geoms are saved with their World; add it to the simulation"
+            )
 
 
 class _Joint(_Wrapper):
@@ -98,7 +100,7 @@ class _Joint(_Wrapper):
         links = super().describe(obj, state, writer).links
         if state[1] is None or not links:
             return Component("", "", links=links)
-        forces = np.frombuffer(state[1]).reshape(4, 4)[:, :3].copy()
+        forces = forces_in(state[1]).copy()
         return Component("", "", (Datum.of(_FEEDBACK, forces),), links)
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
@@ -120,7 +122,14 @@ class _Group(_Wrapper):
 
 class _Data(_Wrapper):
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        """A heightfield keeps the callback that it was built with."""
+        """A heightfield that asks a callback for its heights points at `(callback, argument)`."""
+        source = references.get("source") if isinstance(references, dict) else None
+        if source is None or not isinstance(obj, pyode.HeightfieldData):
+            return
+        if type(source) is not tuple or len(source) != 2 or not callable(source[0]):
+            raise FormatError("its source of heights is not a callback with its argument")
+        wrappers.library().view("heightfield_data", _handle(obj), "user_data")[...] = id(source)
+        set_fields(obj, {"source": source})
 
 
 _MASS = {

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.engines.ode import _native, wrappers
+from simsnap.engines.ode import _native, pyode_kinds, wrappers
+from simsnap.engines.ode.compat import gate_for
 from simsnap.engines.ode.describe import describe
 from simsnap.engines.ode.errors import UnknownGroup
 from simsnap.engines.ode.fields import CODES
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.layout import GEOMS, MESH_DATA
+from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.pyode_load import Load, classes_of
 from simsnap.engines.ode.tables import Tables
 from simsnap.engines.ode.wrappers import fields_of, library, pyode, set_fields
@@ -36,23 +38,41 @@ class Saved:
     fields: list[tuple[Any, dict[str, Any]]]
     #: Each group with its joints: the wrapper, its handle and its feedback.
     groups: list[tuple[Any, list[tuple[Any, int, bytes | None]]]]
+    #: The addresses of the world and of those in `apart` that are not another world's.
+    roots: set[int]
+    kinds_used: pyode_kinds.KindsUsed
+    #: The snapshot that this is a part of, once that is whole.
+    capture: weakref.ref[Any] | None = None
     #: The restore from a tree for which this is the backup.
     load: Load | None = None
 
 
-# A restore from a tree saves the simulation first, which is how `load` learns what is in it.
-_latest: weakref.WeakValueDictionary[int, Saved] = weakref.WeakValueDictionary()
+class _Latest(threading.local):
+    """This thread's latest save of each world.
+
+    A restore from a tree saves the simulation first, which is how `load` learns what is in it.
+    """
+
+    def __init__(self) -> None:
+        self.saved: weakref.WeakValueDictionary[int, Saved] = weakref.WeakValueDictionary()
+
+
+_latest = _Latest()
 _counted: dict[weakref.ref[Any], object] = {}
 
 
-def is_covered(geom: object) -> bool:
-    """Whether the latest save of some world took in this space or loose geom."""
-    return any(each is geom for saved in _latest.values() for each in saved.apart)
+def is_covered(geom: object, capture: object) -> bool:
+    """Whether a world in the snapshot that is being taken has this space or loose geom."""
+    return any(
+        _handle(geom) in saved.roots
+        for saved in _latest.saved.values()
+        if saved.capture is None or saved.capture() is capture
+    )
 
 
 def load_of(world: object) -> Load:
     """The restore from a tree that is under way."""
-    load = _latest[_handle(world)].load
+    load = _latest.saved[_handle(world)].load
     assert load is not None
     return load
 
@@ -88,7 +108,7 @@ def _saved(world: Any, apart: list[Any]) -> tuple[_native.Scene, _native.State]:
     try:
         return scene, scene.save()
     except UnknownGroup:
-        for group in wrappers.all_groups():
+        for group in wrappers.find_groups():
             native.add_group(group)
     return scene, scene.save()
 
@@ -102,7 +122,7 @@ def _wrappers(state: _native.State, apart: list[Any]) -> dict[int, Any]:
     found = wrappers.by_address(saved("body", "body") + saved(GEOMS[0], GEOMS[-1]))
     others, known = saved("group", "group"), {_handle(each): each for each in apart}
     if not known.keys() >= set(others):
-        known |= wrappers.all_groups()
+        known = wrappers.find_groups(others) | known
     others += saved(*MESH_DATA)
     return found | {address: known[address] for address in others if address in known}
 
@@ -110,7 +130,7 @@ def _wrappers(state: _native.State, apart: list[Any]) -> dict[int, Any]:
 def _keep_orphans(world: Any, saved: Saved) -> None:
     """A body from outside the simulation, dropped since the save, must not be dropped again."""
     wrappers.orphans.pop(_handle(world), None)
-    if unheld := set(map(id, _native.only_held_by_snapshots())):
+    if unheld := set(_native.only_held_by_snapshots()):
         found = {_handle(each): each for each, _ in saved.fields if id(each) in unheld}
         if found:
             wrappers.orphans[_handle(world)] = found
@@ -121,7 +141,7 @@ class WorldAdapter(Adapter):
 
     def save(self, obj: Any, objects: list[Any]) -> tuple[Saved, None]:  # type: ignore[override]
         library()
-        _native.withdraw_abandoned(False)
+        _native.withdraw_abandoned(obj)
         apart = _apart(objects)
         scene, state = _saved(obj, apart)
         held = _wrappers(state, apart).values()
@@ -133,14 +153,18 @@ class WorldAdapter(Adapter):
             joints = fields_of(group)["joints"]
             fields += [(joint, fields_of(joint)) for joint in joints]
             groups.append((group, [(j, _handle(j), wrappers.feedback_of(j)) for j in joints]))
-        saved = _latest[_handle(obj)] = Saved(scene, state, objects, apart, fields, groups)
+        roots, kinds_used = set(state.roots), _native.kinds_used(obj)
+        saved = Saved(scene, state, objects, apart, fields, groups, roots, kinds_used)
+        _latest.saved[_handle(obj)] = saved
         return saved, None
 
     def held_by(self, obj: Any, state: Saved, capture: Any) -> None:
+        state.capture = weakref.ref(capture)
         if (key := weakref.ref(capture, _counted.pop)) not in _counted:
             _counted[key] = _native.count_references(capture, state)
 
     def ready(self, obj: Any, state: Saved) -> None:
+        _native.collect_if_due(obj)
         state.scene.ready(state.state)
 
     def restore(self, obj: Any, state: Saved) -> None:
@@ -148,32 +172,41 @@ class WorldAdapter(Adapter):
             state.load.abandon()
         for group, _ in state.groups:
             wrappers.disown_joints(group)
-        state.scene.restore(state.state)
+        # The wrappers go first: another thread would take out a body that none holds yet.
         for wrapper, values in state.fields:
             set_fields(wrapper, values)
         for group, joints in state.groups:
             set_fields(group, {"joints": [joint for joint, _, _ in joints]})
+        _keep_orphans(obj, state)
+        state.scene.restore(state.state)
+        for _, joints in state.groups:
             for joint, handle, feedback in joints:
                 wrappers.set_handle(joint, handle)
                 wrappers.set_feedback(joint, feedback)
-        _keep_orphans(obj, state)
+        _native.set_kinds_used(obj, state.kinds_used)
 
     def engine(self, obj: Any, state: Any) -> Engine:
-        return library().engine
+        return gate_for(library().path).engine()
 
     def addresses(self, obj: Any, state: Saved) -> Mapping[int, str | None]:
-        _native.collect_soon()
+        _native.collect_soon(state.state)
         return Inventory(library(), state.state).paths()
 
     def describe(self, obj: Any, state: Saved, writer: Writer) -> Node:
-        return describe(Inventory(library(), state.state), writer, classes_of(state.inside))
+        node = describe(Inventory(library(), state.state), writer, classes_of(state.inside))
+        return replace(node, internal=node.internal + pyode_kinds.describe(state.kinds_used))
+
+    def check(self, obj: Any, node: Node) -> None:
+        now = Inventory(library(), _latest.saved[_handle(obj)].state)
+        pyode_kinds.check(obj, now.addresses.keys() & SPACES, node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        backup = _latest[_handle(obj)]
+        backup = _latest.saved[_handle(obj)]
         now = Inventory(library(), _saved(obj, backup.apart)[1])
-        _native.collect_soon()
+        _native.collect_soon(now.state)
         held = _wrappers(now.state, backup.apart)
         backup.load = Load(obj, Tables(library(), node), now, backup.inside, held)
+        _native.set_kinds_used(obj, pyode_kinds.read(node))
         return obj
 
     def locate(self, obj: Any, part: str) -> int:

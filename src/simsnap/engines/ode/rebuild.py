@@ -39,6 +39,7 @@ class Rebuild:
         classes: Mapping[int, str] | None = None,
     ) -> None:
         """`anchors` are addresses by number. `classes` is given if PyODE owns the objects."""
+        now.state.require_still_scenery()
         self.tables, self.now, self.library = tables, now, tables.library
         self.wrapped = classes is not None
         self.body_of = now.mapping(GEOMS, "body")
@@ -71,6 +72,7 @@ class Rebuild:
         for kind in self.tables.numbers:
             self._write_fields(kind, places)
         self._write_samples()
+        self._write_feedback()
         self._write_poses()
         self._link_worlds()
         self._link_joints()
@@ -83,7 +85,7 @@ class Rebuild:
             else:
                 broadphase.write(self.library, kind, address, parts, places)
         if self.tables.seed is not None:
-            self.library.call("dRandSetSeed", self.tables.seed)
+            self.library.native.restore_seed(self.addresses[0], self.tables.seed)
         return self.addresses
 
     def _take_apart(self) -> None:
@@ -195,6 +197,11 @@ class Rebuild:
                     if count:
                         memory(pointer, samples.nbytes).view(np.float64)[:] = samples.ravel()
                 start += count
+
+    def _write_feedback(self) -> None:
+        for number, forces in self.tables.feedback.items():
+            if not self.wrapped and (pointer := self.pointers.get((number, "feedback"))):
+                joint_fields.forces_in(memory(pointer, joint_fields.FEEDBACK_SIZE))[:] = forces
 
     def _write_poses(self) -> None:
         for kind, table in self.tables.each(GEOMS):

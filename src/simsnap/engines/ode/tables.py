@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from simsnap.engines.ode import broadphase, coherence, fields, joint_fields, meshes
 from simsnap.engines.ode.broadphase import Parts
-from simsnap.engines.ode.describe import LAYOUT, Table
+from simsnap.engines.ode.describe import FORCES, LAYOUT, Table
 from simsnap.engines.ode.fields import KINDS, POSE
 from simsnap.engines.ode.joint_fields import JOINTS
 from simsnap.engines.ode.layout import GEOMS, REFERENCE, SPACES, Field
@@ -61,6 +61,14 @@ class Tables:
             raise FormatError("a named handle is not among the snapshot's objects")
         if self.seed is not None and not 0 <= self.seed < 2**32:
             raise FormatError("ODE's random seed does not fit in 32 bits")
+        if self.seed is not None and "world" not in present:
+            raise FormatError("it has a random seed and no world")
+        self.feedback = {
+            number: self.nodes[number].array(FORCES, np.float64, (4, 3))
+            for kind in JOINTS
+            for number in self.numbers.get(kind, ())
+            if self.nodes[number].get(FORCES) is not None
+        }
         self._check_bodies(present)
         self._check_joints()
         self._check_geoms()
@@ -108,9 +116,8 @@ class Tables:
             elif each.shown:
                 column = np.array([row.value(name, float) for row in node.components])
             elif name == "thread_limits":
-                # Their count differs between releases, which a forced restore may cross.
                 column = node.array(name, dtype, (len(node.components), None))
-                column = np.resize(column.T, (*each.shape, len(node.components))).T
+                column = fields.all_thread_limits(column)[:, : each.shape[0]]
             else:
                 column = node.array(name, dtype, (len(node.components), *each.shape))
             _require(self._fits(each, column), kind, f"has an impossible {name}")

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
-import gc
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from simsnap.engines.ode import _native
+from simsnap.engines.ode.compat import confirmed, gate_for, pyode_library
 from simsnap.engines.ode.fields import layouts
 from simsnap.engines.ode.joint_fields import FEEDBACK_SIZE, JOINT_IN_GROUP, JOINTS
 from simsnap.engines.ode.layout import GEOMS, SPACES
-from simsnap.engines.ode.library import Library, path_behind, read_word, write_word
-from simsnap.engines.ode.selfcheck import confirmed
+from simsnap.engines.ode.library import FIRST_USE, Library, read_word, write_word
 from simsnap.model.errors import UnsupportedError
 
 pyode: Any = sys.modules["ode"]
@@ -186,25 +186,39 @@ def moved_callback() -> int:
     return int(library().view("body", _native.handle_of(body), "moved_callback"))
 
 
-def all_groups() -> dict[int, Any]:
-    """Slow, but finds the joint groups that the simulation does not hold, such as globals."""
-    groups = (each for each in gc.get_objects() if issubclass(type(each), pyode.JointGroup))
-    return {_native.handle_of(each): each for each in groups}
+def find_groups(wanted: Container[int] = ()) -> dict[int, Any]:
+    """Every joint group's address, with its wrapper if that is `wanted`.
+
+    Slow, but finds the groups that the simulation does not hold, such as globals.
+    """
+    return _native.find_wrappers(pyode.JointGroup, wanted)
+
+
+def watch_from_import() -> None:
+    """Know each world from its start. A build that needs a self-check waits for the first save."""
+    with contextlib.suppress(UnsupportedError):
+        gate = gate_for(pyode_library())
+        if gate.version in gate.tested:
+            library()
 
 
 @functools.cache
 def library() -> Library:
     """PyODE's library, once the layouts of both are confirmed."""
-    found = confirmed(path_behind(pyode.__file__))
-    _check_layout(found)
+    with FIRST_USE:
+        return _hooked()
+
+
+@functools.cache
+def _hooked() -> Library:
+    found = confirmed(pyode_library())
+    try:
+        _check_layout(found)
+    except (AttributeError, TypeError) as error:
+        raise _unknown(f"its classes are others ({error})") from None
     _native.watch_pyode(found.native, pyode)
-    gc.callbacks.append(_after_collection)
+    _native.watch_kinds(found.native, pyode.__file__)
     return found
-
-
-def _after_collection(phase: str, details: dict[str, int]) -> None:
-    if phase == "stop" and details["generation"] == 2:
-        _native.withdraw_abandoned(True)
 
 
 def _unknown(reason: str) -> UnsupportedError:

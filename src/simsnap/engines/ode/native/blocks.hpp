@@ -6,12 +6,14 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 namespace simsnap::ode {
 
 using Bytes = std::vector<std::byte>;
+struct Geom;
 
 // What is known of one address. Never deleted: the next allocation there takes it over.
 struct Block {
@@ -25,10 +27,7 @@ struct Block {
   bool alive = true;
   bool from_new = false;
 
-  struct Assets {
-    std::vector<Bytes> copies;  // Stand in for buffers of the user's that may be gone.
-    std::vector<std::weak_ptr<const Bytes>> saved;
-  };
+  struct Assets;
   std::unique_ptr<Assets> assets;
   Assets& own_assets();
   void* keep_copy(size_t buffer, std::span<const std::byte> contents);
@@ -42,6 +41,37 @@ struct Watched {
   Watched() = default;
   explicit Watched(Block* watched) : block(watched), birth(watched->birth) {}
   bool alive() const { return block && block->alive && block->birth == birth; }
+};
+
+// How a world uses the random seed; see seed.hpp.
+struct SeedUse {
+  bool stepped = false, quick = false;
+  // A restore that left the seed alone found the first, and wants the second.
+  std::optional<unsigned long> found;
+  unsigned long wanted = 0;
+};
+
+// A space that another has collided with, and a digest of its geoms; see scenery.hpp.
+struct Meeting : Watched {
+  uint64_t digest;
+
+  const Geom* space() const { return static_cast<const Geom*>(block->address); }
+};
+
+// The kinds of geoms and joints that a PyODE world's bodies have had, as one bit for each Kind.
+struct KindsUsed {
+  uint64_t ever = 0;
+  std::optional<uint64_t> at_first_step;
+};
+
+// What only a few blocks need.
+struct Block::Assets {
+  std::vector<Bytes> copies;  // Stand in for buffers of the user's that may be gone.
+  std::vector<std::weak_ptr<const Bytes>> saved;
+  SeedUse seed;
+  std::vector<Meeting> met;
+  std::optional<KindsUsed> kinds_used;    // Absent if the world is older than the watch.
+  std::shared_ptr<bool> collection_due;  // One for a PyODE world and its spaces.
 };
 
 // Held around everything below. ctypes releases the GIL, so ODE may allocate on any thread.

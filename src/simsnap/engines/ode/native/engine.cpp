@@ -1,7 +1,5 @@
 #include "engine.hpp"
 
-#include "imports.hpp"
-
 namespace simsnap::ode {
 namespace {
 
@@ -11,24 +9,18 @@ constexpr const char* foreign_handlers =
     "ODE has allocation handlers of another program's (dSetAllocHandler, dSetFreeHandler), and "
     "simsnap needs its own there to bring destroyed objects back; do not set them";
 
-template <class Function>
-void bind(const Library& library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(library.find(name));
-  if (!function) throw Refusal(std::string("this build of ODE is unknown: it lacks ") + name);
-}
-
 int& count_in(World* world, Kind kind) {
   return kind == Kind::body ? world->body_count : world->joint_count;
 }
 
 }  // namespace
 
-Engine::Engine(const std::string& path, std::vector<size_t> sizes) : sizes_(std::move(sizes)) {
-  const Library library = Library::at(path);
+Engine::Engine(const Library& library, std::vector<size_t> sizes)
+    : seed(library), sizes_(std::move(sizes)) {
   void (*dSetAllocHandler)(decltype(on_allocate)*);
   void (*dSetFreeHandler)(decltype(on_free)*);
 #define BIND(name) bind(library, #name, name)
-  BIND(dAlloc), BIND(dFree), BIND(dRandGetSeed), BIND(dRandSetSeed);
+  BIND(dAlloc), BIND(dFree);
   BIND(dGetAllocHandler), BIND(dGetFreeHandler), BIND(dSetAllocHandler), BIND(dSetFreeHandler);
   BIND(dJointAttach), BIND(dJointGroupEmpty), BIND(dJointGetType);
   BIND(dGeomSetBody), BIND(dSpaceRemove), BIND(dWorldCreate);
@@ -42,6 +34,7 @@ Engine::Engine(const std::string& path, std::vector<size_t> sizes) : sizes_(std:
   dSetFreeHandler(on_free);
   library.redirect("_Znwm", on_new);
   library.redirect("_ZdlPvm", on_delete);
+  seed.watch_steps(library);
 }
 
 void Engine::require_watching() const {

@@ -7,7 +7,9 @@
 #include <string>
 
 #include "blocks.hpp"
+#include "imports.hpp"
 #include "layout.hpp"
+#include "seed.hpp"
 
 namespace simsnap::ode {
 
@@ -15,6 +17,12 @@ namespace simsnap::ode {
 struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+template <class Function>
+void bind(const Library& library, const char* name, Function*& function) {
+  function = reinterpret_cast<Function*>(library.find(name));
+  if (!function) throw Refusal(std::string("this build of ODE is unknown: it lacks ") + name);
+}
 
 struct Member : Watched {
   Kind kind = Kind::world;
@@ -25,8 +33,8 @@ struct Member : Watched {
 
 class Engine {
  public:
-  // Starts to watch the allocations of the library at `path`. `sizes` is by Kind.
-  Engine(const std::string& path, std::vector<size_t> sizes);
+  // Starts to watch the library's allocations and steps. `sizes` is by Kind.
+  Engine(const Library& library, std::vector<size_t> sizes);
 
   // Refuses if the user has replaced the allocation handlers since.
   void require_watching() const;
@@ -44,11 +52,10 @@ class Engine {
   std::map<uintptr_t, size_t> angle_widths;
   // The joint groups that any scene has been told of.
   std::vector<Watched> groups;
+  Seed seed;
 
   void* (*dAlloc)(size_t);
   void (*dFree)(void*, size_t);
-  unsigned long (*dRandGetSeed)();
-  void (*dRandSetSeed)(unsigned long);
   void (*dJointAttach)(Joint*, Body*, Body*);
   void (*dJointGroupEmpty)(Group*);
   void (*dGeomSetBody)(Geom*, Body*);

@@ -1,5 +1,5 @@
 // The pointers and counts inside ODE 0.16's objects, in double precision on 64-bit machines.
-// Plain values are opaque here; fields.py names them, and selfcheck.py confirms both.
+// Plain values are opaque here; fields.py names them, and layout_check.py confirms both.
 #pragma once
 
 #include <cstddef>
@@ -13,9 +13,11 @@ enum class Kind : uint8_t {
   body,
   group,
   first_joint,
+  contact = first_joint + 3,
   last_joint = first_joint + 16,
   first_geom,
-  convex = first_geom + 6,
+  ray = first_geom + 5,
+  convex,
   transform,
   trimesh,
   heightfield,
@@ -36,6 +38,7 @@ inline bool is_space(Kind kind) { return kind >= Kind::simple_space && is_geom(k
 constexpr size_t pose_size = 128;
 constexpr size_t arena_size = 16384;
 constexpr size_t cell_size = 64;
+constexpr size_t feedback_size = 128;
 
 struct World;
 struct Body;
@@ -114,6 +117,12 @@ struct Arena {
   Arena* next;
   size_t used;
 };
+
+// Joints lie in an arena one after the other, each at a multiple of 16.
+inline uintptr_t aligned(uintptr_t address) { return (address + 15) & ~uintptr_t(15); }
+inline Joint* first_joint(const Arena* arena) {
+  return reinterpret_cast<Joint*>(aligned(reinterpret_cast<uintptr_t>(arena + 1)));
+}
 
 struct Group {
   size_t count;

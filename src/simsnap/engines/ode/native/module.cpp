@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "scene.hpp"
+#include "scenery.hpp"
 #include "wrappers.hpp"
 
 namespace nb = nanobind;
@@ -46,7 +47,7 @@ void bind_engine(nb::module_& module) {
       .def_static(
           "watch",
           [](const std::string& path, std::vector<size_t> sizes) {
-            return new Engine(path, std::move(sizes));
+            return new Engine(simsnap::Library::at(path), std::move(sizes));
           },
           nb::rv_policy::reference)
       .def_rw("angle_widths", &Engine::angle_widths)
@@ -68,6 +69,11 @@ void bind_engine(nb::module_& module) {
              auto lock = lock_blocks();
              engine.dispose();
            })
+      .def("restore_seed",
+           [](Engine& engine, uintptr_t world, unsigned long seed) {
+             auto lock = lock_blocks();
+             engine.seed.restore(static_cast<World*>(at(world)), seed);
+           })
       .def("world_around", [](Engine&, uintptr_t geom) {
         return uintptr_t(world_around(static_cast<Geom*>(at(geom))));
       });
@@ -77,6 +83,19 @@ void bind_scene(nb::module_& module) {
   nb::class_<State>(module, "State")
       .def_ro("seed", &State::seed)
       .def_ro("has_strangers", &State::has_strangers)
+      .def("require_still_scenery",
+           [](const State& state) {
+             if (state.scenery_had_changed) throw Refusal(changed_scenery);
+           })
+      .def("feedback",
+           [](const State& state) {
+             nb::dict forces;
+             for (auto& each : state.feedback) {
+               forces[nb::int_(uintptr_t(each.joint->address))] =
+                   nb::bytes(each.forces.data(), each.forces.size());
+             }
+             return forces;
+           })
       .def_prop_ro("roots",
                    [](const State& state) {
                      std::vector<uintptr_t> roots;
@@ -144,6 +163,8 @@ void bind_scene(nb::module_& module) {
 }
 
 void bind_blocks(nb::module_& module) {
+  module.def("watch_meetings",
+             [](const std::string& path) { watch_meetings(simsnap::Library::at(path)); });
   module.def("block_status", [](uintptr_t address) -> std::optional<std::pair<bool, size_t>> {
     auto lock = lock_blocks();
     const Block* block = find_block(at(address));
@@ -193,5 +214,6 @@ NB_MODULE(_native, module) {
   bind_scene(module);
   bind_blocks(module);
   bind_wrappers(module);
-  bind_abandoned(module);
+  bind_lifetime(module);
+  bind_kinds_used(module);
 }

@@ -4,6 +4,7 @@
 
 #include "buffers.hpp"
 #include "scene.hpp"
+#include "scenery.hpp"
 
 namespace simsnap::ode {
 namespace {
@@ -235,6 +236,15 @@ class Overwriter {
   std::vector<Live> live_;
 };
 
+// A structure that its joint no longer points to may have been freed.
+void write_feedback(const State& state) {
+  for (const auto& [joint, address, forces] : state.feedback) {
+    if (joint->alive && static_cast<Joint*>(joint->address)->feedback == address) {
+      std::memcpy(address, forces.data(), forces.size());
+    }
+  }
+}
+
 }  // namespace
 
 void Scene::ready(const State& state) const {
@@ -246,14 +256,16 @@ void Scene::ready(const State& state) const {
       throw Refusal("cannot restore from inside a collision callback");
     }
   }
+  if (scenery_has_changed(state)) throw Refusal(changed_scenery);
 }
 
 void Scene::restore(const State& state) {
   auto lock = lock_blocks();
   engine_.dispose();
   Isolation(engine_, state, wrapped_ ? never : state.taken);
+  write_feedback(state);
   Overwriter(engine_, state, wrapped_).run();
-  if (state.seed) engine_.dRandSetSeed(*state.seed);
+  if (state.seed) engine_.seed.restore(static_cast<World*>(state.objects[0].address), *state.seed);
   roots = state.roots;
   remember(state);
 }

@@ -4,6 +4,7 @@
 
 #include "buffers.hpp"
 #include "scene.hpp"
+#include "scenery.hpp"
 
 namespace simsnap::ode {
 namespace {
@@ -84,10 +85,9 @@ class Survey {
 
   template <class Visit>
   void each_joint(Group* group, Visit visit) const {
-    auto aligned = [](uintptr_t address) { return (address + 15) & ~uintptr_t(15); };
     for (Arena* arena = group->first; arena; arena = arena->next) {
       const auto start = reinterpret_cast<uintptr_t>(arena);
-      for (uintptr_t at = aligned(start + sizeof(Arena)); at < start + arena->used;) {
+      for (uintptr_t at = uintptr_t(first_joint(arena)); at < start + arena->used;) {
         auto* joint = reinterpret_cast<Joint*>(at);
         const Kind kind = engine_.kind_of(joint);
         visit(joint, kind);
@@ -191,7 +191,14 @@ std::shared_ptr<const Bytes> share(Block& block, size_t index, const void* addre
   return bytes;
 }
 
-void copy_out(const Engine& engine, State& state) {
+void copy_feedback(State& state, const State::Object& joint) {
+  if (void* address = static_cast<Joint*>(joint.address)->feedback) {
+    auto& copy = state.feedback.emplace_back(State::Feedback{joint.block, address, {}});
+    std::memcpy(copy.forces.data(), address, feedback_size);
+  }
+}
+
+void copy_out(const Engine& engine, State& state, bool wrapped) {
   Vector<const void*> sources;
   sources.reserve(2 * state.objects.size());
   state.buffers.reserve(2 * state.objects.size());
@@ -199,6 +206,7 @@ void copy_out(const Engine& engine, State& state) {
     prefetch_after(state.objects, object);
     object.offset = std::exchange(state.size, state.size + object.size);
     object.first_buffer = state.buffers.size();
+    if (is_joint(object.kind) && object.block && !wrapped) copy_feedback(state, object);
     each_buffer(engine, object.address, object.kind, [&](void* address, Heap, auto measure) {
       State::Buffer buffer{state.size, measure(), nullptr};
       if (buffer.size && has_assets(object.kind)) {
@@ -257,12 +265,13 @@ std::unique_ptr<State> Scene::save() {
   }
   for (const Member& stray : strays) survey.follow_stray(stray);
   survey.follow_groups();
-  copy_out(engine_, *state);
+  copy_out(engine_, *state, wrapped_);
   if (!state->objects.empty() && state->objects[0].kind == Kind::world) {
-    state->seed = engine_.dRandGetSeed();
+    state->seed = engine_.seed.of(static_cast<World*>(state->objects[0].address));
   }
   state->has_strangers = any_unmarked_since(last_taken_, survey.mark());
   last_taken_ = state->taken = tick();
+  note_scenery(*state);
   remember(*state);
   return state;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <span>
 
@@ -14,6 +15,11 @@ namespace simsnap::ode {
 struct UnknownGroup : Refusal {
   using Refusal::Refusal;
 };
+
+constexpr const char* changed_scenery =
+    "the world collides with a space that the simulation does not hold, and the geoms in that "
+    "space have changed; put the space in the simulation (with raw handles, in "
+    "Handles(spaces=[...])) and save again";
 
 // The bytes of every object. It keeps their addresses from being used again.
 struct State {
@@ -29,6 +35,12 @@ struct State {
     size_t offset, size;
     std::shared_ptr<const Bytes> shared;  // Holds it in place of `bytes`.
   };
+  // What a joint last wrote into a structure of the user's, which may be outside the simulation.
+  struct Feedback {
+    const Block* joint;
+    void* address;
+    std::array<std::byte, feedback_size> forces;
+  };
 
   State() = default;
   State(const State&) = delete;
@@ -43,6 +55,9 @@ struct State {
   Recycled<std::byte> bytes;
   size_t size = 0;
   std::vector<Member> roots;
+  std::vector<Feedback> feedback;
+  std::vector<Meeting> scenery;
+  bool scenery_had_changed = false;  // Between the first meeting and the save.
   std::optional<unsigned long> seed;  // Absent without a world.
   uint64_t taken = 0;
   // Since the last save, geoms or mesh data may have been created that are not in this one.

@@ -9,6 +9,7 @@ namespace simsnap::ode {
 inline void*& handle_of(PyObject* wrapper) { return *reinterpret_cast<void**>(wrapper + 1); }
 
 void bind_wrappers(nanobind::module_& module);
-void bind_abandoned(nanobind::module_& module);
+void bind_lifetime(nanobind::module_& module);
+void bind_kinds_used(nanobind::module_& module);
 
 }  // namespace simsnap::ode

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 from contextlib import ExitStack
 from typing import Any
 
+from simsnap.engines._kit.gate import Unconfirmed
 from simsnap.engines.ode import _native, creation
 from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET, JOINTS
 from simsnap.engines.ode.layout import SPACES
-from simsnap.engines.ode.library import Library, memory, read_word, watched
+from simsnap.engines.ode.library import Library, memory, read_word
 
 import numpy as np
 
@@ -43,15 +43,6 @@ _BODY = (
 )
 
 
-@functools.cache
-def confirmed(path: str) -> Library:
-    """The library at `path`, or an error if its objects are not laid out as simsnap expects."""
-    library = watched(path)
-    if not library.angle_stores:
-        check(library)
-    return library
-
-
 def check(library: Library) -> None:
     """Uses a world of its own, and neither steps nor draws on the random seed."""
     with ExitStack() as cleanup:
@@ -82,13 +73,13 @@ class _Probe:
         status, expected = _native.block_status(address), self.library.layouts[kind].size
         if status is None or status[1] != expected:
             found = status[1] if status else "an unknown number of"
-            raise self.library.unknown(f"its {kind} takes {found} bytes, not {expected}")
+            raise Unconfirmed(f"its {kind} takes {found} bytes, not {expected}")
         return address
 
     def expect(self, kind: str, address: int, **values: Any) -> None:
         for name, value in values.items():
             if not np.array_equal(self.library.view(kind, address, name).ravel(), np.ravel(value)):
-                raise self.library.unknown(f"the {name} of its {kind} is not where expected")
+                raise Unconfirmed(f"the {name} of its {kind} is not where expected")
 
     def setters(self, kind: str, address: int, prefix: str, table: Any) -> None:
         for setter, arguments, name in table:
@@ -197,7 +188,7 @@ class _Probe:
         self.expect(kind, data, own_edge_flags=edge_flags)
         tree = int(self.library.view(kind, data, "tree"))
         if memory(tree + 8, 4).view(np.uint32)[0] != 3 or read_word(read_word(tree + 16) - 8) != 3:
-            raise self.library.unknown("its trimesh's tree is not laid out as expected")
+            raise Unconfirmed("its trimesh's tree is not laid out as expected")
         geom = self.make("trimesh", "dGeomDestroy", self.call("dCreateTriMesh", 0, data, 0, 8, 0))
         self.call("dGeomTriMeshEnableTC", geom, 1, 1)
         self.expect("trimesh", geom, data=data, array_callback=8, coherence=[0, 1, 0])

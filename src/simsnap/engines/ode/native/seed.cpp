@@ -1,0 +1,93 @@
+#include "seed.hpp"
+
+#include "engine.hpp"
+#include "hooks.hpp"
+
+namespace simsnap::ode {
+namespace {
+
+// Lives as long as its thread.
+const std::shared_ptr<const void>& this_thread() {
+  static thread_local const std::shared_ptr<const void> token = std::make_shared<char>();
+  return token;
+}
+
+// Both of ODE's ways to step go through dxProcessIslands, with their own `stepper`.
+template <size_t>
+struct StepHook {
+  static inline bool (*original)(World*, const void*, double, void*, void*);
+  static inline Seed* seed;
+  static inline void* quick_stepper;
+
+  static bool call(World* world, const void* islands, double size, void* stepper, void* estimate) {
+    const bool quick = stepper == quick_stepper;
+    auto lock = lock_blocks();
+    seed->before_step(world, quick);
+    lock.unlock();
+    const bool done = original(world, islands, size, stepper, estimate);
+    if (quick) {
+      lock.lock();
+      seed->after_quickstep();
+    }
+    return done;
+  }
+
+  static void install(const Library& library, Seed& its_seed) {
+    seed = &its_seed;
+    quick_stepper = library.find("_Z17dxQuickStepIslandPK30dxStepperProcessingCallContext");
+    const std::string name =
+        "_Z16dxProcessIslandsP7dxWorldRK25dxWorldProcessIslandsInfo"
+        "dPFvPK30dxStepperProcessingCallContextEPF";
+    // The last argument is a function, which later releases give one more parameter.
+    for (const char* ending : {"jjjE", "jjjjE"}) {
+      redirect_own(library, (name + ending).c_str(), original, call);
+    }
+  }
+};
+
+}  // namespace
+
+Seed::Seed(const Library& library) {
+  bind(library, "dRandGetSeed", get_);
+  bind(library, "dRandSetSeed", set_);
+}
+
+void Seed::watch_steps(const Library& library) { install_hooks<StepHook>(library, *this); }
+
+unsigned long Seed::of(const World* world) const {
+  const auto& assets = block_of(world).assets;
+  const unsigned long now = get_();
+  // If the seed has moved since the restore, the world would have gone on from the new one.
+  return assets && assets->seed.found == now ? assets->seed.wanted : now;
+}
+
+void Seed::restore(const World* world, unsigned long seed) {
+  SeedUse& use = block_of(world).own_assets().seed;
+  if (!use.quick && is_another_threads(use.stepped)) {
+    use.found = get_();
+    use.wanted = seed;
+  } else {
+    use.found.reset();
+    set_(seed);
+  }
+}
+
+// A new world's own thread may have set the seed while building, and will want it again.
+bool Seed::is_another_threads(bool world_has_stepped) const {
+  const auto drawer = drawer_.lock();
+  return drawer && drawer != this_thread() && (world_has_stepped || !left_ || left_ == get_());
+}
+
+void Seed::before_step(const World* world, bool quick) {
+  SeedUse& use = block_of(world).own_assets().seed;
+  use.stepped = true;
+  if (!quick) return;
+  use.quick = true;
+  if (std::exchange(use.found, std::nullopt) == get_()) set_(use.wanted);
+  drawer_ = this_thread();
+  left_.reset();
+}
+
+void Seed::after_quickstep() { left_ = get_(); }
+
+}  // namespace simsnap::ode
