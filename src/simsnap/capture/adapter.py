@@ -97,6 +97,9 @@ class Adapter:
         `obj` is the object at the same place, or None if there is none and `fixed` is false.
         """
 
+    def recognize(self, obj: Any, node: Node, referenced: Mapping[str, Any], is_root: bool) -> None:
+        """After `check`, raise `Unlike` if the nodes of the references are another scene's."""
+
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         """Give `obj` the state in `node` and return it, or return another `cls` in its place.
 
@@ -132,7 +135,7 @@ class Replaced(MismatchError):
 
 
 class Unlike(MismatchError):
-    """From `check`: the tree seems to be another simulation's, but `force` goes on."""
+    """From `check` or `recognize`: the tree seems to be another's, but `force` goes on."""
 
 
 class NotState(Adapter):

@@ -124,6 +124,10 @@ class Plan:
         self._check_members(saved, rule)
         if rule.adapter is not None and self.is_adapted(saved):
             rule.adapter.check(destination, saved.item)
+            if destination is not None and (recognize := rule.overridden("recognize")):
+                targets = ((m.key, self.tree.target(m)) for _, m in saved.group(saved.form))
+                referenced = {key: target.item for key, target in targets if target}
+                recognize(destination, saved.item, referenced, saved is self.tree.root)
 
     def _check_members(self, saved: Saved, rule: Rule) -> None:
         if len(saved.group(HOOK)) != (rule.load_hook is not None):
