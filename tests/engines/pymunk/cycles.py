@@ -10,6 +10,7 @@ import sys
 import simsnap
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import on_collision
 from tests.engines.pymunk.damage import specimen
 
 _SMALLEST_OBJECT = 16
@@ -39,7 +40,7 @@ def growth(count, kept=None):
             for body in space.bodies:
                 body.activate()
             scenes.drop(space, (0, 5), t)
-            space.on_collision(t + 10, begin=scenes.pass_through)
+            on_collision(space, t + 10, begin=scenes.pass_through)
             if t % 4 == 0:
                 space.use_spatial_hash(60, 40)
             space.step(scenes.DT)

@@ -13,6 +13,7 @@ from simsnap.model.tree import Link
 import numpy as np
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import on_collision
 from tests.engines.pymunk.helpers import future
 
 
@@ -90,7 +91,7 @@ def specimen(hashed):
     space = scenes.sleepers()
     for body in list(space.bodies)[6:15]:
         scenes.take_out(space, body)
-    space.on_collision(scenes.CRATE, separate=_ignore)
+    on_collision(space, scenes.CRATE, separate=_ignore)
     if hashed:
         space.use_spatial_hash(60, 40)
     for _ in range(40):

@@ -12,18 +12,30 @@ import simsnap
 from simsnap import formats
 
 import pymunk
-from pymunk.space import SolverMode
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import (
+    NO_CALLBACK,
+    SOLVER_MODES,
+    allow_wildcards,
+    mix_separation,
+    number,
+    on_collision,
+    shapes_of,
+)
 
 Body = pymunk.Body
+
+
+def new_space():
+    return allow_wildcards(scenes.walled_space(60))
 
 
 class World:
     """Two spaces, between which bodies move, and a shelf of bodies in neither."""
 
     def __init__(self):
-        self.spaces = [scenes.walled_space(60) for _ in range(2)]
+        self.spaces = [new_space() for _ in range(2)]
         self.shelf = []
         self.anchor = Body(body_type=Body.STATIC)
         self.events = 0
@@ -60,7 +72,7 @@ class World:
     def unshelve(self, space, body, rng):
         if self.shelf:
             body = self.shelf.pop(0)
-            space.add(body, *body.shapes)
+            space.add(body, *shapes_of(body))
 
     def join(self, space, body, rng):
         others = [each for each in space.bodies if each.body_type == Body.DYNAMIC]
@@ -103,30 +115,28 @@ class World:
     def query(self, space, body, rng):
         box = pymunk.BB.newForCircle(body.position, rng.choice((5, 50)))
         for shape in space.bb_query(box, pymunk.ShapeFilter()):
-            self.note(shape)
+            self.events = (31 * self.events + number(shape) + 1) % 10**9
 
     def listen(self, space, body, rng):
         types = rng.choice([(), (scenes.BALL,), (scenes.BALL, scenes.CRATE), (0, scenes.CRATE)])
-        callback = rng.choice([self.count, pymunk.empty_callback])
-        space.on_collision(*types, **{rng.choice(["begin", "post_solve", "separate"]): callback})
+        callback = rng.choice([self.count, NO_CALLBACK])
+        on_collision(space, *types, **{rng.choice(["begin", "post_solve", "separate"]): callback})
 
     def count(self, arbiter, space, data):
         # A space that is being collected reports its last separations, at no fixed time.
         if any(space is each for each in self.spaces):
-            self.note(arbiter.shapes[0])
-
-    def note(self, shape):
-        self.events = (31 * self.events + shape._hashid + 1) % 10**9
+            self.events = mix_separation(self.events, arbiter.shapes[0])
+        return True
 
     def tune(self, space, body, rng):
         choice = rng.randrange(12)
         if choice == 0:
             space.use_spatial_hash(rng.choice((15, 40)), rng.choice((20, 300)))
         elif choice == 1:
-            self.spaces[self.spaces.index(space)] = scenes.walled_space(60)
+            self.spaces[self.spaces.index(space)] = new_space()
             space.remove(*space.constraints)
-        elif choice < 5:
-            space.solver_mode = rng.choice(list(SolverMode))
+        elif choice < 5 and SOLVER_MODES:
+            space.solver_mode = rng.choice(SOLVER_MODES)
         elif choice < 8:
             space.collision_persistence = rng.randrange(1, 6)
         elif choice == 8:
@@ -150,12 +160,19 @@ def replay(history):
     return world
 
 
+def has_no_space(part):
+    try:
+        return part.space is None
+    except ReferenceError:  # Pymunk 6, once the space is gone.
+        return True
+
+
 def use(part):
     """What a user may do with an object that a restore undid."""
     if isinstance(part, pymunk.Shape):
         part.cache_bb()
         part.point_query((0, 0))
-    elif part.space is None:
+    else:
         part.activate()
         part.each_arbiter(print)
 
@@ -180,7 +197,7 @@ def interleave(seed, actions, restore=simsnap.restore):
             restore(world, snapshot)
             gc.collect(0)
             for part in kept:
-                if part.space is None:
+                if has_no_space(part):
                     use(part)
         elif choice < 0.94 and snapshots:
             snapshots.pop(rng.randrange(len(snapshots)))

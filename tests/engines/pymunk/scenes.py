@@ -7,7 +7,17 @@ from simsnap.targets import Recipe
 
 import numpy as np
 import pymunk
-from pymunk.space import SolverMode
+
+from tests.engines.pymunk.any_version import (
+    HAS_SPRING_FUNCTIONS,
+    SOLVER_MODE,
+    keep_shapes,
+    mix_separation,
+    number,
+    on_collision,
+    process,
+    shapes_of,
+)
 
 DT = 1 / 60
 CRATE, BALL, PICKUP = 1, 2, 3
@@ -50,6 +60,7 @@ def shapes_for(body, variant):
     for shape in shapes:
         shape.density, shape.friction, shape.elasticity = 0.01, 0.7, 0.1
         shape.collision_type = BALL if variant % 4 == 1 else CRATE
+    keep_shapes(body, shapes)
     return shapes
 
 
@@ -62,7 +73,7 @@ def drop(space, position, variant, body=None):
 
 def take_out(space, body):
     joints = [each for each in space.constraints if body in (each.a, each.b)]
-    space.remove(*joints, *(shape for shape in body.shapes if shape.space is space), body)
+    space.remove(*joints, *(shape for shape in shapes_of(body) if shape.space is space), body)
 
 
 def observe(space):
@@ -70,7 +81,7 @@ def observe(space):
     values = []
 
     def note(arbiter):
-        values.extend((*arbiter.total_impulse, arbiter.shapes[1]._hashid))
+        values.extend((*arbiter.total_impulse, number(arbiter.shapes[1])))
 
     for body in space.bodies:
         values += (*body.position, *body.velocity, body.angle, body.angular_velocity)
@@ -108,7 +119,7 @@ def hashed_pile():
 
 def simd_pile():
     space = pile()
-    space.solver_mode = SolverMode.AUTO
+    space.solver_mode = SOLVER_MODE.AUTO
     return space
 
 
@@ -129,15 +140,15 @@ def rearrange(space):
             turns = (2 * math.pi * k / corners for k in range(corners))
             shape.unsafe_set_vertices([(9 * math.cos(turn), 9 * math.sin(turn)) for turn in turns])
     space.gravity, space.iterations, space.collision_persistence = (30, -300), 4, 5
-    space.on_collision(CRATE, CRATE, pre_solve=pass_through)
+    on_collision(space, CRATE, CRATE, pre_solve=pass_through)
     space.use_spatial_hash(40, 50)
-    if not space.threaded:
-        is_auto = space.solver_mode is SolverMode.AUTO
-        space.solver_mode = SolverMode.BASELINE if is_auto else SolverMode.AUTO
+    if SOLVER_MODE and not space.threaded:
+        is_auto = space.solver_mode is SOLVER_MODE.AUTO
+        space.solver_mode = SOLVER_MODE.BASELINE if is_auto else SOLVER_MODE.AUTO
 
 
 def pass_through(arbiter, space, data):
-    arbiter.process_collision = False
+    return process(arbiter, False)
 
 
 def sleepers():
@@ -180,9 +191,9 @@ def machine():
     anchor.position, hand.position = (-150, 120), (130, 100)
     a = [drop(space, (28 * index - 130, 100), index) for index in range(10)]
     spring = pymunk.DampedSpring(a[3], a[4], (0, 0), (2, 0), 24, 40, 1)
-    spring.force_func = stiffening_force
     torsion = pymunk.DampedRotarySpring(a[4], a[5], 0.3, 900, 20)
-    torsion.torque_func = wobbling_torque
+    if HAS_SPRING_FUNCTIONS:
+        spring.force_func, torsion.torque_func = stiffening_force, wobbling_torque
     motor = pymunk.SimpleMotor(a[9], space.static_body, 2)
     motor.max_force = 1e5
     pin = pymunk.PinJoint(a[0], anchor)
@@ -218,7 +229,7 @@ def dismantle(sim):
     space.add(pymunk.PinJoint(first, last))
     for joint in space.constraints:
         joint.max_bias, joint.post_solve = 5, None
-        if isinstance(joint, pymunk.DampedSpring):
+        if HAS_SPRING_FUNCTIONS and isinstance(joint, pymunk.DampedSpring):
             joint.force_func = pymunk.DampedSpring.spring_force
     if sim["hand"].space is None:
         space.add(sim["hand"])
@@ -243,13 +254,15 @@ class Game:
         # Outside the space until they are fired, and again once they are spent.
         self.magazine = [pymunk.Body(1, 40) for _ in range(4)]
         for bullet in self.magazine:
-            pymunk.Circle(bullet, 5).collision_type = BALL
+            shape = pymunk.Circle(bullet, 5)
+            shape.collision_type = BALL
+            keep_shapes(bullet, [shape])
         self.fired = []
         for index in range(12):
             self.spawn(index, (26 * (index % 6) - 65, 15 + 25 * (index // 6)))
-        self.space.on_collision(BALL, CRATE, begin=self.hit, post_solve=self.tally, data="ball")
-        self.space.on_collision(PICKUP, begin=self.collect)
-        self.space.on_collision(separate=self.part)
+        on_collision(self.space, BALL, CRATE, begin=self.hit, post_solve=self.tally, data="ball")
+        on_collision(self.space, PICKUP, begin=self.collect)
+        on_collision(self.space, separate=self.part)
 
     def spawn(self, t, position):
         crate = drop(self.space, position, t, Crate(t, position))
@@ -261,19 +274,19 @@ class Game:
 
     def hit(self, arbiter, space, data):
         self.score["begin"] += len(data)
-        arbiter.bodies[1].hits.append(self.score["begin"])
-        arbiter.process_collision = self.score["begin"] % 5 != 0
+        arbiter.shapes[1].body.hits.append(self.score["begin"])
+        return process(arbiter, self.score["begin"] % 5 != 0)
 
     def tally(self, arbiter, space, data):
         self.score["energy"] += arbiter.total_ke
 
     def part(self, arbiter, space, data):
-        # Depends on the order of the calls.
-        self.score["separate"] = (31 * self.score["separate"] + arbiter.shapes[0]._hashid) % 10**9
+        self.score["separate"] = mix_separation(self.score["separate"], arbiter.shapes[0])
 
     def collect(self, arbiter, space, data):
         space.remove(arbiter.shapes[0])
         space.add_post_step_callback(self.reward, "reward")
+        return True
 
     def reward(self, space, key):
         self.spawn(self.score["separate"], (0, 150))
@@ -302,7 +315,7 @@ class Game:
         bullet.position = rng.uniform(-60, 60), 140
         bullet.velocity += (0, -100)
         self.fired.append(bullet)
-        self.space.add(bullet, *bullet.shapes)
+        self.space.add(bullet, *shapes_of(bullet))
 
 
 def hashed_game():

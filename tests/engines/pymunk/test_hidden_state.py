@@ -9,26 +9,41 @@ import pymunk
 import pytest
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import (
+    CHIPMUNK,
+    HAS_BODY_IDS,
+    NO_CALLBACK,
+    allow_wildcards,
+    keep_shapes,
+    on_collision,
+)
 from tests.engines.pymunk.damage import edited
 from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
 
+pymunk_7 = pytest.mark.skipif(CHIPMUNK, reason="Pymunk 6 has no such state")
 SLOT, STAMP = 4, 6  # Columns of the table of arbiters.
 
 
 def energies_before_solving(space):
     """`total_ke` of a new contact divides by whatever mass its slot held before."""
     seen = []
-    space.on_collision(
-        pre_solve=lambda arbiter, *_: seen.append(struct.pack("d", arbiter.total_ke))
-    )
+
+    def note(arbiter, *_):
+        seen.append(struct.pack("d", arbiter.total_ke))
+        return True
+
+    on_collision(space, pre_solve=note)
     future(space, 10)
-    space.on_collision(pre_solve=pymunk.empty_callback)
+    on_collision(space, pre_solve=NO_CALLBACK)
     return seen
 
 
 def test_leftovers_in_the_contact_buffers():
-    expected = energies_before_solving(settled())
-    snap, other = save_to_file(settled()), scenes.pile()
+    def build():
+        return allow_wildcards(scenes.pile())
+
+    expected = energies_before_solving(settled(build))
+    snap, other = save_to_file(settled(build)), scenes.pile()
     simsnap.restore(other, snap)
     assert energies_before_solving(other) == expected
 
@@ -115,6 +130,7 @@ def test_objects_outside_any_space(save):
 
     body = pymunk.Body(2, 3)
     shape = pymunk.Poly.create_box(body)
+    keep_shapes(body, [shape])
     sim = {"body": body, "joint": pymunk.RotaryLimitJoint(body, pymunk.Body(1, 1), 0, 1)}
     before, snap = look(**sim), save(sim)
 
@@ -172,6 +188,7 @@ def drop_one(space, key, variant):
     scenes.drop(space, (0, 200), variant)
 
 
+@pymunk_7
 @both_ways
 def test_a_new_body_is_still_checked_for_its_mass(save):
     space = pymunk.Space()
@@ -184,6 +201,7 @@ def test_a_new_body_is_still_checked_for_its_mass(save):
         space.step(1)
 
 
+@pymunk_7
 @both_ways
 def test_order_of_a_bodys_constraints(save):
     def build():
@@ -230,6 +248,7 @@ def test_bodies_that_compare_equal_are_told_apart():
     assert next(iter(space.bodies)) is first and first.space is space and second.space is None
 
 
+@pytest.mark.skipif(not HAS_BODY_IDS, reason="bodies have ids from Pymunk 6.6 on")
 def test_body_ids_follow_their_bodies_into_another_instance():
     def build():
         space = scenes.pile(3)

@@ -10,6 +10,7 @@ import pytest
 from pymunk._chipmunk_cffi import ffi, lib
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import SOLVER_MODE, on_collision
 from tests.engines.pymunk.damage import edited, specimen, try_damage
 from tests.engines.pymunk.helpers import future, save_to_file, settled
 
@@ -74,9 +75,10 @@ def test_a_huge_spatial_hash_is_refused():
 def test_another_kind_of_space_or_solver():
     with pytest.raises(MismatchError, match=r"threaded=True"):
         simsnap.restore(scenes.pile(), simsnap.save(scenes.threaded_pile()))
-    elsewhere = edited(simsnap.save(scenes.simd_pile()), "contact_solver", lambda _: 99)
+    build = scenes.simd_pile if SOLVER_MODE else scenes.pile
+    elsewhere = edited(simsnap.save(build()), "contact_solver", lambda _: 99)
     with pytest.raises(MismatchError, match="another contact solver"):
-        simsnap.restore(scenes.simd_pile(), elsewhere)
+        simsnap.restore(build(), elsewhere)
 
 
 def test_in_the_middle_of_a_step():
@@ -89,8 +91,9 @@ def test_in_the_middle_of_a_step():
                 action()
             except UnsupportedError as error:
                 errors.append(str(error))
+        return True
 
-    space.on_collision(scenes.BALL, 0, pre_solve=attempt)
+    on_collision(space, scenes.BALL, 0, pre_solve=attempt)
     assert future(space, 1) == future(twin, 1)
     assert len(errors) >= 2 and all("middle of a step" in error for error in errors)
     assert len(errors) % 2 == 0
@@ -144,14 +147,9 @@ def test_a_body_initialised_twice():
     assert body.mass == 2
 
 
-@pytest.mark.parametrize(
-    ("tampering", "cause"),
-    [
-        ("pymunk.version = '7.5.0'", "install pymunk==7.4.0"),
-        ("pymunk.Body.torque = property(lambda _: -1, lambda *_: None)", "Body.torque"),
-    ],
-)
-def test_an_unconfirmed_build(tampering, cause):
+def test_a_build_that_shows_other_values_than_its_memory_holds():
+    tampering = "pymunk.Body.torque = property(lambda _: -1, lambda *_: None)"
     program = f"import simsnap, pymunk; {tampering}; simsnap.save(pymunk.Space())"
     child = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "UnsupportedError" in child.stderr and cause in child.stderr
+    assert "UnsupportedError" in child.stderr and "does not lay out Body.torque" in child.stderr
+    assert "It works with Pymunk 6.2 to 7.4" in child.stderr

@@ -12,8 +12,9 @@ import pytest
 
 from tests.conformance import ROOT
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import allow_wildcards, on_collision
 from tests.engines.pymunk.cycles import growth
-from tests.engines.pymunk.helpers import both_ways, future, settled
+from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
 from tests.engines.pymunk.interleaving import interleave
 
 
@@ -58,13 +59,13 @@ def test_two_spaces_on_one_anchor_leave_each_other_alone(save):
 
 
 def test_a_body_is_taken_back_from_a_space_outside_the_snapshot():
-    home, abroad, calls = settled(), settled(), []
+    home, abroad, calls = settled(), settled(lambda: allow_wildcards(scenes.pile())), []
     snap = simsnap.save(home)
     body = next(iter(home.bodies))
     scenes.take_out(home, body)
     abroad.add(body, *body.shapes, pymunk.PinJoint(body, abroad.static_body))
     future(abroad, 5)
-    abroad.on_collision(separate=lambda *_: calls.append(1))
+    on_collision(abroad, separate=lambda *_: calls.append(1))
 
     simsnap.restore(home, snap)
     assert not calls and not abroad.constraints
@@ -140,6 +141,46 @@ def test_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(branch, range(4))) == [{expected}] * 4
+
+
+def test_threads_that_create_and_destroy_while_others_save_and_restore():
+    def play(rewinds):
+        game, seen = scenes.Game(), []
+        for t in range(30):
+            if rewinds and t % 6 == 0:
+                snap = (save_to_file if t % 12 else simsnap.save)(game)
+                game.step(1000 + t)
+                scenes.new_episode(game)
+                simsnap.restore(game, snap)
+            seen.append(game.step(t)[0].tobytes())
+        return seen
+
+    expected, interval = play(False), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(play, [True, False, True, True])) == [expected] * 4
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_threads_whose_first_saves_come_at_once():
+    program = """
+import threading, pymunk, simsnap
+from concurrent.futures import ThreadPoolExecutor
+start = threading.Barrier(4)
+def rewind(x):
+    space = pymunk.Space()
+    space.gravity = x, 0
+    start.wait()
+    snap = simsnap.save(space)
+    space.gravity = -1, -1
+    simsnap.restore(space, snap)
+    return space.gravity.x
+print(*ThreadPoolExecutor(4).map(rewind, range(4)))
+"""
+    child = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert child.stdout == "0.0 1.0 2.0 3.0\n", child.stderr
 
 
 def test_saving_a_space_that_another_thread_steps():

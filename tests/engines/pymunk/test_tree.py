@@ -4,6 +4,7 @@ import pymunk
 import pytest
 
 from tests.engines.pymunk import scenes
+from tests.engines.pymunk.any_version import number
 from tests.engines.pymunk.helpers import future, settled
 
 
@@ -41,7 +42,7 @@ def test_contacts_are_those_that_pymunk_reports():
     space, reported = settled(scenes.sleepers, 35), set()
 
     def note(arbiter):
-        pair = sorted(shape._hashid for shape in arbiter.shapes)
+        pair = sorted(number(shape) for shape in arbiter.shapes)
         for point in arbiter.contact_point_set.points:
             reported.update([(*pair, *point.point_a), (*pair, *point.point_b)])
 
@@ -53,11 +54,6 @@ def test_contacts_are_those_that_pymunk_reports():
     assert len(listed) > 20 and listed <= reported and 2 * len(listed) == len(reported)
     sleeping = [snap[f"/{name}.is_sleeping"] for name in snap["/.member_names"][:-1]]
     assert sleeping == [body.is_sleeping for body in space.bodies] and any(sleeping)
-
-
-def test_drawing_options_are_left_alone():
-    snap = simsnap.save({"space": scenes.pile(1), "options": pymunk.SpaceDebugDrawOptions()})
-    assert list(snap.left_alone) == ["/.options"]
 
 
 def test_a_space_is_excluded_together_with_its_bodies():

@@ -5,8 +5,10 @@ A field that Pymunk shows as a property has that property's name.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
+from simsnap.engines.pymunk import layout
 from simsnap.engines.pymunk.records import Callback, Field, Record
 
 import pymunk
@@ -24,18 +26,26 @@ def _hidden(name: str, count: int = 1, code: str = "d") -> Field:
     return Field(name, count, code, internal=True)
 
 
-def _callback(name: str, python: Any, initial: Any, after_reset: str) -> Callback:
+def _callback(name: str, python: str, initial: Any, after_reset: str = "") -> Callback:
+    defaults = [address_of(initial)]
     # Setting a callback back to its default stores a second function that does the same.
-    defaults = (address_of(initial), address_of(ffi.addressof(lib, after_reset)))
-    return Callback(name, python=address_of(python), defaults=defaults)
+    if after_reset and hasattr(lib, after_reset):
+        defaults.append(address_of(ffi.addressof(lib, after_reset)))
+    return Callback(name, python=address_of(getattr(lib, python, 0)), defaults=tuple(defaults))
+
+
+def _settable(*description: Any) -> Callback:
+    """A callback that users of every version can set."""
+    callback = _callback(*description)
+    return replace(callback, python=None) if layout.CLOSURES else callback
 
 
 def _body_callbacks() -> tuple[Callback, Callback]:
     body = pymunk.Body()
     velocity, position = ffi.cast("uintptr_t *", body._body)[0:2]
     return (
-        _callback("velocity_func", lib.ext_cpBodyVelocityFunc, velocity, "cpBodyUpdateVelocity"),
-        _callback("position_func", lib.ext_cpBodyPositionFunc, position, "cpBodyUpdatePosition"),
+        _settable("velocity_func", "ext_cpBodyVelocityFunc", velocity, "cpBodyUpdateVelocity"),
+        _settable("position_func", "ext_cpBodyPositionFunc", position, "cpBodyUpdatePosition"),
     )
 
 
@@ -46,21 +56,22 @@ def _spring_callbacks() -> tuple[Callback, Callback]:
     force = lib.cpDampedSpringGetSpringForceFunc(linear._constraint)
     torque = lib.cpDampedRotarySpringGetSpringTorqueFunc(rotary._constraint)
     return (
-        _callback("force_func", lib.ext_cpDampedSpringForceFunc, force, "defaultSpringForce"),
+        _callback("force_func", "ext_cpDampedSpringForceFunc", force, "defaultSpringForce"),
         _callback(
-            "torque_func", lib.ext_cpDampedRotarySpringTorqueFunc, torque, "defaultSpringTorque"
+            "torque_func", "ext_cpDampedRotarySpringTorqueFunc", torque, "defaultSpringTorque"
         ),
     )
 
 
-def _handler_callbacks() -> tuple[Callback, ...]:
+def _handler(add: Any, *types: int) -> Record:
     space = pymunk.Space()
-    idle = lib.cpSpaceAddCollisionHandler(space._space, 0, 0).beginFunc
-    return (
-        _callback("begin", lib.ext_cpCollisionBeginFunc, idle, "DoNothing"),
-        _callback("pre_solve", lib.ext_cpCollisionPreSolveFunc, idle, "DoNothing"),
-        _callback("post_solve", lib.ext_cpCollisionPostSolveFunc, idle, "DoNothing"),
-        _callback("separate", lib.ext_cpCollisionSeparateFunc, idle, "DoNothing"),
+    new = add(space._space, *types)
+    return Record(
+        Field("collision_types", 2, "Q"),
+        _settable("begin", "ext_cpCollisionBeginFunc", new.beginFunc, "DoNothing"),
+        _settable("pre_solve", "ext_cpCollisionPreSolveFunc", new.preSolveFunc, "DoNothing"),
+        _settable("post_solve", "ext_cpCollisionPostSolveFunc", new.postSolveFunc, "DoNothing"),
+        _settable("separate", "ext_cpCollisionSeparateFunc", new.separateFunc, "DoNothing"),
     )
 
 
@@ -81,7 +92,9 @@ COUNTERS = Record(
     _hidden("next_shape_id", code="Q"),
     _hidden("cached_arbiters", code="Q"),
 )
-HANDLER = Record(Field("collision_types", 2, "Q"), *_handler_callbacks())
+HANDLER = _handler(lib.cpSpaceAddCollisionHandler, 0, 0)
+#: In Chipmunk, the default functions of all other handlers pass each call on to these.
+WILDCARD_HANDLER = _handler(lib.cpSpaceAddWildcardHandler, 0) if layout.CHIPMUNK else HANDLER
 
 BODY = Record(
     *_body_callbacks(),
@@ -137,8 +150,8 @@ CONSTRAINT = Record(
     Field("error_bias"),
     Field("max_bias"),
     Field("collide_bodies", code=_FLAG),
-    Callback("pre_solve", python=address_of(lib.ext_cpConstraintPreSolveFunc)),
-    Callback("post_solve", python=address_of(lib.ext_cpConstraintPostSolveFunc)),
+    _settable("pre_solve", "ext_cpConstraintPreSolveFunc", 0),
+    _settable("post_solve", "ext_cpConstraintPostSolveFunc", 0),
 )
 
 

@@ -8,6 +8,9 @@ import weakref
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from simsnap.engines.pymunk import _native
+from simsnap.engines.pymunk.layout import CHIPMUNK, NOWHERE
+
 import pymunk
 from pymunk._chipmunk_cffi import ffi, lib
 
@@ -25,16 +28,19 @@ class Listing(NamedTuple):
     handlers: tuple[tuple[Any, Any], ...] = ()
     #: Bodies whose mass the next step checks.
     unchecked: tuple[Any, ...] = ()
+    #: In Pymunk 6: shapes that the space keeps alive, and so in `Body.shapes`, until the next step.
+    removed: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, space: Any) -> Listing:
         return cls(
             tuple(space._bodies),
-            tuple(space._shapes),
+            tuple(space._shapes.values() if CHIPMUNK else space._shapes),
             tuple(space._constraints),
             space._static_body,
             tuple(space._handlers.items()),
-            tuple(space._bodies_to_check),
+            () if CHIPMUNK else tuple(space._bodies_to_check),
+            tuple(space._removed_shapes.values()) if CHIPMUNK else (),
         )
 
     @property
@@ -49,21 +55,26 @@ class Listing(NamedTuple):
             return
         gone_bodies = _rehome(space, before.members, self.members)
         gone_shapes = _rehome(space, before.shapes, self.shapes)
-        for shape in itertools.chain(gone_shapes, *(body._shapes for body in gone_bodies)):
-            _keep_body_alive(shape)
-
+        if CHIPMUNK:
+            _refill_by_id(space._shapes, self.shapes)
+            _refill_by_id(space._removed_shapes, self.removed)
+        else:
+            for shape in itertools.chain(gone_shapes, *(body._shapes for body in gone_bodies)):
+                _keep_body_alive(shape)
+            _refill(space._shapes, self.shapes)
+            space._bodies_to_check.clear()
+            space._bodies_to_check.update(self.unchecked)
         _refill(space._bodies, self.bodies)
-        _refill(space._shapes, self.shapes)
         _refill(space._constraints, self.constraints)
         vars(space)["_static_body"] = self.static_body
-        space._bodies_to_check.clear()
-        space._bodies_to_check.update(self.unchecked)
+
+        # The engine has freed the handlers that are gone, and the user may still write to one.
+        for _, handler in before.handlers:
+            handler._handler = ffi.new("cpCollisionHandler *")
         space._handlers.clear()
         space._handlers.update(self.handlers)
         for key, handler in self.handlers:
-            types = (WILDCARD if each is None else each for each in key)
-            handler._handler = lib.cpSpaceAddCollisionHandler(space._space, *types)
-            handler._space = space
+            handler._handler, handler._space = _engine_handler(space._space, key), space
 
     def _is_same(self, other: Listing) -> bool:
         # By identity, since a user's subclass may call two bodies equal.
@@ -74,7 +85,30 @@ class Listing(NamedTuple):
         )
 
     def _groups(self) -> tuple[tuple[Any, ...], ...]:
-        return self.bodies, self.shapes, self.constraints, (self.static_body,), self.unchecked
+        return (
+            self.bodies,
+            self.shapes,
+            self.constraints,
+            (self.static_body,),
+            self.unchecked + self.removed,
+        )
+
+
+def handler_key(type_a: int, type_b: int) -> Any:
+    """The key under which a space lists its handler for these collision types."""
+    if not CHIPMUNK:
+        return tuple(None if each == WILDCARD else each for each in (type_a, type_b))
+    low, high = sorted((type_a, type_b))
+    if high != WILDCARD:
+        return low, high
+    return None if low == WILDCARD else low
+
+
+def _engine_handler(space: Any, key: Any) -> Any:
+    if key is None:
+        return lib.cpSpaceAddDefaultCollisionHandler(space)
+    types = key if isinstance(key, tuple) else (key, None)
+    return lib.cpSpaceAddCollisionHandler(space, *(WILDCARD if t is None else t for t in types))
 
 
 def unlist(part: Any) -> None:
@@ -82,20 +116,32 @@ def unlist(part: Any) -> None:
     if isinstance(part, pymunk.Constraint):
         if lib.cpConstraintGetSpace(part._constraint) == ffi.NULL:
             for body in (part.a, part.b):
-                if body.space is not None:
-                    body.space._constraints.pop(part, None)
+                if (space := _space_of(body)) is not None:
+                    space._constraints.pop(part, None)
         return
     if isinstance(part, pymunk.Body):
         for each in (*part._shapes, *part._constraints):
             unlist(each)
-    space, vars(part)["_space"] = part.space, None
+    space, vars(part)["_space"] = _space_of(part), NOWHERE
     if space is None:
         return
-    for listed in (space._shapes, space._bodies):
-        listed.pop(part, None)
-    space._bodies_to_check.discard(part)
+    if isinstance(part, pymunk.Shape):
+        space._shapes.pop(_shape_id(part) if CHIPMUNK else part, None)
+        return
+    space._bodies.pop(part, None)
+    if not CHIPMUNK:
+        space._bodies_to_check.discard(part)
     if space._static_body is part:
         vars(space)["_static_body"] = None
+
+
+def _space_of(part: Any) -> Any:
+    # Pymunk 6's own property raises once the space is gone.
+    return _native.target(part._space)
+
+
+def _shape_id(shape: Any) -> int:
+    return int(ffi.cast("int", lib.cpShapeGetUserData(shape._shape)))
 
 
 class _StrongReference(weakref.ref):  # type: ignore[type-arg]
@@ -115,13 +161,18 @@ def _rehome(space: Any, before: Iterable[Any], after: Iterable[Any]) -> list[Any
     gone = {id(part): part for part in before}
     for part in after:
         if gone.pop(id(part), None) is None:
-            vars(part)["_space"] = weakref.ref(space)
+            vars(part)["_space"] = (weakref.proxy if CHIPMUNK else weakref.ref)(space)
     for part in gone.values():
-        if part.space is space:
-            vars(part)["_space"] = None
+        if _space_of(part) is space:
+            vars(part)["_space"] = NOWHERE
     return list(gone.values())
 
 
 def _refill(listed: dict[Any, None], parts: Iterable[Any]) -> None:
     listed.clear()
     listed.update(dict.fromkeys(parts))
+
+
+def _refill_by_id(listed: dict[int, Any], shapes: Iterable[Any]) -> None:
+    listed.clear()
+    listed.update((_shape_id(shape), shape) for shape in shapes)

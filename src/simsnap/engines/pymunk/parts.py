@@ -11,10 +11,10 @@ import weakref
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.engines.pymunk import _native, fields, kinds
+from simsnap.engines.pymunk import _native, closures, fields, kinds
+from simsnap.engines.pymunk.layout import CHIPMUNK, CLOSURES, NOWHERE
 from simsnap.engines.pymunk.saved import Saved
-from simsnap.engines.pymunk.tree import damaged, own_data, reference, versioned
-from simsnap.engines.pymunk.version import ENGINE
+from simsnap.engines.pymunk.tree import ENGINE, damaged, numbered, own_data, reference, versioned
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Node
 
@@ -79,22 +79,24 @@ class BodyAdapter(_PartAdapter):
         return body
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        shapes: list[pymunk.Shape] = []
-        while (shape := references.get(f"shape {len(shapes)}")) is not None:
-            if not isinstance(shape, pymunk.Shape) or shape.body is not obj:
-                raise damaged("a body lists a shape that is not its own")
-            shapes.append(shape)
+        shapes = numbered(references, "shape", pymunk.Shape)
+        if any(shape.body is not obj for shape in shapes):
+            raise damaged("a body lists a shape that is not its own")
         obj._shapes.clear()
         obj._shapes.update(dict.fromkeys(shapes))
+        if CHIPMUNK:
+            return closures.make_closures(obj, pymunk.Body, closures.BODY, own_data(node))
         ranked = sorted(obj._constraints.items(), key=lambda item: item[1])
         obj._constraints.clear()
         obj._constraints.update((constraint, None) for constraint, _ in ranked)
 
     def addresses(self, obj: Any, state: Any) -> dict[int, str | None]:
         # `Body.id` is an address, which users keep to make sense of `pymunk.batch`.
-        return {fields.address_of(obj._data_handle): "id"}
+        return {} if CLOSURES else {fields.address_of(obj._data_handle): "id"}
 
     def locate(self, obj: Any, part: str) -> int:
+        if CLOSURES:
+            raise KeyError(part)
         return fields.address_of(obj._data_handle)
 
 
@@ -117,8 +119,9 @@ class _ShapeAdapter(_PartAdapter):
         body = reference(loader, node, "body", pymunk.Body, optional=True)
         _native.overwrite_shape(shape, self._encode(own_data(node)), body)
         if shape.body is not None and shape.body is not body:
-            shape.body._shapes.pop(shape, None)
-        vars(shape)["_body"] = None if body is None else weakref.ref(body)
+            _discard(shape.body._shapes, shape)
+        held = body if CHIPMUNK or body is None else weakref.ref(body)
+        vars(shape)["_body"] = NOWHERE if held is None else held
         return shape
 
     def _geometry(self, values: dict[str, Any], rest: bytes) -> tuple[dict[str, Any], ...]:
@@ -165,7 +168,7 @@ class ConstraintAdapter(_PartAdapter):
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         saved = Saved.of(writer)
         packed, bodies = saved.part(obj)
-        ranks = np.array([saved.rank(obj, body) for body in bodies], np.int32)
+        ranks = np.array([0 if CHIPMUNK else saved.rank(obj, body) for body in bodies], np.int32)
         return self._component(self.kind.record.decode(packed), {}, {"ranks": ranks})
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
@@ -175,9 +178,22 @@ class ConstraintAdapter(_PartAdapter):
             raise damaged("a constraint joins a body to itself")
         _native.overwrite_constraint(constraint, self._encode(own_data(node)), a, b)
         for body in (constraint.a, constraint.b):
-            body._constraints.pop(constraint, None)
+            _discard(body._constraints, constraint)
         vars(constraint).update(_a=a, _b=b)
-        # The bodies sort their constraints by these ranks when they are attached.
+        # Bodies that keep their constraints in order sort them by these when they are attached.
         ranks = own_data(node).array("ranks", np.int32, (2,))
-        a._constraints[constraint], b._constraints[constraint] = ranks.tolist()
+        for body, rank in zip((a, b), ranks.tolist(), strict=True):
+            body._constraints.update({constraint: rank})
         return constraint
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        if CLOSURES:
+            closures.make_closures(obj, pymunk.Constraint, closures.CONSTRAINT, own_data(node))
+
+
+def _discard(attached: Any, part: Any) -> None:
+    """Take a part out of a body's shapes or constraints: a set in Pymunk 6, else a mapping."""
+    if CHIPMUNK:
+        attached.discard(part)
+    else:
+        attached.pop(part, None)

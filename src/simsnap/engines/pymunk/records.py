@@ -10,7 +10,7 @@ from typing import Any
 from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.tree import Datum, Node
 
-_DEFAULT, _PYTHON, _FOREIGN = "default", "python", "foreign"
+DEFAULT, PYTHON, _FOREIGN = "default", "python", "foreign"
 
 
 @dataclass(frozen=True)
@@ -40,25 +40,31 @@ class Callback(Field):
 
     code: str = "Q"
     internal: bool = True
-    python: int = 0
+    #: The C function that calls Python. None where each callback has its own: see `closures`.
+    python: int | None = None
     defaults: tuple[int, ...] = (0,)
 
     def decode(self, values: Iterator[Any]) -> str:
         address = next(values)
-        if address == self.python:
-            return _PYTHON
-        return _DEFAULT if address in self.defaults else _FOREIGN
+        if address in self.defaults:
+            return DEFAULT
+        return PYTHON if self.python in (address, None) else _FOREIGN
 
     def encode(self, node: Node) -> tuple[int]:
         choice = node.value(self.name, str)
         if choice == _FOREIGN:
-            raise UnsupportedError(
-                f"{self.name!r} was a C function that Pymunk does not define, which only a restore "
-                "into the saved objects can bring back; set a Python function instead"
-            )
-        if choice not in (_DEFAULT, _PYTHON):
-            raise FormatError(f"{self.name!r} is {choice!r}, expected {_DEFAULT!r} or {_PYTHON!r}")
-        return (self.python if choice == _PYTHON else self.defaults[0],)
+            raise foreign_function(self.name)
+        if choice not in (DEFAULT, PYTHON):
+            raise FormatError(f"{self.name!r} is {choice!r}, expected {DEFAULT!r} or {PYTHON!r}")
+        return (self.python if choice == PYTHON and self.python else self.defaults[0],)
+
+
+def foreign_function(name: str) -> UnsupportedError:
+    """The error for a callback that a tree cannot hold."""
+    return UnsupportedError(
+        f"{name!r} was a C function that Pymunk does not define, which only a restore into the "
+        "saved objects can bring back; set a Python function instead"
+    )
 
 
 class Record:

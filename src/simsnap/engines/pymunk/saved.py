@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from simsnap.capture.adapter import Writer
 from simsnap.engines.pymunk import _native
+from simsnap.engines.pymunk.closures import WithClosures
 from simsnap.engines.pymunk.listing import Listing
 from simsnap.model.errors import UnsupportedError
 
@@ -14,6 +15,15 @@ import numpy as np
 import pymunk
 
 TABLE_FORMATS = _native.table_formats()
+
+
+def tables_of(structure: _native.Structure) -> dict[str, np.ndarray]:
+    """The structure of a space as arrays."""
+    tables = {}
+    for name, packed in structure.tables().items():
+        dtype, columns = TABLE_FORMATS[name]
+        tables[name] = np.frombuffer(packed, dtype).reshape(-1, columns)
+    return tables
 
 
 class SpaceState(NamedTuple):
@@ -26,14 +36,6 @@ class SpaceState(NamedTuple):
     listing: Listing
     solver_mode: Any
     threads: int
-
-    def tables(self) -> dict[str, np.ndarray]:
-        """The structure as arrays."""
-        tables = {}
-        for name, packed in self.structure.tables().items():
-            dtype, columns = TABLE_FORMATS[name]
-            tables[name] = np.frombuffer(packed, dtype).reshape(-1, columns)
-        return tables
 
     def bodies(self) -> list[Any]:
         """The bodies, as the tables number them."""
@@ -88,7 +90,7 @@ class Saved:
     def _unpack(self, state: Any) -> None:
         if isinstance(state, pymunk.Space):
             state = self._state_of(state)
-            roots = state.tables()["sleep"][:, 0]
+            roots = tables_of(state.structure)["sleep"][:, 0]
             bodies = zip(state.bodies(), roots, strict=True)
             self._sleeping.update(id(body) for body, root in bodies if root >= 0)
             state = state.parts
@@ -97,12 +99,13 @@ class Saved:
 
     def _state_of(self, obj: Any) -> Any:
         try:
-            return self._writer.state_of(obj)
+            state = self._writer.state_of(obj)
         except KeyError:
             raise UnsupportedError(
                 f"needs a {type(obj).__name__} that is excluded; a space and the objects in it "
                 "can only be excluded together"
             ) from None
+        return state.state if isinstance(state, WithClosures) else state
 
     def _is_captured(self, obj: Any) -> bool:
         try:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Loader
+from simsnap.engines.pymunk.compat import GATE
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 
 #: Goes up whenever the meaning of anything that the adapters describe changes.
 _LAYOUT = 1
+
+ENGINE = GATE.engine()
 
 
 def versioned(*internal: Datum) -> tuple[Datum, ...]:
@@ -38,3 +41,13 @@ def reference(loader: Loader, node: Node, name: str, cls: type, *, optional: boo
     if isinstance(found, cls) or (optional and found is None):
         return found
     raise damaged(f"{name!r} is a {type(found).__name__}, expected a {cls.__name__}")
+
+
+def numbered(references: Any, noun: str, cls: type) -> tuple[Any, ...]:
+    """The references named "noun 0", "noun 1" and so on, each of which must be a `cls`."""
+    found: list[Any] = []
+    while (each := references.get(name := f"{noun} {len(found)}")) is not None:
+        if not isinstance(each, cls):
+            raise damaged(f"{name!r} is a {type(each).__name__}, expected a {cls.__name__}")
+        found.append(each)
+    return tuple(found)

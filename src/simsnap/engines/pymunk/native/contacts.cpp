@@ -65,10 +65,6 @@ void push_arbiter(Body* body, Arbiter* arbiter) {
   body->arbiters = arbiter;
 }
 
-bool is_global(const Handler& handler) {
-  return handler.type_a == Handler::kAnyType && handler.type_b == Handler::kAnyType;
-}
-
 bool has_masses(const Contact& slot) {
   return std::bit_cast<uint64_t>(slot.normal_mass) | std::bit_cast<uint64_t>(slot.tangent_mass);
 }
@@ -111,44 +107,101 @@ Vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& bl
   return ring;
 }
 
-// The engine's handlers, in the roster's order.
-Numbering<const Handler> number_handlers(const Space& space, const Roster& roster) {
-  Numbering<const Handler> handlers(roster.handlers.size());
-  for (const Handler& handler : roster.handlers) {
-    // Only finds it: the roster was read from this space.
-    handlers.add(library.add_handler(const_cast<Space*>(&space), handler.type_a, handler.type_b));
-  }
-  for (auto* bin = space.handlers->newest; bin; bin = bin->older) handlers.of(bin->item);
-  return handlers;
+// No step depends on the order of these lists, which addresses decide. Sorting them makes the
+// tables of equal runs equal.
+Vector<Arbiter*> by_shapes(std::span<Arbiter* const> arbiters) {
+  Vector<Arbiter*> sorted(arbiters.begin(), arbiters.end());
+  std::ranges::stable_sort(sorted, {}, [](const Arbiter* arbiter) {
+    return std::pair(arbiter->a->id, arbiter->b->id);
+  });
+  return sorted;
 }
 
-// A handler that stays keeps its address, to which Pymunk's object for it points.
-Numbering<const Handler> write_handlers(Space& space, const Roster& roster) {
-  Numbering<const Handler> handlers(roster.handlers.size());
-  if (std::ranges::none_of(roster.handlers, is_global))
-    space.global_handler = *library.idle_handler;
-  for (const Handler& saved : roster.handlers) {
-    Handler* handler = library.add_handler(&space, saved.type_a, saved.type_b);
-    *handler = saved;
-    handlers.add(handler);
+void number_cached(const HashSet<Arbiter>& cache, Numbering<Arbiter>& arbiters, Tables& tables) {
+  if (layout.listed) {
+    for (auto* bin = cache.listed.newest; bin; bin = bin->older) arbiters.add(bin->item);
+    return;
   }
-  for (auto* bin = space.handlers->newest; bin;) {
-    auto* current = std::exchange(bin, bin->older);
-    if (handlers.find(current->item) != kNone) continue;
-    std::free(library.remove_from_set(space.handlers, current->hash, current->item));
-  }
-  return handlers;
+  Vector<Arbiter*> walked;
+  cache.each([&](const auto& bin) { walked.push_back(bin.item); });
+  for (Arbiter* arbiter : by_shapes(walked)) arbiters.add(arbiter);
+  for (Arbiter* arbiter : walked) tables.cache_order.push_back(arbiters.find(arbiter));
+  tables.cache_size = cache.size;
 }
+
+void write_cache(HashSet<Arbiter>& cache, std::span<Arbiter* const> cached, const Tables& tables) {
+  unsigned any_size = SetFiller<Arbiter>::any_size(cache, cached.size());
+  SetFiller<Arbiter> filler(cache, tables.cache_size ? tables.cache_size : any_size);
+  auto add = [&](Arbiter* arbiter) { filler.add(arbiter, hash_of(arbiter->a, arbiter->b)); };
+  if (tables.cache_size) {
+    for (int32_t number : std::views::reverse(tables.cache_order)) add(cached[number]);
+  } else {
+    for (Arbiter* arbiter : std::views::reverse(cached)) add(arbiter);
+  }
+}
+
+// Reads and writes the end of an arbiter, which is where the layouts differ. `kNone` stands for
+// the handler that the engine falls back on.
+class Dispatch {
+ public:
+  Dispatch(const Space& space, Numbering<const Handler> handlers)
+      : global_(&space.global_handler), handlers_(std::move(handlers)) {}
+
+  void read(const Arbiter& arbiter, ArbiterRow& row) const {
+    if (!layout.chipmunk) {
+      row.processed = arbiter.munk.processed;
+      return read_common(arbiter.munk, row);
+    }
+    row.handlers[3] = kNone;
+    read_common(arbiter.chipmunk, row);
+  }
+
+  void write(Arbiter& arbiter, const ArbiterRow& row) const {
+    if (!layout.chipmunk) {
+      arbiter.munk.processed = uint8_t(row.processed);
+      return write_common(arbiter.munk, row);
+    }
+    write_common(arbiter.chipmunk, row);
+    if (row.handlers[0] == kNone) arbiter.chipmunk.handlers[0] = global_;
+  }
+
+ private:
+  template <class End>
+  void read_common(const End& end, ArbiterRow& row) const {
+    row.state = end.state;
+    row.stamp = int32_t(end.stamp);
+    row.swapped = end.swapped;
+    std::ranges::transform(end.handlers, row.handlers, [&](const Handler* handler) {
+      if (handler == library.idle_handler) return kNone;
+      return handler == global_ ? handlers_.find(handler) : handlers_.of(handler);
+    });
+  }
+
+  template <class End>
+  void write_common(End& end, const ArbiterRow& row) const {
+    end.state = row.state;
+    end.stamp = uint32_t(row.stamp);
+    end.swapped = uint8_t(row.swapped);
+    for (size_t at = 0; at < std::size(end.handlers); ++at) {
+      end.handlers[at] =
+          row.handlers[at] == kNone ? library.idle_handler : handlers_[row.handlers[at]];
+    }
+  }
+
+  const Handler* global_;
+  Numbering<const Handler> handlers_;
+};
 
 Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tables& tables) {
   Numbering<Arbiter> arbiters(space.cached_arbiters->count);
-  for (auto* bin = space.cached_arbiters->newest; bin; bin = bin->older) arbiters.add(bin->item);
+  number_cached(*space.cached_arbiters, arbiters, tables);
   tables.counters.cached_arbiters = arbiters.size();
 
   tables.active_arbiters.reserve(space.arbiters->count);
-  for (Arbiter* arbiter : space.arbiters->all()) {
-    tables.active_arbiters.push_back(arbiters.add(arbiter));
-  }
+  auto activate = [&](std::span<Arbiter* const> active) {
+    for (Arbiter* arbiter : active) tables.active_arbiters.push_back(arbiters.add(arbiter));
+  };
+  layout.listed ? activate(space.arbiters->all()) : activate(by_shapes(space.arbiters->all()));
   tables.body_arbiters.reserve(2 * space.arbiters->count);
   for (int32_t number = 0; number < roster.bodies.size(); ++number) {
     Body* body = roster.bodies[number];
@@ -170,7 +223,7 @@ Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tab
 void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   Ring ring(space);
   read_ring(ring, tables);
-  Numbering<const Handler> handlers = number_handlers(space, roster);
+  Dispatch dispatch(space, find_handlers(space, roster));
   Numbering<Arbiter> arbiters = number_arbiters(space, roster, tables);
 
   size_t contact_count = 0;
@@ -179,19 +232,8 @@ void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   for (const Arbiter* each : arbiters.items()) {
     int32_t buffer = ring.find(each->contacts);
     int32_t slot = buffer < 0 ? 0 : int32_t(each->contacts - ring.buffers[buffer]->slots);
-    ArbiterRow row{roster.shapes.of(each->a),
-                   roster.shapes.of(each->b),
-                   each->count,
-                   buffer,
-                   slot,
-                   each->state,
-                   int32_t(each->stamp),
-                   each->swapped,
-                   each->processed,
-                   {}};
-    std::ranges::transform(each->handlers, row.handlers, [&](const Handler* handler) {
-      return handler == library.idle_handler ? kNone : handlers.of(handler);
-    });
+    ArbiterRow row{roster.shapes.of(each->a), roster.shapes.of(each->b), each->count, buffer, slot};
+    dispatch.read(*each, row);
     tables.arbiters.push_back(row);
     tables.surfaces.push_back(
         {each->elasticity, each->friction, each->surface_velocity, each->normal});
@@ -233,7 +275,7 @@ void release_contacts(Space& space, const Vector<Body*>& bodies) {
 }
 
 void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
-  Numbering<const Handler> handlers = write_handlers(space, roster);
+  Dispatch dispatch(space, write_handlers(space, roster));
   Blocks blocks(*space.blocks);
   Vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
 
@@ -258,15 +300,8 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
                                                         {},
                                                         row.count,
                                                         contacts,
-                                                        surface.normal,
-                                                        {},
-                                                        uint8_t(row.swapped),
-                                                        uint32_t(row.stamp),
-                                                        row.state,
-                                                        uint8_t(row.processed)}));
-    std::ranges::transform(row.handlers, arbiter->handlers, [&](int32_t number) {
-      return number == kNone ? library.idle_handler : handlers[number];
-    });
+                                                        surface.normal}));
+    dispatch.write(*arbiter, row);
     for (Contact& slot : std::span(contacts, row.count)) {
       const ContactRow& saved = tables.contacts[contact];
       slot = {saved.offset_a,
@@ -283,13 +318,8 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
   }
   pool.spare_into(*space.spare_arbiters);
 
-  // The cache is keyed by addresses, but the engine only ever walks it in order of age.
-  size_t cached = tables.counters.cached_arbiters;
-  HashSet<Arbiter>& cache = *space.cached_arbiters;
-  SetFiller<Arbiter> filler(cache, SetFiller<Arbiter>::any_size(cache, cached));
-  for (Arbiter* arbiter : std::views::reverse(std::span(arbiters).first(cached))) {
-    filler.add(arbiter, hash_of(arbiter->a, arbiter->b));
-  }
+  write_cache(*space.cached_arbiters, std::span(arbiters).first(tables.counters.cached_arbiters),
+              tables);
   space.arbiters->count = 0;
   for (int32_t number : tables.active_arbiters) push(*space.arbiters, arbiters[number]);
   for (ListRow row : std::views::reverse(tables.body_arbiters)) {

@@ -1,5 +1,7 @@
 #include "eviction.hpp"
 
+#include <algorithm>
+
 #include "library.hpp"
 
 namespace munk {
@@ -18,8 +20,7 @@ void evict(Shape& shape) {
   Space* space = shape.space;
   if (!space) return;
   std::vector<std::pair<Handler*, Function>> muted{{&space->global_handler, nullptr}};
-  for (auto* bin = space->handlers->newest; bin; bin = bin->older)
-    muted.emplace_back(bin->item, nullptr);
+  space->handlers->each([&](const auto& bin) { muted.emplace_back(bin.item, nullptr); });
   for (auto& [handler, separate] : muted) {
     separate = std::exchange(handler->separate, library.idle_handler->separate);
   }
@@ -30,8 +31,9 @@ void evict(Shape& shape) {
 // The engine's own removal would wake the two bodies, which may have been restored already.
 void evict(Constraint& constraint) {
   if (!constraint.space) return;
-  if (int index = constraint.active_index; index >= 0) {
-    Array<Constraint>& active = *constraint.space->constraints;
+  Array<Constraint>& active = *constraint.space->constraints;
+  int index = int(std::find(active.items, active.items + active.count, &constraint) - active.items);
+  if (index < active.count) {
     active.items[index] = active.items[--active.count];
     active.items[index]->active_index = index;
     constraint.active_index = -1;

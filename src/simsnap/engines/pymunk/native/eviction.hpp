@@ -1,7 +1,7 @@
 // Takes an object out of whatever space holds it, without running any callback of the user's.
 #pragma once
 
-#include "munk.hpp"
+#include "layout.hpp"
 
 namespace munk {
 

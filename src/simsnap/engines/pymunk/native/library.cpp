@@ -22,6 +22,8 @@ void Library::open(const std::string& path) {
 
   Space* probe = new_space();
   tree_kind = probe->static_index->kind;
+  new_handler = *add_handler(probe, 0, 0);
+  new_handler.type_a = new_handler.type_b = Handler::kAnyType;
   free_space(probe);
 }
 

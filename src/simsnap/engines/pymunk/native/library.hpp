@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "munk.hpp"
+#include "layout.hpp"
 
 namespace munk {
 
@@ -33,6 +33,7 @@ struct Library {
   Handler* (*add_handler)(Space*, uint64_t type_a, uint64_t type_b);
   void* (*remove_from_set)(void* set, uint64_t hash, const void* item);
   const Handler* idle_handler;
+  Handler new_handler;  // Chipmunk's functions in it pass each call on to the wildcard handlers.
   const void* tree_kind;
   std::vector<std::pair<const void*, size_t>> constraint_words;
 };

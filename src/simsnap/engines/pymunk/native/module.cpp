@@ -111,7 +111,8 @@ T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
 }
 
 void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_types,
-          nb::object evicted) {
+          nb::object evicted, bool chipmunk, bool listed) {
+  layout = {chipmunk, listed};
   library.open(path);
   CData::base_class = reinterpret_cast<PyTypeObject*>(cdata.release().ptr());
   auto keep = [&](size_t index) { return nb::object(pointer_types[index]).release().ptr(); };
@@ -177,6 +178,7 @@ NB_MODULE(_native, module) {
   module.def("define_constraint", [](nb::handle sample, size_t words) {
     library.constraint_words.emplace_back(constraint_in(sample)->kind, words);
   });
+  module.def("target", target, nb::arg().none());
   module.def("table_formats", table_formats);
 
   module.def("save_body", save_body);

@@ -1,38 +1,10 @@
 #include "parts.hpp"
 
+#include "attachments.hpp"
 #include "eviction.hpp"
 
 namespace munk {
 namespace {
-
-nb::dict constraints_of(nb::handle body) {
-  return attributes::data.dict_of(attributes::constraints.of(body));
-}
-
-void append_keys(const nb::dict& dict, Vector<nb::object>& out) {
-  PyObject* key;
-  for (Py_ssize_t at = 0; PyDict_Next(dict.ptr(), &at, &key, nullptr);)
-    out.push_back(nb::borrow(key));
-}
-
-bool has_keys(const nb::dict& dict, std::span<const nb::object> keys) {
-  if (dict.size() != keys.size()) return false;
-  Py_ssize_t at = 0;
-  for (const nb::object& wanted : keys) {
-    PyObject* key;
-    if (!PyDict_Next(dict.ptr(), &at, &key, nullptr) || key != wanted.ptr()) return false;
-  }
-  return true;
-}
-
-void set_keys(nb::dict dict, std::span<const nb::object> keys) {
-  if (has_keys(dict, keys)) return;
-  nb::object displaced = nb::steal(PyDict_Copy(dict.ptr()));
-  dict.clear();
-  for (const nb::object& key : keys) {
-    if (!PyWeakref_CheckRef(key.ptr()) || !key().is_none()) dict[key] = nb::none();
-  }
-}
 
 void require_same(const void* now, const void* saved) {
   if (now == saved) return;
@@ -71,9 +43,9 @@ Parts::Part<T> Parts::record(T* native, size_t first_object) {
 void Parts::add(nb::handle object, Body* body) {
   size_t first = objects_.size();
   objects_.push_back(nb::borrow(object));
-  append_keys(attributes::shapes.dict_of(object), objects_);
+  Attachments::shapes_of(object).append_to(objects_);
   auto shapes = uint32_t(objects_.size() - first - 1);
-  append_keys(constraints_of(object), objects_);
+  Attachments::constraints_of(object).append_to(objects_);
   bodies_.push_back(
       {record(body, first), body->shapes ? body->shapes->space : body->space, shapes});
 }
@@ -163,14 +135,14 @@ void Parts::write_links() const {
     nb::handle reference = held(part.objects)[0], body = held(part.objects)[1];
     if (attributes::body.of(shape).is(reference)) continue;
     if (nb::object since = attributes::body.target_of(shape); !since.is_none() && !since.is(body)) {
-      attributes::shapes.dict_of(since).attr("pop")(shape, nb::none());
+      Attachments::shapes_of(since).discard(shape);
     }
     attributes::body.set(shape, reference);
   }
   for (const BodyPart& part : bodies_) {
     nb::handle body = objects_[part.objects.begin];
-    set_keys(attributes::shapes.dict_of(body), held(part.objects).first(part.shapes));
-    set_keys(constraints_of(body), held(part.objects).subspan(part.shapes));
+    Attachments::shapes_of(body).assign(held(part.objects).first(part.shapes));
+    Attachments::constraints_of(body).assign(held(part.objects).subspan(part.shapes));
   }
   for (const ConstraintPart& part : constraints_) {
     attributes::a.set(objects_[part.objects.begin], held(part.objects)[0]);

@@ -23,7 +23,7 @@ class Parts {
   void write_values() const;
   void write_links() const;
 
-  // (object, values, held) for each. A body holds its shapes and weak references to constraints.
+  // (object, values, held) for each. A body holds the entries of its `Attachments`.
   nb::list contents() const;
 
   // For the garbage collector.

@@ -1,5 +1,7 @@
 #include "saving.hpp"
 
+#include "attachments.hpp"
+
 namespace munk {
 namespace {
 
@@ -153,9 +155,8 @@ void Structure::install(nb::handle object, const Parts& parts) const {
 nb::tuple save_body(nb::handle object) {
   Body* body = body_in(object);
   nb::dict references;
-  for (auto [shape, _] : attributes::shapes.dict_of(object)) {
-    shape_names.add(references, references.size(), shape);
-  }
+  Attachments::shapes_of(object).each_shape(
+      [&](nb::handle shape) { shape_names.add(references, references.size(), shape); });
   return saved(object, body, wrapper_of(body->space, object), references);
 }
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "munk.hpp"
+#include "layout.hpp"
 
 namespace munk {
 
@@ -85,7 +85,7 @@ class SetFiller {
   using Bin = typename HashSet<T>::Bin;
 
  public:
-  SetFiller(HashSet<T>& set, unsigned size) : set_(set), blocks_(*set.blocks), bins_(blocks_) {
+  SetFiller(HashSet<T>& set, unsigned size) : set_(set), blocks_(set.blocks()), bins_(blocks_) {
     if (size == set.size) {
       std::fill_n(set.table, size, nullptr);
     } else {
@@ -95,10 +95,10 @@ class SetFiller {
       set.size = size;
     }
     set.count = 0;
-    set.newest = nullptr;
   }
   ~SetFiller() {
     set_.spare = bins_.spare_list([](Bin& bin) -> Bin*& { return bin.next; });
+    if (layout.listed) set_.listed.newest = newest_;
   }
 
   // A size for a set whose table order is never read. The engine keeps `count` below the size.
@@ -108,9 +108,9 @@ class SetFiller {
 
   void add(T* item, uint64_t hash) {
     Bin*& chain = set_.table[hash % set_.size];
-    chain = bins_.make({item, hash, chain, nullptr, set_.newest});
-    if (set_.newest) set_.newest->newer = chain;
-    set_.newest = chain;
+    chain = bins_.make({item, hash, chain, nullptr, newest_});
+    if (newest_) newest_->newer = chain;
+    newest_ = chain;
     ++set_.count;
   }
 
@@ -118,6 +118,7 @@ class SetFiller {
   HashSet<T>& set_;
   Blocks blocks_;
   Pool<Bin> bins_;
+  Bin* newest_ = nullptr;
 };
 
 }  // namespace munk

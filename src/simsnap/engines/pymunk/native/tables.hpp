@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "munk.hpp"
+#include "layout.hpp"
 #include "numbering.hpp"
 
 namespace munk {
@@ -61,7 +61,7 @@ struct ContactRow {
   double normal_impulse, tangent_impulse;
 };
 
-// A tree has no cells.
+// A tree has no cells, and the size of its set is zero where that is not state.
 struct IndexHeader {
   int32_t cells, set_size, stamp, owners_active;
 };
@@ -98,11 +98,16 @@ struct Tables {
 
   Vector<BufferRow> buffers;  // From the newest on, around the ring.
   Vector<MassRow> slot_masses;
-  Vector<ArbiterRow> arbiters;  // The cached ones first, from the newest to the oldest.
+  Vector<ArbiterRow> arbiters;  // The cached ones first: from the newest on, or by their shapes.
   Vector<SurfaceRow> surfaces;
   Vector<ContactRow> contacts;
   Vector<uint64_t> contact_hashes;
   Vector<int32_t> active_arbiters;
+
+  // Unless `layout.listed`, the engine walks its cache in the order of the shapes' addresses. That
+  // means nothing to other shapes, so these two stay out of files.
+  Vector<int32_t> cache_order;
+  unsigned cache_size = 0;
 
   IndexTables statics, dynamics;
 
@@ -144,6 +149,10 @@ void read_members(const Space& space, const Roster& roster, Tables& tables);
 void release_members(Space& space);
 void write_members(Space& space, const Roster& roster, const Tables& tables);
 
+// The engine's collision handlers, in the roster's order.
+Numbering<const Handler> find_handlers(const Space& space, const Roster& roster);
+Numbering<const Handler> write_handlers(Space& space, const Roster& roster);
+
 // Collision handlers, arbiters and the ring of contact buffers.
 void read_contacts(const Space& space, const Roster& roster, Tables& tables);
 void release_contacts(Space& space, const Vector<Body*>& bodies);
@@ -153,6 +162,11 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables);
 void read_broadphase(const Space& space, const Roster& roster, Tables& tables);
 Vector<Shape*> indexed_shapes(const Space& space);
 void write_broadphase(Space& space, const Roster& roster, const Tables& tables);
+
+// The same for bounding-box trees.
+void read_trees(const Space& space, const Roster& roster, Tables& tables);
+void list_tree(const Index& tree, Vector<Shape*>& shapes);
+void write_trees(Space& space, const Roster& roster, const Tables& tables);
 
 // Throws `Damaged` unless the engine can safely run on these tables.
 void validate(const Roster& roster, const Tables& tables);

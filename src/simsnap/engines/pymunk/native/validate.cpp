@@ -51,6 +51,7 @@ class Validator {
     std::set<std::pair<uint64_t, uint64_t>> types;
     for (const Handler& handler : roster_.handlers) {
       require(types.emplace(handler.type_a, handler.type_b).second, "a handler comes twice");
+      if (layout.chipmunk) types.emplace(handler.type_b, handler.type_a);
     }
     check_bodies();
     check_shapes();
@@ -173,6 +174,12 @@ class Validator {
       require(handler == kNone || within(handler, roster_.handlers.size()),
               "an arbiter's handler is unknown");
     }
+    // Any other handler in a wildcard's place would pass each call on to itself.
+    for (int32_t number : {row.handlers[1], row.handlers[2]}) {
+      if (!layout.chipmunk || number == kNone) continue;
+      const Handler& handler = roster_.handlers[number];
+      require(handler.has_any_type() && !handler.is_global(), "an arbiter's handler is misplaced");
+    }
     bool in_ring = within(row.buffer, tables_.buffers.size()) && row.slot >= 0 &&
                    int64_t(row.slot) + row.count <= ContactBuffer::kSlots;
     require(
@@ -221,6 +228,9 @@ class Validator {
   void check_tree(const IndexTables& tree) {
     const char* fault = "a bounding-box tree is malformed";
     require(tree.boxes.size() == tree.nodes.size() && tree.cells.empty(), fault);
+    int32_t set_size = tree.header.set_size;
+    require(!set_size || (within(set_size, kMaxCells + 1) && tree.leaves.size() < size_t(set_size)),
+            fault);
     Marks leaves(tree.leaves.size(), fault);
     size_t open = tree.leaves.empty() ? 0 : 1;
     for (int32_t node : tree.nodes) {

@@ -1,7 +1,7 @@
 // The numbers of one body, shape or constraint as 8-byte words, in the order of `fields.py`.
 #pragma once
 
-#include "munk.hpp"
+#include "layout.hpp"
 
 namespace munk {
 

@@ -9,6 +9,17 @@ namespace munk {
 
 namespace nb = nanobind;
 
+// What a weak reference or proxy leads to, or None once that is gone. Others stand for themselves.
+inline nb::object target(nb::handle reference) {
+  if (!PyWeakref_Check(reference.ptr())) return nb::borrow(reference);
+#if PY_VERSION_HEX >= 0x030D0000
+  PyObject* alive;
+  return PyWeakref_GetRef(reference.ptr(), &alive) > 0 ? nb::steal(alive) : nb::none();
+#else
+  return nb::borrow(PyWeakref_GetObject(reference.ptr()));
+#endif
+}
+
 // An attribute of Pymunk's own, reached past any hooks of a user's subclass.
 class Attribute {
  public:
@@ -30,22 +41,12 @@ class Attribute {
     if (PyObject_GenericSetAttr(object.ptr(), name().ptr(), value.ptr())) throw nb::python_error();
   }
 
-  nb::dict dict_of(nb::handle object) const {
-    nb::object value = of(object);
-    if (!PyDict_Check(value.ptr())) refuse_overwritten();
-    return nb::borrow<nb::dict>(value);
-  }
-
   [[noreturn]] void refuse_overwritten() const {
     throw Unsupported(std::string("Pymunk's own attribute ") + text_ +
                       " was overwritten; give yours another name");
   }
 
-  // The target of the weak reference that the attribute holds, or None.
-  nb::object target_of(nb::handle object) const {
-    nb::object reference = of(object);
-    return reference.is_none() ? reference : reference();
-  }
+  nb::object target_of(nb::handle object) const { return target(of(object)); }
 
  private:
   const char* text_;

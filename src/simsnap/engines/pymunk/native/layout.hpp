@@ -1,16 +1,30 @@
-// The memory layout of Munk2D as Pymunk 7.4.0 builds it. `confirm.py` checks it before any use.
+// The memory layout of the engine inside Pymunk. `confirm.py` checks it before any use.
+//
+// Where layouts differ, a structure has the size of the largest. The engine never minds, as it
+// reaches each one through a pointer; we must not read or copy the part that its layout lacks.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "recycling.hpp"
 
 namespace munk {
 
 using simsnap::Vector;
+
+// Which of the layouts the loaded engine has. `layout.py` finds that out.
+struct Layout {
+  // Chipmunk, in Pymunk 6: an arbiter has one handler, which passes calls on to two wildcard ones.
+  bool chipmunk;
+  // Munk2D 2.4, from Pymunk 7.4 on: hash sets list their items by age, and trees list their leaves.
+  bool listed;
+};
+
+inline Layout layout;
 
 struct Arbiter;
 struct Constraint;
@@ -41,15 +55,30 @@ struct HashSet {
     T* item;
     uint64_t hash;
     Bin* next;
-    Bin *newer, *older;
+    Bin *newer, *older;  // Only if `layout.listed`.
   };
   unsigned count, size;
   Function equal;
   void* fallback;
   Bin** table;
   Bin* spare;
-  Bin* newest;
-  Array<void>* blocks;
+  union {
+    struct {
+      Bin* newest;
+      Array<void>* blocks;
+    } listed;
+    Array<void>* plain_blocks;
+  };
+
+  Array<void>& blocks() const { return *(layout.listed ? listed.blocks : plain_blocks); }
+
+  // In the order of the table. The visit may remove its own item.
+  template <class Visit>
+  void each(Visit visit) const {
+    for (Bin* bin : std::span(table, size)) {
+      while (bin) visit(*std::exchange(bin, bin->next));
+    }
+  }
 };
 
 enum class BodyType { kDynamic, kKinematic, kStatic };
@@ -124,7 +153,7 @@ struct Constraint {
     double max_force, error_bias, max_bias;
   } limits;
   uint8_t collide_bodies;
-  int active_index;
+  int active_index;  // Padding unless `layout.listed`.
   struct Callbacks {
     Function pre_solve, post_solve;
   } callbacks;
@@ -138,6 +167,9 @@ struct Handler {
   uint64_t type_a, type_b;
   Function begin, pre_solve, post_solve, separate;
   void* handle;
+
+  bool is_global() const { return type_a == kAnyType && type_b == kAnyType; }
+  bool has_any_type() const { return type_a == kAnyType || type_b == kAnyType; }
 };
 
 struct Contact {
@@ -174,11 +206,21 @@ struct Arbiter {
   int count;
   Contact* contacts;
   Vec normal;
-  const Handler* handlers[4];
-  uint8_t swapped;
-  uint32_t stamp;
-  int state;
-  uint8_t processed;
+  union {
+    struct {
+      const Handler* handlers[4];
+      uint8_t swapped;
+      uint32_t stamp;
+      int state;
+      uint8_t processed;
+    } munk;
+    struct {
+      const Handler* handlers[3];
+      uint8_t swapped;
+      uint32_t stamp;
+      int state;
+    } chipmunk;
+  };
 
   Thread& thread(const Body* body) { return body == body_a ? thread_a : thread_b; }
 };
@@ -191,6 +233,7 @@ struct Index {
 
 struct Pair;
 
+// Unless `layout.listed`, a node has no owner and no index, and `as_a` lists all of its pairs.
 struct Node {
   Shape* shape;  // Null in a branch.
   Box box;
@@ -215,9 +258,21 @@ struct Pair {
     Pair* next;
   } a, b;
   uint32_t closest_features;
+
+  Thread& thread(const Node* leaf) { return leaf == a.leaf ? a : b; }
 };
 
-struct Tree : Index {
+struct PlainTree : Index {
+  Function velocity_of;
+  HashSet<Node>* leaf_set;
+  Node* root;
+  Node* spare_nodes;
+  Pair* spare_pairs;
+  Array<void>* blocks;
+  uint32_t stamp;
+};
+
+struct ListedTree : Index {
   Function velocity_of;
   HashSet<Node>* leaf_set;
   Array<Node>* leaves;
@@ -270,6 +325,7 @@ struct Space {
   Array<Arbiter>* spare_arbiters;
   Array<void>* blocks;
   int locked;
+  uint8_t uses_wildcards;  // Padding unless `layout.chipmunk`.
   HashSet<Handler>* handlers;
   Handler global_handler;
   uint8_t skip_post_step;
@@ -283,7 +339,7 @@ inline uint64_t hash_of(const Shape* a, const Shape* b) {
   return uintptr_t(a) * kHashFactor ^ uintptr_t(b) * kHashFactor;
 }
 
-static_assert(sizeof(void*) == 8, "Munk2D's layout is confirmed for 64-bit builds only");
+static_assert(sizeof(void*) == 8, "The engine's layout is confirmed for 64-bit builds only");
 static_assert(sizeof(Body) == 272 && sizeof(Shape) == 192 && sizeof(Constraint) == 104);
 static_assert(sizeof(Arbiter) == 184 && sizeof(Node) == 72 && sizeof(ContactBuffer) == 32760);
 

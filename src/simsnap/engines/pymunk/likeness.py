@@ -1,0 +1,120 @@
+"""Tells, where that can be told, that a tree is of another scene than the space that it is for.
+
+A run may create and destroy anything, and a reset may make a new space with random contents. So
+other sizes or counts of shapes prove nothing. The engine numbers shapes as they are added, and
+what counts is that those with the same numbers are of other kinds.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from simsnap.capture.adapter import Unlike
+from simsnap.engines.pymunk import fields, kinds
+from simsnap.engines.pymunk.saved import SpaceState, tables_of
+from simsnap.engines.pymunk.tree import own_data
+from simsnap.model.errors import FormatError
+from simsnap.model.tree import Node
+
+import numpy as np
+
+_FEWEST_SHAPES, _MOST_SHAPES = 2, 32  # A single shape is too little to go by.
+_KINDS = {"circle": kinds.CIRCLE, "segment": kinds.SEGMENT, "polygon": kinds.POLYGON}
+
+
+class _Shape(NamedTuple):
+    number: int
+    kind: str
+    is_static: bool
+    size: float
+    material: tuple[float, float]
+
+    @classmethod
+    def of(cls, kind: str, values: dict[str, Any], is_static: bool) -> _Shape:
+        size = math.dist(values["a"], values["b"]) if kind == "segment" else values["area"]
+        material = values["friction"], values["elasticity"]
+        return cls(values["_hashid"], kind, is_static, size, material)
+
+    @property
+    def sort(self) -> str:
+        return f"static {self.kind}" if self.is_static else self.kind
+
+
+def require_alike(
+    live: SpaceState, node: Node, referenced: Mapping[str, Any], is_root: bool
+) -> None:
+    """Raise Unlike if the space in `node` is hardly one that the live one's code made."""
+    try:
+        saved = _saved_shapes(node, referenced)
+    except FormatError:
+        return  # The check of the shape's own node names the fault and its path.
+    tables = tables_of(live.structure)
+    built = _live_shapes(live, tables)
+    by_number = {shape.number: shape for shape in built}
+    pairs = [(each, by_number[each.number]) for each in saved if each.number in by_number]
+    if len(pairs) < _FEWEST_SHAPES or not _are_other_kinds(pairs):
+        return
+    # No reset can replace the root, so the shapes of a fresh build were in the saved space too.
+    if not is_root or fields.COUNTERS.decode(tables["counters"].tobytes())["stamp"]:
+        gravity = fields.SETTINGS.decode(tables["settings"].tobytes())["gravity"]
+        same_gravity = node.value("gravity", tuple) == gravity
+        if _share(saved, built, "size") or (same_gravity and _share(saved, built, "material")):
+            return
+    theirs, ours = map(_listed, zip(*pairs, strict=True))
+    raise Unlike(
+        f"the oldest shapes of the saved space are {theirs}, but those of this one are {ours}; "
+        "this seems to be a snapshot of another scene"
+    )
+
+
+def _static_shapes(static_bodies: np.ndarray, body_shapes: np.ndarray) -> set[int]:
+    return set(body_shapes[np.isin(body_shapes[:, 0], static_bodies), 1].tolist())
+
+
+def _saved_shapes(node: Node, referenced: Mapping[str, Any]) -> list[_Shape]:
+    static = _static_shapes(
+        node.array("static_bodies", np.int32, (None, 1)),
+        node.array("body_shapes", np.int32, (None, 2)),
+    )
+    shapes = []
+    for at, name in enumerate(node.value("shape_names", tuple)[:_MOST_SHAPES]):
+        if not isinstance(found := referenced.get(name), Node):
+            continue
+        found = own_data(found)
+        if (kind := found.value("shape", str)) in _KINDS:
+            record = _KINDS[kind].record
+            shapes.append(_Shape.of(kind, record.decode(record.encode(found)), at in static))
+    return shapes
+
+
+def _live_shapes(live: SpaceState, tables: dict[str, np.ndarray]) -> list[_Shape]:
+    static = _static_shapes(tables["static_bodies"], tables["body_shapes"])
+    packed = {id(obj): values for obj, values, _ in live.parts.contents()}
+    oldest = itertools.product(enumerate(live.listing.shapes[:_MOST_SHAPES]), _KINDS.items())
+    return [
+        _Shape.of(name, kind.record.decode(packed[id(shape)]), at in static)
+        for (at, shape), (name, kind) in oldest
+        if isinstance(shape, kind.base) and id(shape) in packed
+    ]
+
+
+def _are_other_kinds(pairs: list[tuple[_Shape, _Shape]]) -> bool:
+    """Each side has a kind that the other lacks, or scenery stands where the other has a body."""
+    theirs, ours = ({shape.kind for shape in side} for side in zip(*pairs, strict=True))
+    first, second = pairs[0]
+    is_swapped = first.kind != second.kind and first.is_static != second.is_static
+    return is_swapped or not (theirs <= ours or ours <= theirs)
+
+
+def _share(first: list[_Shape], second: list[_Shape], trait: str) -> bool:
+    theirs, ours = (
+        {(each.sort, getattr(each, trait)) for each in side} for side in (first, second)
+    )
+    return not theirs.isdisjoint(ours)
+
+
+def _listed(shapes: Iterable[_Shape]) -> str:
+    return " and ".join(dict.fromkeys(f"{shape.sort}s" for shape in shapes))
