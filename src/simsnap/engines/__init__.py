@@ -26,6 +26,7 @@ for _engine, _modules in _TOP_LEVEL_MODULES.items():
         if _module != "ode" or _engine not in LEFT_OUT:
             add_engine(_module, f"{__name__}.{_engine}")
 
-for _module, _engine in (("ode", "ode"), ("odepy", "ode"), ("pybullet", "pybullet")):
+_WATCHED = {"ale_py": "ale", "ode": "ode", "odepy": "ode", "pybullet": "pybullet"}
+for _module, _engine in _WATCHED.items():
     if _engine not in LEFT_OUT:
         watch(_module, f"{__name__}.{_engine}")

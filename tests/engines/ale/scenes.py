@@ -9,26 +9,8 @@ import gymnasium as gym
 from gymnasium import wrappers
 
 from tests.conformance import Scene
+from tests.engines.ale.consoles import console, frame
 from tests.engines.gymnasium.any_version import native_vector_step, reseed, started
-
-ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-
-
-def console(game, **settings):
-    ale = ale_py.ALEInterface()
-    ale.setInt("random_seed", 3)
-    for name, value in settings.items():
-        ale.setBool(name, value)
-    ale.loadROM(ale_py.roms.get_rom_path(game))
-    return ale
-
-
-def frame(ale, t):
-    before = ale.getScreen(), ale.getAudio()
-    reward = ale.act(target.action(gym.spaces.Discrete(18), t))
-    if ale.game_over():
-        ale.reset_game()
-    return before, reward, ale.getRAM(), ale.lives(), ale.getFrameNumber()
 
 
 def breakout():
@@ -56,5 +38,6 @@ SCENES = [
         frame,
         inexact=RECIPE,
     ),
-    Scene("native vector", native_vector, native_vector_step, disturb=reseed),
 ]
+if hasattr(ale_py, "ALEVectorInterface"):
+    SCENES.append(Scene("native vector", native_vector, native_vector_step, disturb=reseed))

@@ -3,12 +3,11 @@ import functools
 import simsnap
 
 import ale_py
-import gymnasium as gym
 import numpy as np
 import pytest
 
-from tests.conformance import Scene, as_bytes
-from tests.engines.ale.scenes import console, frame, native_vector
+from tests.conformance import Scene, diverges_at, started
+from tests.engines.ale.consoles import console, frame, rom
 from tests.engines.gymnasium import sweep
 from tests.engines.mujoco.damage import at_random, integers, put, with_value
 
@@ -111,15 +110,32 @@ def test_a_cloned_state_is_not_taken_from_a_tree():
     assert sim["start"] == ale.cloneState()
 
 
-def test_the_native_vector_refuses_what_is_under_way():
-    env = native_vector()
-    snap = simsnap.save(env)
-    env.send(np.array([2, 3]))
-    for attempt in (lambda: simsnap.save(env), lambda: simsnap.restore(env, snap)):
-        with pytest.raises(simsnap.SnapshotError, match="call `recv` first"):
-            attempt()
-    expected = as_bytes(env.recv())
-    simsnap.restore(env, snap)
-    assert as_bytes(env.step(np.array([2, 3]))) == expected
-    with pytest.raises(simsnap.SnapshotError, match="leave batch_size out"):
-        simsnap.save(gym.make_vec("ALE/Pong-v5", 2, batch_size=1))
+def test_settings_that_wait_for_the_next_load_come_back():
+    def after_loading(ale):
+        ale.loadROM(rom("pong"))
+        return simsnap.save(ale)["/game"]
+
+    ale, other = console("pong"), console("pong")
+    unchanged = simsnap.save(ale)
+    ale.setBool("sound_obs", True)
+    ale.setString("cpu", "high")
+    simsnap.restore(other, simsnap.save(ale))
+    assert "cpu High, sound" in after_loading(other)
+    simsnap.restore(ale, unchanged)
+    assert after_loading(ale) == unchanged["/game"]
+
+
+def test_a_game_loaded_with_other_settings_is_exact_or_refused():
+    scene = Scene("", functools.partial(console, "breakout"), frame, steps=60)
+    snap, other = simsnap.save(started(scene)), ale_py.ALEInterface()
+    for name, value in (("frame_skip", 3), ("paddle_max", 500_000), ("reward_max", 0)):
+        other.setInt(name, value)
+    other.setInt("max_num_frames_per_episode", 50)
+    other.setFloat("repeat_action_probability", 0)
+    other.setBool("color_averaging", True)
+    other.loadROM(rom("breakout"))
+    assert diverges_at(scene, other, scene.save_at) is not None
+    simsnap.restore(other, snap)
+    assert diverges_at(scene, other, scene.save_at) is None
+    with pytest.raises(simsnap.SnapshotError, match=r"sound\) is loaded"):
+        simsnap.restore(console("breakout", sound_obs=True), snap)

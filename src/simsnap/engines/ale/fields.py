@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from simsnap.engines.ale import limits
+from simsnap.engines.ale import limits, nodes
 from simsnap.engines.ale._native import Emulator, State
-from simsnap.model.errors import FormatError, MismatchError
-from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Node
 
-import ale_py
 import numpy as np
-
-ENGINE = Engine("ale", ale_py.__version__, precision="integer")
 
 _LAYOUT = 1
 _SCREEN_WIDTH = 160
@@ -32,20 +27,10 @@ def describe(name: str, state: State | None) -> Component:
     return Component(name, "ALE", tuple(data), internal=(Datum.of("layout", _LAYOUT), *internal))
 
 
-def require_same_game(emulator: Emulator, saved: str | None) -> None:
-    """Raise unless the emulator has this game loaded."""
-    if (live := emulator.identity()) != saved:
-        raise MismatchError(
-            f"the snapshot is of {saved or 'no game'}, and {live or 'no game'} is loaded; "
-            "load the same ROM first"
-        )
-
-
 def check(emulator: Emulator, node: Node, modes: Iterable[int] = ()) -> None:
     """Raise unless the emulator can run from `node`, in its present mode or one of `modes`."""
-    if (layout := node.value("layout", int)) != _LAYOUT:
-        raise FormatError(f"ALE layout {layout} is not known; upgrade simsnap")
-    require_same_game(emulator, node.value("game", (str, type(None))))
+    nodes.check_method(node, _LAYOUT, is_journal=False)
+    nodes.require_same_game(emulator.identity(), node.value("game", (str, type(None))))
     if live := emulator.save():
         limits.check(_read(node, live), live, modes)
 
@@ -70,7 +55,7 @@ def _read_field(node: Node, field: str, like: np.ndarray) -> np.ndarray:
         return node.array(name, like.dtype, (like.size // _SCREEN_WIDTH, _SCREEN_WIDTH))
     if name in _NUMBERS:
         value, bounds = node.value(name, int), np.iinfo(like.dtype)
-        limits.require(bounds.min <= value <= bounds.max, name)
+        nodes.require(bounds.min <= value <= bounds.max, name)
         return np.array([value], like.dtype)
     length = None if field == "sound.writes" else like.size
     return node.array(name if name == "ram" else field.replace(".", "_"), like.dtype, (length,))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from simsnap.engines.ale._native import State
-from simsnap.model.errors import FormatError
+from simsnap.engines.ale.nodes import ACTIONS, require
 
 import numpy as np
 
 _LINE_CLOCKS, _LINE_PIXELS, _FRAME_PIXELS = 228, 160, 160 * 300
-_RESET = 40
 # Each field's least value, and the first that is too large.
 _RANGES = {
     "dpc.counters": (0, 2048),
@@ -36,12 +34,6 @@ _MASK_TABLES = ((0,), (1, 4), (1,), (2,), (2,), (3,))
 _MASK_WIDTHS = np.array([1, 1, 1, 4, 1])
 
 
-def require(holds: Any, name: str) -> None:
-    """Raise unless `holds` is true throughout."""
-    if not np.all(holds):
-        raise FormatError(f"{name} is out of range; the snapshot is damaged, so use another copy")
-
-
 def check(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]) -> None:
     """Raise unless the emulator can run from these fields."""
     for name, array in fields.items():
@@ -51,8 +43,7 @@ def check(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]) -
         elif array.dtype == bool:
             require(array.view(np.uint8) <= 1, name)
     require(fields["cartridge.banks"] < live.bank_count, "cartridge.banks")
-    # The engine ends the process on an action that it does not know.
-    require(np.isin(fields["env.sticky_action"], (*range(18), _RESET)), "env.sticky_action")
+    require(np.isin(fields["env.sticky_action"], ACTIONS), "env.sticky_action")
     require(np.isin(fields["env.mode"], (*modes, live.mode)), "env.mode")
     require(fields["env.difficulty"] < 4, "env.difficulty")
     if "vector.stack_index" in fields:

@@ -1,7 +1,5 @@
 #include "machine.hpp"
 
-#include <dlfcn.h>
-
 #include <cstring>
 #include <map>
 #include <string_view>
@@ -24,13 +22,9 @@ struct Rom {
   std::vector<Machine::Table> tables;
 };
 
-void confirm(bool holds, const char* what) {
-  if (holds) return;
-  throw Unsupported(std::string("this build of ALE is not confirmed: its ") + what +
-                    " is not as expected; install ale-py 0.12 from PyPI");
-}
-
 namespace {
+
+Follower follow;
 
 constexpr CartridgeKind cartridge_kinds[] = {
     {"2K", 0, 0, 0, 0, 0},
@@ -44,35 +38,71 @@ constexpr CartridgeKind cartridge_kinds[] = {
     {"F6SC", 1, 4, 0x1FF6, 2 + 16384, 128},
 };
 
+std::string_view mangled_name(const Virtual& object) {
+  follow(object.table - 1, "class");
+  return &follow(follow(object.type(), "class").name(), "class");
+}
+
 // What follows `prefix` in the object's mangled class name, without the closing `E`.
 std::string_view name_after(const Virtual& object, std::string_view prefix) {
-  std::string_view name = object.mangled_name();
+  std::string_view name = mangled_name(object);
   size_t start = name.find(prefix);
   if (start == name.npos) return "?";
   name.remove_prefix(start + prefix.size());
   return name.substr(0, name.size() - 1);
 }
 
-Console& console_of(Interface& interface) {
-  const Environment& environment = *interface.environment;
-  confirm(environment.osystem == interface.osystem && environment.game == interface.game &&
-              environment.phosphor.osystem == interface.osystem &&
-              interface.osystem->settings == interface.settings,
+bool has_samples() { return build.is_from({0, 10, 2}); }
+bool has_paddle_strength() { return build.is_from({0, 10, 0}); }
+
+Environment& environment_of(Interface& ale) {
+  Environment& environment = follow(ale.environment, "interface");
+  confirm(environment.osystem == ale.osystem && environment.game == ale.game &&
+              environment.phosphor.osystem == ale.osystem &&
+              follow(ale.osystem, "interface").settings == ale.settings,
           "interface");
-  Console& console = *interface.osystem->console;
-  confirm(console.osystem == interface.osystem && console.events == interface.osystem->events &&
-              console.property[0] == environment.md5,
+  follow(environment.game, "game");
+  follow(environment.random, "environment");
+  return environment;
+}
+
+Counters& counters_after(Environment& environment) {
+  return follow(after_strings<Counters>(&environment + 1), "environment");
+}
+
+Outputs& outputs_after(Counters& counters) {
+  return follow(after_strings<Outputs>(&counters + 1), "environment");
+}
+
+std::vector<uint8_t>* after(Outputs& outputs) {
+  return reinterpret_cast<std::vector<uint8_t>*>(&outputs + 1);
+}
+
+// The MD5 that follows an Environment or a Console.
+template <typename T>
+std::string_view md5_after(T& object) {
+  constexpr size_t length = 32;
+  follow(reinterpret_cast<std::string*>(&object + 1), "ROM's digest");
+  return {&follow(characters_of(&object + 1), "ROM's digest", length), length};
+}
+
+Console& console_of(Interface& ale) {
+  Console& console = follow(ale.osystem->console, "console");
+  confirm(console.osystem == ale.osystem && console.events == ale.osystem->events &&
+              md5_after(console) == md5_after(*ale.environment),
           "console");
-  confirm(console.system->device_count == 3 && console.system->devices[1] == console.system->tia,
-          "system");
   return console;
 }
 
-void* symbol_beside(const Virtual& object, const std::string& name) {
-  Dl_info library;
-  void* handle =
-      dladdr(object.table, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  void* address = handle ? dlsym(handle, name.c_str()) : nullptr;
+System& system_of(ConsoleParts& parts) {
+  System& system = follow(parts.system, "system");
+  confirm(system.device_count == 3 && system.devices[1] == system.tia, "system");
+  follow(system.random, "system");
+  return system;
+}
+
+void* engine_symbol(const Virtual& object, const std::string& name) {
+  void* address = symbol_beside(object.table, name.c_str());
   confirm(address, "table of symbols");
   return address;
 }
@@ -105,8 +135,8 @@ size_t start_of_numbers(void* constructor) {
 // Several games leave members out of their own `saveState`, so find them by building, resetting
 // and stepping a probe. A step only reads the console's RAM.
 std::vector<size_t> find_members(const Game& game, System& system) {
-  std::string name = game.mangled_name();
-  void* constructor = symbol_beside(game, "_Z" + name.substr(0, name.size() - 1) + "C1Ev");
+  std::string name(mangled_name(game));
+  void* constructor = engine_symbol(game, "_Z" + name.substr(0, name.size() - 1) + "C1Ev");
   bool written[Probe::room] = {};
   uint8_t data_bus = system.data_bus;
   for (uint8_t pattern : {0x00, 0x01}) {
@@ -135,32 +165,47 @@ const Rom& rom_of(const Game& game, System& system) {
   };
   for (auto& [name, size] : tables) {
     std::string symbol = "_ZN3ale6stella3TIA" + std::to_string(name.size()) + name + "E";
-    rom.tables.push_back({static_cast<uint8_t*>(symbol_beside(game, symbol)), size});
+    rom.tables.push_back({static_cast<uint8_t*>(engine_symbol(game, symbol)), size});
   }
   return roms[game.table] = std::move(rom);
 }
 
 }  // namespace
 
-Machine::Machine(Interface& interface, Preprocessor* preprocessor)
-    : environment_(*interface.environment),
-      console_(console_of(interface)),
-      system_(*console_.system),
-      tia_(*system_.tia),
-      cartridge_(*static_cast<Cartridge*>(system_.devices[2])),
+Interface& interface_of(nanobind::handle ale) { return inside<Interface>(ale, follow); }
+uint32_t mode_of(Interface& ale) { return outputs_after(counters_after(environment_of(ale))).mode; }
+
+Machine::Machine(Interface& ale, const Preprocessor* preprocessor)
+    : environment_(environment_of(ale)),
+      counters_(counters_after(environment_)),
+      outputs_(outputs_after(counters_)),
+      samples_(has_samples() ? after(outputs_) : nullptr),
+      rules_(follow(reinterpret_cast<Rules*>(after(outputs_) + has_samples()), "environment")),
+      console_(console_of(ale)),
+      parts_(follow(after_strings<ConsoleParts>(&console_ + 1, 21), "console")),
+      system_(system_of(parts_)),
+      tia_(follow(system_.tia, "TIA")),
+      cartridge_(follow(static_cast<Cartridge*>(system_.devices[2]), "cartridge")),
+      cartridge_members_(after_strings<char>(&cartridge_ + 1)),
       preprocessor_(preprocessor) {
-  confirm(system_.cpu->system == &system_, "processor");
-  confirm(static_cast<Riot*>(system_.devices[0])->console == &console_, "RIOT");
+  confirm(follow(system_.cpu, "processor").system == &system_, "processor");
+  confirm(follow(static_cast<Riot*>(system_.devices[0]), "RIOT").console == &console_, "RIOT");
+  confirm(cartridge_.system == &system_, "cartridge");
   confirm(tia_.console == &console_ && tia_.color_references[3] == &tia_.colors[3] &&
               !std::memcmp(tia_.bit_enabled, "\1\1\1\1\1\1", 6),
           "TIA");
-  confirm(console_.events->count == 38 && console_.switches->events == console_.events, "input");
-  confirm(environment_.screen.size() == size_t(environment_.rows) * environment_.columns &&
-              environment_.sound.size() == 512 && environment_.actions[1] == 18,
+  follow(tia_.current_frame, "TIA", frame_size);
+  follow(tia_.previous_frame, "TIA", frame_size);
+  confirm(follow(console_.events, "input").count == 38 &&
+              follow(parts_.switches, "input").events == console_.events,
+          "input");
+  confirm(outputs_.screen.size() == size_t(outputs_.rows) * outputs_.columns &&
+              (!samples_ || samples_->size() == 512) && rules_.reset_steps == 4 &&
+              rules_.actions[1] == 18,
           "environment");
-  if (name_after(*tia_.sound, "Sound") == "Raw") {
-    sound_ = static_cast<RawSound*>(tia_.sound);
-    confirm(sound_->settings == interface.settings && sound_->chip.channels == 1, "sound");
+  if (name_after(follow(tia_.sound, "sound"), "Sound") == "Raw") {
+    sound_ = &follow(static_cast<RawSound*>(tia_.sound), "sound");
+    confirm(sound_->settings == ale.settings && sound_->chip.channels == 1, "sound");
   }
   std::string_view scheme = name_after(cartridge_, "Cartridge");
   for (const CartridgeKind& kind : cartridge_kinds) {
@@ -172,26 +217,17 @@ Machine::Machine(Interface& interface, Preprocessor* preprocessor)
   }
   rom_ = &rom_of(*environment_.game, system_);
   read_indirect();
+  follow.is_confirmed = true;
 }
 
 std::string Machine::identity() const {
   std::string_view game = name_after(*environment_.game, "ale");
   game.remove_prefix(game.find_first_not_of("0123456789"));
   std::string text = std::string(game.substr(0, game.rfind("Settings"))) + " (ROM " +
-                     environment_.md5 + ", cpu " + std::string(name_after(*system_.cpu, "M6502"));
+                     std::string(md5_after(environment_)) + ", cpu " +
+                     std::string(name_after(*system_.cpu, "M6502"));
   if (sound_) text += ", sound";
-  if (const Preprocessor* vector = preprocessor_) {
-    const std::pair<const char*, int> options[] = {
-        {"img_height", vector->height},           {"img_width", vector->width},
-        {"channels", vector->channels},           {"stack_num", vector->stack_size},
-        {"frameskip", vector->frame_skip},        {"maxpool", vector->max_pool},
-        {"noop_max", vector->most_noops},         {"use_fire_reset", vector->fire_on_reset},
-        {"episodic_life", vector->episodic_life}, {"life_loss_info", vector->life_loss_info},
-        {"actions", vector->actions.size()},      {"reward_clipping", vector->reward_clipping},
-        {"max_steps", vector->max_episode_steps},
-    };
-    for (auto [name, value] : options) text += std::string(", ") + name + " " + std::to_string(value);
-  }
+  if (preprocessor_) text += preprocessor_->options();
   return text + ")";
 }
 
@@ -199,33 +235,35 @@ std::span<const Machine::Table> Machine::mask_tables() const { return rom_->tabl
 int Machine::bank_count() const { return kind_->banks; }
 
 std::vector<Field> Machine::fields() {
-  Environment& env = environment_;
   Cpu& cpu = *system_.cpu;
   Riot& riot = *static_cast<Riot*>(system_.devices[0]);
   Tia& tia = tia_;
 #define OF(member) Field::of(#member, member)
+#define ENV(part, member) Field::of("env." #member, part.member)
   std::vector<Field> fields = {
       // Large fields come first, so that those which change on every step share one page.
-      Field::bytes("env.screen", env.screen.data(), env.screen.size()),
+      Field::bytes("env.screen", outputs_.screen.data(), outputs_.screen.size()),
       Field::bytes("tia.current_frame", tia.current_frame, frame_size),
       Field::bytes("tia.previous_frame", tia.previous_frame, frame_size),
       Field::of("system.random", system_.random->twister.words),
-      Field::of("env.random", env.random->twister.words),
+      Field::of("env.random", environment_.random->twister.words),
       Field::of("system.random_position", system_.random->twister.position),
-      Field::of("env.random_position", env.random->twister.position),
-      Field::bytes("env.sound", env.sound.data(), env.sound.size()),
+      Field::of("env.random_position", environment_.random->twister.position),
+      Field::bytes("env.sound", samples_ ? samples_->data() : nullptr, samples_ ? 512 : 0),
       Field::bytes("env.game", game_.data(), game_.size()),
       Field::of("env.paddle_strength", paddle_strength_),
-      Field::of("env.sticky_action", env.actions[0]),
-      OF(env.paddles), OF(env.paddle_limits), OF(env.frame_number), OF(env.episode_frame_number),
-      OF(env.mode), OF(env.difficulty), OF(env.ram), OF(env.color_averaging), OF(env.frame_skip),
-      OF(env.max_frames_per_episode), OF(env.repeat_action_probability), OF(env.reward_limits),
-      OF(env.truncate_on_loss_of_life),
+      Field::of("env.sticky_action", rules_.actions[0]),
+      ENV(counters_, paddles), ENV(counters_, paddle_limits), ENV(counters_, frame_number),
+      ENV(counters_, episode_frame_number),
+      ENV(outputs_, mode), ENV(outputs_, difficulty), ENV(outputs_, ram),
+      ENV(rules_, color_averaging), ENV(rules_, frame_skip), ENV(rules_, max_frames_per_episode),
+      ENV(rules_, repeat_action_probability), ENV(rules_, reward_limits),
+      ENV(rules_, truncate_on_loss_of_life),
 
       Field::of("system.cycles", system_.cycles),
       Field::of("system.data_bus", system_.data_bus),
       Field::of("system.events", console_.events->values),
-      Field::of("system.switches", console_.switches->value),
+      Field::of("system.switches", parts_.switches->value),
       OF(cpu.a), OF(cpu.x), OF(cpu.y), OF(cpu.sp), OF(cpu.ir), OF(cpu.pc), OF(cpu.flags),
       OF(cpu.status),
       OF(riot.ram), OF(riot.timer), OF(riot.interval_shift), OF(riot.timer_set_at),
@@ -244,11 +282,10 @@ std::vector<Field> Machine::fields() {
       OF(tia.cosmic_ark_counter),
 
       {"cartridge.banks", "u2", banks_, kind_->segments * sizeof *banks_},
-      Field::bytes("cartridge.ram", reinterpret_cast<char*>(&cartridge_ + 1) + kind_->ram_offset,
-                   kind_->ram_size),
+      Field::bytes("cartridge.ram", cartridge_members_ + kind_->ram_offset, kind_->ram_size),
   };
   if (kind_->name == "DPC") {
-    auto& dpc = static_cast<DpcCartridge&>(cartridge_);
+    auto& dpc = *reinterpret_cast<DpcCartridge*>(cartridge_members_);
     fields.insert(fields.end(),
                   {OF(dpc.tops), OF(dpc.bottoms), OF(dpc.counters), OF(dpc.flags),
                    OF(dpc.music_mode), OF(dpc.random), OF(dpc.cycles), OF(dpc.fractional_clocks)});
@@ -258,19 +295,9 @@ std::vector<Field> Machine::fields() {
     fields.insert(fields.end(), {OF(sound.registers), OF(sound.dividers),
                                  OF(sound.shift_registers), OF(sound.output_counter)});
   }
-  if (preprocessor_) {
-    Preprocessor& vector = *preprocessor_;
-    fields.insert(fields.end(), {
-        OF(vector.elapsed_steps), OF(vector.game_over), OF(vector.lives), OF(vector.life_lost),
-        OF(vector.reward), OF(vector.stack_index),
-        Field::of("vector.random", vector.random.words),
-        Field::of("vector.random_position", vector.random.position),
-        Field::bytes("vector.stack", vector.stack.data(), vector.stack.size()),
-        Field::bytes("vector.frame", vector.raw_frames[0].data(), vector.raw_frames[0].size()),
-        Field::bytes("vector.earlier", vector.raw_frames[1].data(), vector.raw_frames[1].size()),
-    });
-  }
+#undef ENV
 #undef OF
+  if (preprocessor_) preprocessor_->add_fields(fields);
   fields.push_back(Field::bytes("sound.writes", sound_writes_.data(), sound_writes_.size()));
   return fields;
 }
@@ -287,8 +314,8 @@ void Machine::read_indirect() {
     mask_offset_[mask] = offset_in(table);
   }
   // Uninitialised until the first action, and of no effect on the action that does nothing.
-  paddle_strength_ = environment_.actions[0] ? environment_.paddle_strength : 0;
-  std::memcpy(banks_, static_cast<void*>(&cartridge_ + 1), kind_->segments * sizeof *banks_);
+  paddle_strength_ = has_paddle_strength() && rules_.actions[0] ? rules_.paddle_strength : 0;
+  std::memcpy(banks_, cartridge_members_, kind_->segments * sizeof *banks_);
   auto* game = reinterpret_cast<const uint8_t*>(environment_.game);
   game_.reserve(rom_->members.size());
   for (size_t at : rom_->members) game_.push_back(game[at]);
@@ -328,7 +355,7 @@ void Machine::write_indirect() {
   for (int mask = 0; mask < 6; ++mask) {
     tia_.masks[mask] = rom_->tables[mask_table_[mask]].data() + mask_offset_[mask];
   }
-  environment_.paddle_strength = paddle_strength_;
+  if (has_paddle_strength()) rules_.paddle_strength = paddle_strength_;
   auto* game = reinterpret_cast<uint8_t*>(environment_.game);
   for (size_t index = 0; index < game_.size(); ++index) game[rom_->members[index]] = game_[index];
   if (!sound_) return;

@@ -1,23 +1,16 @@
 // One running emulator, as a list of named fields without pointers.
 #pragma once
 
+#include <bit>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "confirm.hpp"
 #include "stella.hpp"
 
 namespace simsnap {
-
-// Becomes an UnsupportedError.
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// Throws Unsupported, naming `what`, unless the fact holds.
-void confirm(bool holds, const char* what);
 
 struct Field {
   const char* name;
@@ -29,7 +22,7 @@ struct Field {
   static Field of(const char* name, T& value) {
     using Item = std::remove_all_extents_t<T>;
     constexpr const char* integers[2][4] = {{"u1", "u2", "u4", "u8"}, {"i1", "i2", "i4", "i8"}};
-    const char* dtype = integers[std::is_signed_v<Item>][__builtin_ctz(sizeof(Item))];
+    const char* dtype = integers[std::is_signed_v<Item>][std::countr_zero(sizeof(Item))];
     if (std::is_same_v<Item, bool>) dtype = "?";
     if (std::is_floating_point_v<Item>) dtype = sizeof(Item) == 4 ? "f4" : "f8";
     return {name, dtype, &value, sizeof value};
@@ -39,6 +32,22 @@ struct Field {
   }
 };
 
+// The frame skipping and stacking around one game of a vector environment.
+class Preprocessor {
+ public:
+  virtual ~Preprocessor() = default;
+  virtual stella::Interface& ale() const = 0;
+  virtual int stack_size() const = 0;
+  // Those that it was built with, each after a comma.
+  virtual std::string options() const = 0;
+  virtual void add_fields(std::vector<Field>& fields) const = 0;
+};
+
+// The C++ object of an ALEInterface.
+stella::Interface& interface_of(nanobind::handle ale);
+// The mode of its game, which must be loaded.
+uint32_t mode_of(stella::Interface& ale);
+
 struct CartridgeKind;
 struct Rom;
 
@@ -46,11 +55,12 @@ class Machine {
  public:
   // Throws Unsupported unless the objects refer to each other as stella.hpp says.
   // A game of a vector environment has its `preprocessor` among its fields.
-  explicit Machine(stella::Interface& interface, stella::Preprocessor* preprocessor = nullptr);
+  Machine(stella::Interface& ale, const Preprocessor* preprocessor);
 
   // What two machines must share for the state of one to fit the other.
   std::string identity() const;
   // The sizes depend on the identity alone, but for the last field, which may have any.
+  // Neighbours with one name are the pieces of one field.
   std::vector<Field> fields();
   // Takes the contents of the fields, end to end. They must be valid: see limits.py.
   void write(std::span<const char> contents);
@@ -59,8 +69,8 @@ class Machine {
   // The tables that the TIA's masks point into: ball, missile, player, playfield, disabled.
   std::span<const Table> mask_tables() const;
   int bank_count() const;
-  int stack_size() const { return preprocessor_ ? preprocessor_->stack_size : 0; }
-  uint32_t mode() const { return environment_.mode; }
+  int stack_size() const { return preprocessor_ ? preprocessor_->stack_size() : 0; }
+  uint32_t mode() const { return outputs_.mode; }
 
  private:
   void read_indirect();
@@ -68,11 +78,17 @@ class Machine {
   void select_banks();
 
   stella::Environment& environment_;
+  stella::Counters& counters_;
+  stella::Outputs& outputs_;
+  std::vector<uint8_t>* samples_;  // Null before 0.10.2.
+  stella::Rules& rules_;
   stella::Console& console_;
+  stella::ConsoleParts& parts_;
   stella::System& system_;
   stella::Tia& tia_;
   stella::Cartridge& cartridge_;
-  stella::Preprocessor* preprocessor_;
+  char* cartridge_members_;
+  const Preprocessor* preprocessor_;
   stella::RawSound* sound_ = nullptr;
   const CartridgeKind* kind_ = nullptr;
   const Rom* rom_ = nullptr;

@@ -1,34 +1,19 @@
 // Saves and restores an ALEInterface field by field, since its own cloneState leaves state out.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-#include <cstring>
 #include <map>
-#include <numeric>
-#include <thread>
 
 #include "image.hpp"
-#include "machine.hpp"
+#include "vector.hpp"
 
 namespace nb = nanobind;
 using namespace simsnap;
 
 namespace {
-
-// ALE is bound with nanobind too, but with internals of its own, so find the C++ object by hand.
-template <typename T>
-T& inside(nb::handle object) {
-  char* instance = reinterpret_cast<char*>(object.ptr());
-  int32_t offset;
-  std::memcpy(&offset, instance + sizeof(PyObject), sizeof offset);
-  confirm(offset > int32_t(sizeof(PyObject)) &&
-              offset + sizeof(T) <= size_t(Py_TYPE(object.ptr())->tp_basicsize),
-          "Python object");
-  return *reinterpret_cast<T*>(instance + offset);
-}
 
 struct Layout {
   std::string identity;
@@ -42,7 +27,15 @@ const Layout& layout_of(Machine& machine) {
   static std::map<std::string, Layout> layouts;
   auto [place, is_new] = layouts.try_emplace(machine.identity());
   if (is_new) {
-    place->second = {place->first, machine.fields(), {}, machine.bank_count(), machine.stack_size(), {}};
+    place->second = {place->first, {}, {}, machine.bank_count(), machine.stack_size(), {}};
+    std::vector<Field>& fields = place->second.fields;
+    for (const Field& piece : machine.fields()) {
+      if (!fields.empty() && std::strcmp(fields.back().name, piece.name) == 0) {
+        fields.back().size += piece.size;
+      } else {
+        fields.push_back(piece);
+      }
+    }
     for (auto table : machine.mask_tables()) place->second.mask_table_sizes.push_back(table.size());
   }
   return place->second;
@@ -58,12 +51,12 @@ std::vector<char> scratch;  // The interpreter's lock guards it.
 
 // An ALEInterface, or one game of a vector environment. It must not outlive its Python object.
 struct Emulator {
-  stella::Interface* interface;
-  stella::Preprocessor* preprocessor = nullptr;
+  stella::Interface* ale;
+  std::shared_ptr<Preprocessor> preprocessor;
 
   std::optional<State> save() const {
-    if (!interface->environment) return std::nullopt;
-    Machine machine(*interface, preprocessor);
+    if (!ale->environment) return std::nullopt;
+    Machine machine(*ale, preprocessor.get());
     scratch.clear();
     for (const Field& field : machine.fields()) {
       auto* start = static_cast<const char*>(field.address);
@@ -76,15 +69,15 @@ struct Emulator {
   }
 
   std::optional<std::string> identity() const {
-    if (!interface->environment) return std::nullopt;
-    return Machine(*interface, preprocessor).identity();
+    if (!ale->environment) return std::nullopt;
+    return Machine(*ale, preprocessor.get()).identity();
   }
 
-  uint32_t mode() const { return interface->environment ? interface->environment->mode : 0; }
+  uint32_t mode() const { return ale->environment ? mode_of(*ale) : 0; }
 
   void write(const std::string& identity, std::span<const char> contents) const {
-    if (!interface->environment) throw std::invalid_argument("no game is loaded");
-    Machine machine(*interface, preprocessor);
+    if (!ale->environment) throw std::invalid_argument("no game is loaded");
+    Machine machine(*ale, preprocessor.get());
     if (machine.identity() != identity) throw std::invalid_argument("another game is loaded");
     machine.write(contents);
   }
@@ -96,42 +89,6 @@ struct Emulator {
     state.layout->latest = state.image;
   }
 };
-
-// The games of a vector environment once its threads sleep, or nothing if a batch is under way.
-std::optional<std::vector<Emulator>> games_of(nb::handle object) {
-  auto& vectorizer = inside<stella::Vectorizer>(object);
-  size_t count = vectorizer.count;
-  confirm(vectorizer.games.size() == count && vectorizer.workers.size() == size_t(vectorizer.threads) &&
-              vectorizer.last_received.size() == size_t(vectorizer.batch_size),
-          "vector environment");
-  confirm(vectorizer.queue->capacity == 2 * count && vectorizer.staging->count == count,
-          "vector environment");
-  if (!vectorizer.staging->ordered) {
-    throw Unsupported(
-        "with batch_size below num_envs, games run in no fixed order; leave batch_size out");
-  }
-  auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-  while (vectorizer.queue->semaphore != -vectorizer.threads) {
-    if (std::chrono::steady_clock::now() > deadline) return std::nullopt;
-    std::this_thread::yield();
-  }
-  if (vectorizer.staging->staged) return std::nullopt;
-  std::vector<Emulator> games;
-  for (stella::Preprocessor* game : vectorizer.games) {
-    confirm(game->stack_size == vectorizer.stack_size && game->raw_frames.size() == 2 &&
-                game->stack.size() == vectorizer.observation_size,
-            "preprocessor");
-    games.push_back({game->interface, game});
-  }
-  return games;
-}
-
-// What a first reset does besides resetting the games.
-void mark_started(nb::handle object, bool started) {
-  auto& vectorizer = inside<stella::Vectorizer>(object);
-  vectorizer.never_reset = !started;
-  std::iota(vectorizer.last_received.begin(), vectorizer.last_received.end(), 0);
-}
 
 // Each field as its name, its dtype and its bytes.
 nb::list fields_of(const State& state) {
@@ -169,7 +126,7 @@ NB_MODULE(_native, module) {
       .def("fields", &fields_of);
   nb::class_<Emulator>(module, "Emulator")
       .def("__init__",
-           [](Emulator* self, nb::handle ale) { new (self) Emulator{&inside<stella::Interface>(ale)}; })
+           [](Emulator* self, nb::handle ale) { new (self) Emulator{&interface_of(ale), {}}; })
       .def("save", &Emulator::save)
       .def("restore", &Emulator::restore)
       .def("identity", &Emulator::identity)
@@ -177,8 +134,17 @@ NB_MODULE(_native, module) {
       .def("write", [](const Emulator& self, const std::string& identity, nb::bytes contents) {
         self.write(identity, {contents.c_str(), contents.size()});
       });
-  module.def("games_of", &games_of);
+  nb::class_<VectorState>(module, "Vector")
+      .def_ro("is_started", &VectorState::is_started)
+      .def_ro("resets_in_same_step", &VectorState::resets_in_same_step)
+      .def("games", [](const VectorState& vector) {
+        std::vector<Emulator> games;
+        for (const auto& game : vector.games) games.push_back({&game->ale(), game});
+        return games;
+      });
+  module.def("open_vector", &open_vector);
   module.def("mark_started", &mark_started);
-  module.def("is_started",
-             [](nb::handle object) { return !inside<stella::Vectorizer>(object).never_reset; });
+  module.def("set_build", [](stella::Build::Release release, bool has_old_strings) {
+    stella::build = {release, has_old_strings};
+  });
 }

@@ -1,12 +1,10 @@
-// The memory layout of the classes in ALE 0.12 that hold state, as GCC lays them out. The wheel has
-// no headers. A struct may stop at the last member that matters; machine.cpp confirms the rest.
+// The memory layout of the classes in ALE 0.8 to 0.12 that hold state. The wheel has no headers.
+// A struct may stop at the last member that matters; machine.cpp confirms the rest.
 #pragma once
 
-#include <atomic>
+#include <array>
 #include <cstdint>
 #include <deque>
-#include <filesystem>
-#include <mutex>
 #include <string>
 #include <typeinfo>
 #include <vector>
@@ -15,11 +13,34 @@ namespace stella {
 
 constexpr size_t frame_size = 160 * 300;
 
+// The installed build, which says what members the classes have and where.
+inline struct Build {
+  using Release = std::array<int, 3>;
+  Release release;
+  // GCC's strings before C++11 are one pointer, and the wheels before 0.12 have those.
+  bool has_old_strings;
+
+  bool is_from(Release first) const { return release >= first; }
+} build;
+
+// Since a string's size depends on the build, a struct here ends where the class has strings.
+// This gives the members that follow `count` strings at `first`.
+template <typename Members>
+Members* after_strings(void* first, size_t count = 1) {
+  size_t size = build.has_old_strings ? sizeof(char*) : sizeof(std::string);
+  return reinterpret_cast<Members*>(static_cast<char*>(first) + count * size);
+}
+
+inline const char* characters_of(const void* string) {
+  if (build.has_old_strings) return *static_cast<const char* const*>(string);
+  return static_cast<const std::string*>(string)->data();
+}
+
 // A polymorphic object of the engine's, reached through its table of virtual functions.
 struct Virtual {
   void** table;
 
-  const char* mangled_name() const { return static_cast<const std::type_info*>(table[-1])->name(); }
+  const std::type_info* type() const { return static_cast<const std::type_info*>(table[-1]); }
   template <typename... Arguments>
   void call(int slot, Arguments... arguments) {
     reinterpret_cast<void (*)(void*, Arguments...)>(table[slot])(this, arguments...);
@@ -27,8 +48,8 @@ struct Virtual {
 };
 
 struct Twister {
-  uint64_t words[624];
-  uint64_t position;
+  uint_fast32_t words[624];
+  size_t position;
 };
 
 struct Random {
@@ -99,12 +120,12 @@ struct Tia : Device {
   bool bit_enabled[6], frame_greyed;
 };
 
+// A string follows it, and then the members of its own kind.
 struct Cartridge : Device {
   bool bank_locked;
-  std::string about;
 };
 
-struct DpcCartridge : Cartridge {
+struct DpcCartridge {
   uint16_t bank;
   uint8_t images[8192 + 2048 + 8192 + 2048 + 255];
   uint8_t tops[8], bottoms[8];
@@ -140,13 +161,16 @@ struct Switches : Virtual {
 
 struct OSystem;
 
+// Its 21 properties follow it as strings, the first being the ROM's MD5.
 struct Console : Virtual {
   OSystem* osystem;
   void* controllers[2];
   Events* events;
   void* media_source;
   Virtual properties;
-  std::string property[21];
+};
+
+struct ConsoleParts {
   Switches* switches;
   System* system;
 };
@@ -185,6 +209,8 @@ struct Game : Virtual {
   static constexpr int destroy = 0, reset = 2, step = 10;
 };
 
+// Then come the ROM's MD5 as a string, Counters, another string, Outputs, the sound's samples from
+// 0.10.2 on, and Rules.
 struct Environment {
   OSystem* osystem;
   Game* game;
@@ -195,14 +221,20 @@ struct Environment {
     uint8_t ratio;
   } phosphor;
   Random* random;
-  std::string md5;
+};
+
+struct Counters {
   int paddles[2], paddle_limits[2], frame_number, episode_frame_number;
-  std::string serialized;
+};
+
+struct Outputs {
   uint32_t mode, difficulty;
   int rows, columns;
   std::vector<uint8_t> screen;
   uint8_t ram[128];
-  std::vector<uint8_t> sound;
+};
+
+struct Rules {
   bool uses_paddles;
   int reset_steps;
   bool color_averaging;
@@ -214,7 +246,7 @@ struct Environment {
   bool truncate_on_loss_of_life;
   int reward_limits[2];
   int actions[2];
-  float paddle_strength;
+  float paddle_strength;  // From 0.10 on.
 };
 
 struct Interface {
@@ -222,63 +254,6 @@ struct Interface {
   void* settings;
   Game* game;
   Environment* environment;
-};
-
-// One game of the native vector environment, with its frame skipping and stacking.
-struct Preprocessor {
-  int index;
-  std::filesystem::path rom;
-  Interface* interface;
-  std::vector<int> actions;
-  int format, channels, raw_shape[4], height, width, observation_size, stack_size, frame_skip;
-  bool max_pool;
-  int most_noops;
-  bool fire_on_reset, has_fire, episodic_life, life_loss_info, reward_clipping;
-  int max_episode_steps;
-  Twister random;
-  int noop_range[2];
-  int elapsed_steps;
-  bool game_over;
-  int lives;
-  bool life_lost;
-  int reward, action;
-  float paddle_strength;
-  int pending_seed;
-  std::vector<std::vector<uint8_t>> raw_frames;
-  std::vector<uint8_t> stack;
-  int stack_index;
-};
-
-struct ActionQueue {
-  size_t capacity;
-  std::vector<char> actions;
-  std::atomic<size_t> sent, taken;
-  std::atomic<ptrdiff_t> semaphore;  // Less one for each thread that sleeps on it.
-};
-
-struct Staging {
-  size_t batch_size, count, observation_size;
-  bool ordered, same_step;
-  void* batch;
-  std::atomic<size_t> staged;
-};
-
-struct Vectorizer {
-  int count, batch_size, threads, height, width, stack_size;
-  bool grayscale;
-  size_t observation_size;
-  int autoreset_mode;
-  std::vector<Preprocessor*> games;
-  std::vector<int> actions;
-  std::vector<void*> workers;
-  bool stop;
-  ActionQueue* queue;
-  Staging* staging;
-  std::vector<int> last_received;
-  bool has_error;
-  void* error;
-  std::mutex error_mutex;
-  bool never_reset;
 };
 
 }  // namespace stella
