@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import simsnap
 from simsnap.engines.box2d import joint_layouts, layouts
-from simsnap.engines.box2d.layout_check import confirm_build
+from simsnap.engines.box2d.self_check import confirm_build
 
 import Box2D
 import pytest

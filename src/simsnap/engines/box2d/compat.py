@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.util
 import struct
 import sys
 from typing import Any
 
-from simsnap.engines._kit.gate import NATIVE, CheckScene, Gate, Unconfirmed
+from simsnap.engines._kit.gate import NATIVE, CheckScene, Gate
 
 import Box2D
 
 
 def _confirm_native() -> None:
-    if importlib.util.find_spec("simsnap.engines.box2d._native") is None:
-        raise Unconfirmed(f"simsnap has no support for it on {sys.platform}")
-    from simsnap.engines.box2d.layout_check import confirm_build
+    from simsnap.engines.box2d.self_check import confirm_build
 
     confirm_build()
 
@@ -47,7 +44,7 @@ GATE = Gate(
     name="box2d",
     version=str(getattr(Box2D, "__version__", "of no stated version")),
     tiers={NATIVE: _confirm_native},
-    # pip compiles box2d-py with the user's own SWIG and compiler, so it always takes the self-check.
+    # pip compiles box2d-py with the user's own SWIG and compiler, so no build of it is tested.
     tested={"2.3.10"} if "swig_runtime_data4" in sys.modules else (),
     supported="box2d 2.3.10 and box2d-py 2.3.5 and 2.3.8, on 64-bit Linux",
     scene=lambda: CheckScene(_build, _step),

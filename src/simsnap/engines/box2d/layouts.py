@@ -1,7 +1,7 @@
 """Where Box2D 2.3 keeps a world, its bodies, fixtures, shapes and contacts, in 64-bit builds.
 
-The offsets are those in the debug information of the `box2d` wheel. Names are the binding's, where it
-has one. Fields that each step sets before it reads them are left out.
+The offsets are those in the debug information of the `box2d` wheel. Names are the binding's, where
+it has one. Fields that each step sets before it reads them are left out.
 """
 
 from __future__ import annotations

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Loader, Writer
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.callbacks import attach_callbacks, detach_callbacks
+from simsnap.engines.box2d.contents import Contents, read_contents
 from simsnap.engines.box2d.describing import describe_world
 from simsnap.engines.box2d.directory import Directory, decoded, loaded
 from simsnap.engines.box2d.handles import HandleAdapter, is_handle
+from simsnap.engines.box2d.likeness import require_alike
 from simsnap.engines.box2d.parsing import parse_world
 from simsnap.engines.box2d.rebuilding import rebuild
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 
 import Box2D
+
+#: What `check` parsed for each world, until `load` takes it.
+_checked: weakref.WeakKeyDictionary[Any, tuple[Node, Contents]] = weakref.WeakKeyDictionary()
 
 
 class WorldAdapter(HandleAdapter):
@@ -44,12 +50,17 @@ class WorldAdapter(HandleAdapter):
                 "the snapshot has a b2World here and the simulation has none; "
                 "build the simulation with the code that built the saved one"
             )
-        parse_world(node)
+        contents = parse_world(node)
+        _checked[obj] = node, contents
+        (live, _), _ = _native.save_world(obj)
+        require_alike(contents, read_contents(live, _native.address(obj)))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if is_handle(node):
             return super().load(obj if obj is None or not obj.thisown else None, cls, node, loader)
-        contents = parse_world(node)
+        checked, contents = _checked.pop(obj, (None, None))
+        if contents is None or checked is not node:
+            contents = parse_world(node)
         detach_callbacks(obj)
         rebuild(obj, contents)
         loaded[obj] = Directory(contents)
