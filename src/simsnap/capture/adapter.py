@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from simsnap.model.errors import MismatchError
@@ -99,6 +99,9 @@ class Adapter:
 
     def recognize(self, obj: Any, node: Node, referenced: Mapping[str, Any], is_root: bool) -> None:
         """After `check`, raise `Unlike` if the nodes of the references are another scene's."""
+
+    def check_sharing(self, obj: Any, objects: Iterable[Any]) -> None:
+        """Raise if loading `obj` would change another simulation than the one of `objects`."""
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         """Give `obj` the state in `node` and return it, or return another `cls` in its place.

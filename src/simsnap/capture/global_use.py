@@ -29,6 +29,8 @@ class Uses:
     generators: dict[str, str] = field(default_factory=dict)
     #: For each engine that keeps its worlds in its module, the names of the functions called.
     calls: dict[str, set[str]] = field(default_factory=dict)
+    #: The code that makes those calls, with its globals.
+    callers: dict[types.CodeType, dict[str, Any]] = field(default_factory=dict)
     #: The globals and class attributes that hold an engine's object: their holder, by name.
     variables: dict[str, dict[str, Any] | type] = field(default_factory=dict)
 
@@ -40,6 +42,13 @@ _NOTHING = Uses()
 _of_definition: weakref.WeakKeyDictionary[Any, Uses] = weakref.WeakKeyDictionary()
 # By id, since equal code in two modules has different globals.
 _of_code: dict[int, tuple[types.CodeType, Uses]] = {}
+
+
+def uses_of(user: Any) -> Uses:
+    """Of a function, a module, or the class of any other object."""
+    if type(user) is types.FunctionType:
+        return uses_of_function(user)
+    return uses_of_definition(user if issubclass(type(user), types.ModuleType) else type(user))
 
 
 def uses_of_function(function: types.FunctionType) -> Uses:
@@ -116,6 +125,7 @@ def _note(uses: Uses, function: types.FunctionType, global_name: str | None, val
             if getattr(sys.modules.get(module), "__dict__", {}).get(name) is value:
                 if module not in GENERATORS:
                     uses.calls.setdefault(module, set()).add(name)
+                    uses.callers[function.__code__] = function.__globals__
                 elif name not in _NOT_DRAWS and _is_bound_to_generator(value):
                     uses.generators.setdefault(module, f"{function.__qualname__} calls {name}")
     if global_name is not None and _is_engine(value):

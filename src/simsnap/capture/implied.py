@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import importlib
 import sys
-import types
 from dataclasses import dataclass
 from typing import Any
 
 from simsnap.capture import _native, registry
 from simsnap.capture.adapter import Adapter, References
 from simsnap.capture.failure import program_frames, warn_inexact
-from simsnap.capture.global_use import Uses, uses_of_definition, uses_of_function
+from simsnap.capture.global_use import Uses, uses_of
 from simsnap.capture.standard.generators import holds_global_generator
 from simsnap.model.tree import Node
 
@@ -55,7 +54,7 @@ def imply(users: list[Any], held: list[Any]) -> dict[str, Any]:
     """What to add to a capture, by name. `held` has the objects that adapters answer for."""
     by_uses: dict[Uses, list[Any]] = {}
     for user in users:
-        by_uses.setdefault(_uses(user), []).append(user)
+        by_uses.setdefault(uses_of(user), []).append(user)
     _warn_of_generators(list(by_uses), held)
     implied: dict[str, Any] = {}
     for uses in by_uses:
@@ -88,12 +87,6 @@ def warn_of_caller_s_engine() -> None:
                 f"leaves its world as it is. If it is part of the simulation, put the module "
                 f"{module}, or the id that connect returned, in sim"
             )
-
-
-def _uses(user: Any) -> Uses:
-    if type(user) is types.FunctionType:
-        return uses_of_function(user)
-    return uses_of_definition(user if issubclass(type(user), types.ModuleType) else type(user))
 
 
 def _is_meant(variable: Variable, held: list[Any]) -> bool:

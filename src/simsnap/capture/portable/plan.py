@@ -123,6 +123,7 @@ class Plan:
             raise FormatError(f"its items do not fit a {saved.classname}")
         self._check_members(saved, rule)
         if rule.adapter is not None and self.is_adapted(saved):
+            rule.adapter.check_sharing(destination, (entry.obj for entry in self.live.entries))
             rule.adapter.check(destination, saved.item)
             if destination is not None and (recognize := rule.overridden("recognize")):
                 targets = ((m.key, self.tree.target(m)) for _, m in saved.group(saved.form))
