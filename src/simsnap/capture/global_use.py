@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import sys
 import types
@@ -134,6 +135,12 @@ def _note(uses: Uses, function: types.FunctionType, global_name: str | None, val
 
 def _function_name(value: Any) -> str | None:
     cls = type(value)
+    if issubclass(cls, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        # Made from a prototype, it knows no name.
+        spaces = (
+            getattr(sys.modules.get(each), "__dict__", {}) for each in registry.implied_engines
+        )
+        return next((key for each in spaces for key, found in each.items() if found is value), None)
     is_function = cls in (types.FunctionType, types.MethodType) or "function" in cls.__name__
     return getattr(value, "__name__", None) if is_function else None
 

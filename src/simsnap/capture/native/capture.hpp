@@ -88,6 +88,8 @@ void note_user(nb::handle object);
 
 // Spares later saves the question whether an engine owns this address.
 void vouch_for(uintptr_t address);
+// For when an engine has used addresses again.
+void forget_vouched();
 
 // The bytes of an object with the buffer protocol, for as long as this lives.
 class BufferView {

@@ -49,6 +49,19 @@ nb::object referent(nb::handle weak) {
 #endif
 }
 
+// Python code that looks through gc.get_objects() lets other threads run while it holds all their
+// objects. They then cannot free one, and `tuple(generator)` fails there with a SystemError.
+nb::list instances_of(nb::type_object cls) {
+  nb::list found;
+  const auto everything = nb::borrow<nb::list>(nb::module_::import_("gc").attr("get_objects")());
+  for (nb::handle each : everything) {
+    if (PyObject_TypeCheck(each.ptr(), reinterpret_cast<PyTypeObject*>(cls.ptr()))) {
+      found.append(each);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 void bind_fields(nb::module_& module) {
@@ -57,6 +70,7 @@ void bind_fields(nb::module_& module) {
   module.def("set_reference", set_reference);
   module.def("swap_fields", swap_fields);
   module.def("referent", referent);
+  module.def("instances_of", instances_of);
 }
 
 }  // namespace simsnap

@@ -154,6 +154,7 @@ NB_MODULE(_native, m) {
   m.def("rule_for", [](nb::handle object) { return rule_for(object.ptr())->source; },
         nb::arg().none());
   m.def("vouch_for", vouch_for);
+  m.def("forget_vouched", forget_vouched);
   m.def("float_mode", float_mode);
   m.def("describe_float_mode", describe_float_mode);
   bind_fields(m);

@@ -294,9 +294,11 @@ void note_user(nb::handle object) {
 }
 
 void vouch_for(uintptr_t address) {
-  if (vouched.size() >= kMostVouched) vouched = AddressSet(0);
+  if (vouched.size() >= kMostVouched) forget_vouched();
   vouched.insert(address);
 }
+
+void forget_vouched() { vouched = AddressSet(0); }
 
 void Capture::save(nb::handle root, nb::tuple skipped, nb::tuple classes) {
   clear();

@@ -11,12 +11,12 @@ import _weakref
 import builtins
 import enum
 import functools
-import gc
 import hashlib
 import math
 import operator
 import sys
 import types
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -203,7 +203,7 @@ class KnownCode:
         if live is not None:
             yield live
         yield from self._functions
-        yield from self._loaded_functions
+        yield from filter(None, (each() for each in self._loaded_functions))
 
     def _may_run(self, function: Any) -> bool:
         return function in self._functions or self._is_trusted(module_of(function))
@@ -254,7 +254,8 @@ class KnownCode:
 
     @functools.cached_property
     def _loaded_functions(self) -> list[Any]:
-        return [each for each in gc.get_objects() if type(each) is types.FunctionType]
+        """Weakly, as a closure may hold what another thread's simulation is about to drop."""
+        return list(map(weakref.ref, _native.instances_of(types.FunctionType)))
 
 
 def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
