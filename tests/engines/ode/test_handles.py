@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import simsnap
+from simsnap.capture._native import vouch_for
 from simsnap.engines.ode import layout_check
 from simsnap.engines.ode.layout import Field
 from simsnap.model.errors import MismatchError, UnsupportedError
@@ -85,18 +86,16 @@ def test_stale_handles_become_null_in_a_tree():
     assert not other.old_body and not other.old_contact
 
 
-def test_a_loose_geom_at_an_address_that_was_saved_before():
+@pytest.mark.parametrize("saved_without_it", [False, True])
+def test_a_loose_geom_at_an_address_that_was_saved_before(saved_without_it):
     rig = scenes.pile()
-    # malloc may merge the freed block with its neighbours, so getting it back can take a few tries.
-    for _ in range(20):
-        rig.probe = odepy.dCreateRay(rig.space, 1.0)
+    simsnap.save(rig)
+    ray = odepy.dCreateRay(None, 2.0)
+    # malloc cannot be made to use an address again. This is all that its last owner leaves behind.
+    vouch_for(address(ray))
+    if saved_without_it:
         simsnap.save(rig)
-        before = address(rig.probe)
-        ode.GeomDestroy(rig.probe)
-        rays = [odepy.dCreateRay(None, 2.0) for _ in range(1000)]
-        if reused := [each for each in rays if address(each) == before]:
-            break
-    (rig.probe,) = reused
+    rig.probe = ray
     snap = simsnap.save(rig)
     ode.GeomRaySetLength(rig.probe, 9.0)
     simsnap.restore(rig, snap)

@@ -10,7 +10,7 @@ import pytest
 
 from tests import conformance
 from tests.engines.ode import scenes
-from tests.engines.ode.rig import ode, odepy, step
+from tests.engines.ode.rig import address, ode, odepy, step
 
 
 class Scenery:
@@ -95,3 +95,26 @@ def test_feedback_that_its_joint_has_let_go_of_is_not_written_to():
     feedback.f1[0] = 7
     simsnap.restore(rig, snap)
     assert feedback.f1[0] == 7
+
+
+class Stepper:
+    """Holds a world only as a number."""
+
+    def __init__(self, rig):
+        self.world = address(rig.world)
+
+    def step(self):
+        odepy.dWorldStep(ctypes.cast(self.world, odepy.dWorldID), 0.01)
+
+
+def test_code_that_steps_a_world_needs_handles():
+    rig = scenes.pile()
+    stepper = Stepper(rig)
+    with pytest.raises(UnsupportedError, match=r"steps an ODE world .*Handles"):
+        simsnap.save(stepper)
+    stepper.ode = rig.ode
+    snap, before = simsnap.save(stepper), rig.observe()
+    stepper.step()
+    assert rig.observe() != before
+    simsnap.restore(stepper, snap)
+    assert rig.observe() == before

@@ -172,3 +172,24 @@ def test_a_heightfield_gets_the_saved_argument_of_its_callback():
     assert depths(live) != depths(saved)
     simsnap.restore(live, as_file(saved))
     assert depths(live) == depths(saved)
+
+
+GLOBAL = scenes.pile()
+WORLD = GLOBAL["world"]
+
+
+class Clock:
+    """Holds nothing of ODE's."""
+
+    def step(self):
+        WORLD.step(scenes.DT)
+        return conformance.as_bytes(scenes.observe(GLOBAL))
+
+
+def test_a_global_world_that_the_code_steps_is_captured():
+    clock = Clock()
+    snap, expected = simsnap.save(clock), clock.step()
+    for each in (snap, loads(dumps(snap))):
+        assert clock.step() != expected
+        simsnap.restore(clock, each)
+        assert clock.step() == expected

@@ -24,6 +24,7 @@ def step_raining(sim, t):
     if t % 3 == 2:
         del sim["things"][0]
         sim["things"].append(Thing(sim, (0.01 * (t % 7), 0, 0.3)))
+        sim["things"][-1].body.setMovedCallback(scenes.count_move)
     sim["space"].collide(sim, scenes.near)
     return scenes.observe(sim), len(sim["space"])
 
@@ -118,6 +119,14 @@ def test_another_world_s_step_does_not_use_up_the_collection_after_a_tree():
     assert snap.root is not None
     del sim["things"][0]
     assert len(sim["space"]) == 4
+
+
+def test_a_tree_of_one_world_keeps_nothing_in_another(monkeypatch):
+    sim, other = scenes.pile(), scenes.pile()
+    monkeypatch.setattr(scenes, "GEOMS", [ode.GeomSphere(other["space"], 1)], raising=False)
+    simsnap.restore(scenes.pile(), simsnap.save(sim))
+    scenes.GEOMS.clear()
+    assert len(other["space"]) == 5
 
 
 def test_one_dropped_geom_in_each_of_two_sweep_and_prune_spaces_is_no_warning(recwarn):

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection, Iterable
 from types import ModuleType
 
+from simsnap.capture import registry
 from simsnap.capture.adapter import Adapter
+from simsnap.model.errors import UnsupportedError
+
+_STEPS = frozenset({"dWorldStep", "dWorldQuickStep"})
 
 
 def is_pyode(module: object) -> bool:
@@ -27,6 +32,24 @@ def adapter_for(subject: type | ModuleType) -> Adapter | None:
     return None
 
 
+def implied_by(functions: Collection[str], users: Iterable[object], held: Iterable[object]) -> None:
+    """Refuse a simulation whose code steps a world through `odepy`, if it names none."""
+    from simsnap.engines.ode.handles import Handles
+
+    if _STEPS.isdisjoint(functions) or any(isinstance(each, Handles) for each in held):
+        return
+    if not any(registry.hooks_for(type(each)) for each in users):
+        raise UnsupportedError(
+            "the simulation's code steps an ODE world that the simulation does not hold; put "
+            "simsnap.ode.Handles with the world and all its spaces in it"
+        )
+
+
+def open_resources() -> tuple[()]:
+    """ODE has no connections."""
+    return ()
+
+
 def before_import(name: str) -> None:
     if name == "odepy":
         from simsnap.engines.ode import provision
@@ -39,6 +62,7 @@ def on_import(module: ModuleType) -> None:
         from simsnap.engines.ode import provision
 
         provision.watch_library(module)
+        registry.implied_engines[module.__name__] = __name__
     elif is_pyode(module):
         from simsnap.engines.ode import wrappers
 

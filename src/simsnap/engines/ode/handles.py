@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from simsnap.capture._native import forget_vouched
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines.ode import _native, matching, parts
 from simsnap.engines.ode.compat import confirmed, gate_for
@@ -151,6 +152,7 @@ class HandlesAdapter(Adapter):
     def held_by(self, obj: Handles, state: _native.State, capture: Any) -> None:
         # The walk trusts an address that it has met before, but a new object may have it now.
         if state.has_strangers:
+            forget_vouched()
             capture.doubtful = True
 
     def ready(self, obj: Handles, state: _native.State) -> None:

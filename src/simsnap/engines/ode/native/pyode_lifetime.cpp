@@ -28,6 +28,7 @@ struct {
 auto& stepping = *new std::vector<const World*>;
 thread_local bool is_collecting = false;
 thread_local uint64_t full_collections = 0;
+thread_local bool has_worked_on_tree = false;
 
 // A world cannot change while it steps, nor a space while it or one around it collides.
 bool in_use(const World* world) { return std::ranges::count(stepping, world); }
@@ -112,9 +113,10 @@ void collect() {
   }
 }
 
-// Writing or reading a tree leaves cycles of garbage that refer to the user's objects. Only their
-// own simulation can tell that the work on the tree is over.
+// Writing or reading a tree leaves cycles of garbage that refer to the user's objects. That work is
+// over when its thread, or any thread with its simulation, goes back to PyODE.
 void collect_soon(const State& state) {
+  has_worked_on_tree = true;
   auto lock = lock_blocks();
   const auto due = std::make_shared<bool>(true);
   for (const auto& object : state.objects) {
@@ -133,7 +135,8 @@ bool take_collection_due(const void* object) {
 
 template <class... Objects>
 void collect_if_due(const Objects*... objects) {
-  if (!is_collecting && (take_collection_due(objects) | ...)) collect();
+  if (is_collecting) return;
+  if ((take_collection_due(objects) | ... | std::exchange(has_worked_on_tree, false))) collect();
 }
 
 template <class... Objects>
