@@ -1,6 +1,8 @@
 #include "reading.hpp"
 
+#include <linux/memfd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -51,7 +53,9 @@ class Substitute {
     if (found == shelf.files.end()) return false;
     const Contents& contents = found->second;
     if (!contents && shelf.first_missing.empty()) shelf.first_missing = wanted;
-    if (!contents || (descriptor_ = memfd_create("simsnap", MFD_CLOEXEC)) < 0) return false;
+    if (!contents) return false;
+    // The wheels run on glibc 2.17, which has no function for this call.
+    if ((descriptor_ = syscall(SYS_memfd_create, "simsnap", MFD_CLOEXEC)) < 0) return false;
     std::snprintf(served_, sizeof served_, "/proc/self/fd/%d", descriptor_);
     return write(descriptor_, contents->data(), contents->size()) == ssize_t(contents->size());
   }
