@@ -49,7 +49,7 @@ target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 
 # The `native` folder of each of these packages becomes its `_native` module.
 list(TRANSFORM engines PREPEND engines/)
-foreach(name capture platform ${engines})
+foreach(name platform capture ${engines})
   string(REPLACE "/" "_" target simsnap_${name})
   file(GLOB sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
   nanobind_add_module(${target} NOMINSIZE NB_DOMAIN simsnap ${sources})
@@ -59,5 +59,17 @@ foreach(name capture platform ${engines})
   target_compile_options(${target} PRIVATE ${module_options})
   target_link_libraries(${target} PRIVATE simsnap_shared)
   install(TARGETS ${target} LIBRARY DESTINATION simsnap/${name})
+  list(APPEND modules ${target})
 endforeach()
 target_link_libraries(simsnap_capture PRIVATE Python::NumPy)
+
+# Parsing these again for each file is a third of the build. A cache such as ccache does better.
+if(NOT MSVC AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set_target_properties(${modules} PROPERTIES DEFINE_SYMBOL "")
+  list(POP_FRONT modules first)
+  target_precompile_headers(${first} PRIVATE <nanobind/nanobind.h> <algorithm> <array>
+    <functional> <map> <memory> <optional> <span> <string> <unordered_map> <unordered_set> <vector>)
+  foreach(target ${modules})
+    target_precompile_headers(${target} REUSE_FROM ${first})
+  endforeach()
+endif()
