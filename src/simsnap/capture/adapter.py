@@ -30,6 +30,9 @@ class Writer(Protocol):
     def is_destroyed(self, address: int) -> bool:
         """Whether an adapter's `addresses` lists it as destroyed."""
 
+    def objects(self) -> Iterable[Any]:
+        """All the captured objects."""
+
 
 class Loader(Protocol):
     """What `Adapter.load` may ask about the rest of the restore."""
@@ -42,6 +45,9 @@ class Loader(Protocol):
 
     def follow(self, link: Link) -> tuple[Any, int]:
         """The owner of a linked part, loaded first if need be, and the part's address now."""
+
+    def objects(self) -> Iterable[Any]:
+        """All the objects that the simulation had before the restore."""
 
 
 class Adapter:

@@ -71,6 +71,9 @@ class TreeLoader:
                 return None if value is _ABSENT else value
         raise FormatError(f"{saved.classname} lacks the reference {name!r}")
 
+    def objects(self) -> list[Any]:
+        return [entry.obj for entry in self._plan.live.entries]
+
     def follow(self, link: Link) -> tuple[Any, int]:
         if link.type == members.BUFFER:
             path, _, offset = link.value.rpartition("+")

@@ -104,6 +104,9 @@ class _TreeWriter:
             return Link(name, members.BUFFER, f"{found[0].path}+{found[1]}")
         return None
 
+    def objects(self) -> list[Any]:
+        return [entry.obj for entry in self._outline.entries]
+
     def is_destroyed(self, address: int) -> bool:
         return address in self._outline.parts and self._outline.parts[address][1] is None
 
