@@ -28,6 +28,8 @@ class Uses:
 
     #: For each of GENERATORS that is drawn on, one place where.
     generators: dict[str, str] = field(default_factory=dict)
+    #: The same modules. These are not forgotten once a warning has named them.
+    drawn_on: set[str] = field(default_factory=set)
     #: For each engine that keeps its worlds in its module, the names of the functions called.
     calls: dict[str, set[str]] = field(default_factory=dict)
     #: The code that makes those calls, with its globals.
@@ -129,6 +131,7 @@ def _note(uses: Uses, function: types.FunctionType, global_name: str | None, val
                     uses.callers[function.__code__] = function.__globals__
                 elif name not in _NOT_DRAWS and _is_bound_to_generator(value):
                     uses.generators.setdefault(module, f"{function.__qualname__} calls {name}")
+                    uses.drawn_on.add(module)
     if global_name is not None and _is_engine(value):
         uses.variables[global_name] = function.__globals__
 

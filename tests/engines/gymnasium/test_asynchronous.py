@@ -1,10 +1,12 @@
 import copy
 import functools
+import random
 
 import simsnap
 from simsnap.engines.gymnasium import target
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
@@ -87,6 +89,34 @@ def test_a_vector_that_was_built_otherwise_is_exact_or_refused(vector, kind, opt
     else:
         simsnap.restore(env, simsnap.save(source))
         assert run(env, 9) == run(source, 9)
+
+
+class Noisy(gym.RewardWrapper):
+    def reward(self, reward):
+        return reward + np.random.rand() + random.random()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_global_generators_of_workers_are_captured():
+    env, other = (started(AsyncVectorEnv([lambda: Noisy(gym.make("CartPole-v1"))])) for _ in "ab")
+    snap, expected = simsnap.save(env), run(env, 5)
+    assert run(other, 5) != expected
+    for restored in (env, other):
+        simsnap.restore(restored, snap)
+        assert run(restored, 5) == expected
+        restored.close()
+
+
+def test_a_warning_in_a_worker_is_given_by_the_parent():
+    source, env = (
+        started(gym.make_vec("LunarLander-v3", 2, "async", render_mode=mode))
+        for mode in (None, "rgb_array")
+    )
+    with pytest.warns(simsnap.InexactWarning, match="in the workers .* render_mode=None") as caught:
+        simsnap.restore(env, simsnap.save(source))
+    assert len(caught) == 1
+    source.close()
+    env.close()
 
 
 def test_a_dead_worker_is_named(vector):

@@ -38,10 +38,26 @@ def test_rendering_goes_on_after_a_restore(name, rendered_first):
         assert frames(restored) == expected
 
 
+def test_a_window_keeps_its_sprites():
+    env = made("FrozenLake-v1", render_mode="human")
+    window, sprite = env.unwrapped.window_surface, env.unwrapped.ice_img
+    simsnap.restore(env, simsnap.save(made("FrozenLake-v1")))
+    assert env.unwrapped.window_surface is window
+    assert env.unwrapped.ice_img is sprite
+
+
+@pytest.mark.filterwarnings("error::simsnap.InexactWarning")
 def test_a_run_without_rendering_can_be_watched():
     env = made("CartPole-v1", render_mode="rgb_array")
     simsnap.restore(env, simsnap.save(made("CartPole-v1")))
     assert env.render().shape == (400, 600, 3)
+
+
+def test_another_render_mode_is_a_warning_if_a_step_depends_on_it():
+    env = made("LunarLander-v3", render_mode="rgb_array")  # Its exhaust is bodies in the world.
+    message = r"render_mode=None and .* render_mode=rgb_array\. LunarLander\.step"
+    with pytest.warns(simsnap.InexactWarning, match=message):
+        simsnap.restore(env, simsnap.save(made("LunarLander-v3")))
 
 
 def test_mujocos_renderer_is_left_alone():

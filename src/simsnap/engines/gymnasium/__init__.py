@@ -29,8 +29,9 @@ def adapter_for(subject: Any) -> Adapter | None:
         from simsnap.engines.gymnasium.synchronous import TwoPhaseAdapter
 
         return TwoPhaseAdapter(gate)
+    from simsnap.engines.gymnasium.cameras import CameraAdapter, has_cameras
     from simsnap.engines.gymnasium.environment import DrawingAdapter, EnvironmentAdapter
 
     if names & {"Wrapper", "VectorWrapper", "VectorEnvWrapper"}:
         return EnvironmentAdapter(gate, "_observation_space", "_action_space")
-    return DrawingAdapter(gate)
+    return CameraAdapter(gate) if has_cameras(subject) else DrawingAdapter(gate)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any
 
-from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.capture.adapter import Loader, References, Unlike, Writer
+from simsnap.capture.failure import warn_inexact
 from simsnap.engines._kit.gate import NATIVE, Gate
 from simsnap.engines.gymnasium import worker_loop
 from simsnap.engines.gymnasium.environment import AGENT, EnvironmentAdapter
@@ -50,7 +51,8 @@ class AsyncAdapter(EnvironmentAdapter):
         return files, None
 
     def ready(self, obj: Any, state: Any) -> None:
-        self._stage(obj, state, state)
+        if doubt := self._stage(obj, state, state):
+            warn_inexact(f"{doubt.cause}; the run may not go on exactly")
 
     def restore(self, obj: Any, state: Any) -> None:
         if self._known[obj].staged is not state:
@@ -77,16 +79,19 @@ class AsyncAdapter(EnvironmentAdapter):
         _require_same_settings(obj, node)
         super().check(obj, node)
         origin: Origin = loads(self._known[obj].sample).origin
-        self._stage(obj, node, [dumps(Snapshot(root, origin)) for root in roots])
+        if doubt := self._stage(obj, node, [dumps(Snapshot(root, origin)) for root in roots]):
+            raise doubt
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         self._commit(obj)
         return super().load(obj, cls, node, loader)
 
-    def _stage(self, env: Any, source: Any, files: list[bytes]) -> None:
+    def _stage(self, env: Any, source: Any, files: list[bytes]) -> Unlike | None:
+        """Returns the first doubt that a worker has, if any. All are staged even so."""
         self._known[env].staged = None
-        self._ask(env, "stage", files)
+        doubts = self._ask(env, "stage", files)
         self._known[env].staged = source
+        return next(filter(None, doubts), None)
 
     def _commit(self, env: Any) -> None:
         self._known[env].staged = None
@@ -101,14 +106,7 @@ class AsyncAdapter(EnvironmentAdapter):
         # Not `env.call`, which would send every worker the files of all.
         for index, pipe in enumerate(env.parent_pipes):
             pipe.send(("_call", (AGENT, (action, files[index] if files else b""), {})))
-        replies = [pipe.recv() for pipe in env.parent_pipes]
-        for index, (answer, is_alive) in enumerate(replies):
-            if not is_alive:
-                raise _ended(index)
-            if isinstance(answer, SnapshotError):
-                place = paths.join(f"{_WORKERS}/{index}", (answer.path or "").lstrip("/"))
-                raise type(answer)(f"in {place.rstrip('/')}: {answer.cause}")
-        return [answer for answer, _ in replies]
+        return _answers([pipe.recv() for pipe in env.parent_pipes])
 
     def _require_known_workers(self, env: Any) -> None:
         if self._gate.tier() != NATIVE:
@@ -120,6 +118,25 @@ class AsyncAdapter(EnvironmentAdapter):
         worker = vars(env).get("worker")
         if worker is not None and getattr(worker, "__code__", None) not in _loops(env):
             raise UnsupportedError(CUSTOM_WORKER)
+
+
+def _answers(replies: list[Any]) -> list[Any]:
+    """Raises the first error, and gives each warning once."""
+    answers, messages = [], []
+    for index, (reply, is_alive) in enumerate(replies):
+        if not is_alive:
+            raise _ended(index)
+        answer, warned = reply
+        if isinstance(answer, SnapshotError):
+            place = paths.join(f"{_WORKERS}/{index}", (answer.path or "").lstrip("/"))
+            answer = type(answer)(f"in {place.rstrip('/')}: {answer.cause}")
+            if not isinstance(answer, Unlike):
+                raise answer
+        answers.append(answer)
+        messages += warned
+    for message in dict.fromkeys(messages):
+        warn_inexact(f"in the workers of an AsyncVectorEnv: {message}")
+    return answers
 
 
 def _loops(env: Any) -> list[CodeType]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines._kit.gate import Gate
-from simsnap.engines.gymnasium import drawing
+from simsnap.engines.gymnasium import drawing, render_mode
 from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
@@ -20,6 +21,7 @@ AGENT = "_simsnap_agent"
 
 _LAYOUT = 1
 _PREFIX = "gymnasium:"
+_RENDER_MODE = f"{_PREFIX}render mode"
 _HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "env_fns")
 
 
@@ -72,7 +74,10 @@ class EnvironmentAdapter(Adapter):
         return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        drawing.put_back(obj, self._before.pop(id(obj)), node)
+        before = self._before.pop(id(obj))
+        drawing.put_back(obj, before, node)
+        if self._is_gym and "render_mode" in before:
+            vars(obj)["render_mode"] = before["render_mode"]
 
 
 class DrawingAdapter(EnvironmentAdapter):
@@ -85,6 +90,20 @@ class DrawingAdapter(EnvironmentAdapter):
     def restore(self, obj: Any, state: Any) -> None:
         if before := self._before.pop(id(obj), None):
             drawing.put_back(obj, before)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        node = super().describe(obj, state, writer)
+        mode = Datum.of(_RENDER_MODE, str(vars(obj).get("render_mode")))
+        return replace(node, internal=(*node.internal, mode))
+
+    def check(self, obj: Any, node: Node) -> None:
+        super().check(obj, node)
+        if node.get(_RENDER_MODE) is not None:
+            render_mode.warn_if_it_matters(obj, node.value(_RENDER_MODE, str))
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        drawing.set_up(obj, node)
+        return super().load(obj, cls, node, loader)
 
 
 def _outline(space: Any) -> str:

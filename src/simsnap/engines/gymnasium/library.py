@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 
 from simsnap.capture.naming import module_of
@@ -12,7 +11,6 @@ from simsnap.engines._kit.gate import Gate
 LIBRARIES = {"gymnasium": "compat", "gym": "gym_compat"}
 
 
-@functools.lru_cache(maxsize=256)
 def class_names(cls: type) -> frozenset[str]:
     """The names of the libraries' own classes among the bases of `cls`."""
     return frozenset(base.__name__ for base in cls.__mro__ if _package(base) in LIBRARIES)

@@ -74,7 +74,7 @@ def _maker(library: Any, suite: Any, env_id: str) -> Any:
     """A suite's own `make` comes first: its steps may not pass through the library's wrappers."""
     registered = getattr(library.envs.registry, "env_specs", library.envs.registry)
     if suite is not library and env_id in registered and callable(getattr(suite, "make", None)):
-        return suite.make  # type: ignore[union-attr]
+        return suite.make
     if library.__name__ == "gym" and "gym.wrappers.env_checker" in sys.modules and _NUMPY_2:
         # gym's checker of the first step uses a name that NumPy 2 removed.
         return functools.partial(library.make, disable_env_checker=True)

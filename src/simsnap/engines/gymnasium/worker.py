@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import sys
 import warnings
+from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
+from simsnap.capture.adapter import Unlike
+from simsnap.capture.global_use import uses_of
+from simsnap.capture.outline import Outline
 from simsnap.capture.restore import restore
-from simsnap.capture.save import save
+from simsnap.capture.save import save, take
 from simsnap.engines.gymnasium import worker_loop
 from simsnap.engines.gymnasium.library import LIBRARIES
 from simsnap.formats import dumps, loads
-from simsnap.model.errors import InexactWarning, SnapshotError, UnsupportedError
+from simsnap.model.errors import InexactWarning, MismatchError, SnapshotError, UnsupportedError
 from simsnap.model.snapshot import Snapshot
 
 CUSTOM_WORKER = (
     "a custom `worker` may keep state in variables that simsnap does not know; use Gymnasium's own"
 )
+# Users cannot put a worker's global generators in `sim`, so the agent does, under these names.
+_GENERATORS = {"random": "random", "numpy_random": "numpy.random"}
 
 
 class Agent:
@@ -31,35 +38,63 @@ class Agent:
     def __init__(self) -> None:
         self._sim: dict[str, Any] = {}
         self._staged: Snapshot | None = None
+        self._generators: list[str] | None = None
 
-    def __call__(self, action: str, file: bytes) -> Any:
-        loop = sys._getframe(1)
+    def __call__(self, action: str, file: bytes) -> tuple[Any, list[str]]:
+        """The answer, and the warnings for the parent to give."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", InexactWarning)
+            answer = self._answer(action, file, sys._getframe(1))
+        return answer, [str(each.message) for each in caught if each.category is InexactWarning]
+
+    def _answer(self, action: str, file: bytes, loop: FrameType) -> Any:
         try:
             _require_own(loop)
-            variables, names = loop.f_locals, worker_loop.state_variables(loop.f_code)
-            self._sim.clear()
-            self._sim.update({name: variables[name] for name in names})
-            if action == "save":
-                return dumps(save(self._sim))
+            if action == "commit":
+                return self._commit(loop)
             if action == "stage":
-                return self._stage(loads(file))
-            return self._commit(loop)
+                snap = loads(file)
+                self._gather(loop, [name for name in _GENERATORS if f"/{name}" in snap])
+                return self._stage(snap)
+            if self._generators is None:
+                self._generators = self._find_generators(loop)
+            self._gather(loop, self._generators)
+            return dumps(save(self._sim))
         except SnapshotError as error:
             return error
         except Exception as error:
             return SnapshotError(f"{type(error).__name__}: {error}")
 
-    def _stage(self, snap: Snapshot) -> None:
-        """Try the restore and undo it, keeping the result in a form that cannot be refused."""
-        before = save(self._sim)
-        with warnings.catch_warnings():
-            # The parent has compared versions and platforms, for all workers at once.
-            warnings.simplefilter("ignore", InexactWarning)
-            restore(self._sim, snap, force=True)
+    def _gather(self, loop: FrameType, generators: Iterable[str]) -> None:
+        variables = loop.f_locals
+        self._sim.clear()
+        self._sim |= {name: variables[name] for name in worker_loop.state_variables(loop.f_code)}
+        self._sim |= {name: importlib.import_module(_GENERATORS[name]) for name in generators}
+
+    def _find_generators(self, loop: FrameType) -> list[str]:
+        self._gather(loop, _GENERATORS)
+        entries = Outline(take(self._sim, ())).entries
+        drawn_on = {module for entry in entries for module in uses_of(entry.obj).drawn_on}
+        return [name for name, module in _GENERATORS.items() if module in drawn_on]
+
+    def _stage(self, snap: Snapshot) -> Unlike | None:
+        """Try the restore and undo it, keeping the result in a form that cannot be refused.
+
+        If only `force` gets it through, the reason is returned as an `Unlike`.
+        """
+        before, doubt = save(self._sim), None
+        try:
+            restore(self._sim, snap)
+        except MismatchError as error:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", InexactWarning)
+                restore(self._sim, snap, force=True)
+            doubt = Unlike(error.cause.partition("; force=")[0], error.path)
         try:
             self._staged = save(self._sim)
         finally:
             restore(self._sim, before)
+        return doubt
 
     def _commit(self, loop: FrameType) -> None:
         assert self._staged is not None
