@@ -2,10 +2,6 @@
 
 import functools
 
-import simsnap
-
-import pytest
-
 from tests.conformance import Scene, suite
 from tests.engines.gymnasium.any_version import (
     library,
@@ -27,16 +23,4 @@ def scene(name, asynchronous):
     return Scene(name, build, native_vector_step, save_at=20, steps=60, disturb=reseed)
 
 
-SCENES = [scene_of("CartPole-v1"), scene("sync", False)]
-
-# Until 0.22, a worker cannot be asked to call anything.
-if hasattr(gym.vector.AsyncVectorEnv, "call"):
-    SCENES.append(scene("async", True))
-else:
-
-    def test_an_async_vector_is_refused():
-        with pytest.raises(simsnap.SnapshotError, match="use SyncVectorEnv"):
-            simsnap.save(vector(True))
-
-
-TestExact = suite(SCENES)
+TestExact = suite([scene_of("CartPole-v1"), scene("sync", False), scene("async", True)])
