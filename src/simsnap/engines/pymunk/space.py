@@ -7,6 +7,7 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.engines.pymunk import _native, closures, fields, handlers
+from simsnap.engines.pymunk.abandoned import silence_abandoned
 from simsnap.engines.pymunk.contacts import describe_contacts
 from simsnap.engines.pymunk.layout import CHIPMUNK, HANDLER_CLASS, SOLVER_MODE
 from simsnap.engines.pymunk.likeness import require_alike
@@ -56,6 +57,8 @@ class SpaceAdapter(Adapter):
     def ready(self, obj: Any, state: SpaceState) -> None:
         _native.require_idle(obj)
         state.parts.ready()
+        if state.listing.handlers:
+            silence_abandoned(state.listing.handlers)
 
     def restore(self, obj: Any, state: SpaceState) -> None:
         if obj._space is not state.pointer:  # `__init__` has run again.
@@ -133,6 +136,7 @@ class SpaceAdapter(Adapter):
         set_solver(obj, *decode_solver(node))
         for handler, described in zip(listed, handler_nodes, strict=True):
             closures.make_closures(handler, HANDLER_CLASS, closures.HANDLER, described)
+        silence_abandoned(obj._handlers.items())
 
 
 def _empty(space: Any) -> None:

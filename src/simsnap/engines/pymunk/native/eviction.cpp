@@ -6,6 +6,15 @@
 
 namespace munk {
 
+std::vector<std::pair<Handler*, Function>> mute_separations(Space& space) {
+  std::vector<std::pair<Handler*, Function>> muted{{&space.global_handler, nullptr}};
+  space.handlers->each([&](const auto& bin) { muted.emplace_back(bin.item, nullptr); });
+  for (auto& [handler, separate] : muted) {
+    separate = std::exchange(handler->separate, library.idle_handler->separate);
+  }
+  return muted;
+}
+
 void evict(Body& body) {
   while (body.shapes) evict(*body.shapes);
   if (!body.space) return;
@@ -19,11 +28,7 @@ void evict(Body& body) {
 void evict(Shape& shape) {
   Space* space = shape.space;
   if (!space) return;
-  std::vector<std::pair<Handler*, Function>> muted{{&space->global_handler, nullptr}};
-  space->handlers->each([&](const auto& bin) { muted.emplace_back(bin.item, nullptr); });
-  for (auto& [handler, separate] : muted) {
-    separate = std::exchange(handler->separate, library.idle_handler->separate);
-  }
+  auto muted = mute_separations(*space);
   library.remove_shape(space, &shape);
   for (auto [handler, separate] : muted) handler->separate = separate;
 }

@@ -213,6 +213,8 @@ NB_MODULE(_native, module) {
 
   module.def("require_idle", [](nb::handle space) { idle_space_in(space); });
   module.def("save_space", save_space);
+  module.def("mute_separations",
+             [](uintptr_t address) { mute_separations(*reinterpret_cast<Space*>(address)); });
   module.def("empty", munk::empty);
   module.def("assemble", assemble);
 }
