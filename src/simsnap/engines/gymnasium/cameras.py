@@ -12,7 +12,6 @@ from types import FunctionType
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.gymnasium import drawing
 from simsnap.engines.gymnasium.environment import DrawingAdapter
 from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.tree import Datum, Node
@@ -40,8 +39,8 @@ class CameraAdapter(DrawingAdapter):
         return {name: np.array(getattr(part, field)) for name, part, field in _settings(obj)}, None
 
     def restore(self, obj: Any, state: Any) -> None:
-        if before := self._before.pop(id(obj), None):
-            drawing.put_back(obj, before)
+        if self._before:
+            super().restore(obj, state)
         if state:
             _apply(obj, state)
 

@@ -84,11 +84,13 @@ class DrawingAdapter(EnvironmentAdapter):
     """For an environment itself, which may render. Wrappers are spared these calls."""
 
     def ready(self, obj: Any, state: Any) -> None:
-        attributes = obj.__dict__
-        self._before[id(obj)] = dict(attributes) if attributes.get("render_mode") else {}
+        if obj.__dict__.get("render_mode"):
+            self._before[id(obj)] = dict(obj.__dict__)
+        elif self._before:
+            self._before.pop(id(obj), None)
 
     def restore(self, obj: Any, state: Any) -> None:
-        if before := self._before.pop(id(obj), None):
+        if self._before and (before := self._before.pop(id(obj), None)):
             drawing.put_back(obj, before)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
