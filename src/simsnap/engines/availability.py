@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from simsnap.model.errors import UnsupportedError
-from simsnap.platform.system import IS_X86_64_LINUX
+from simsnap.platform.system import IS_64_BIT_LINUX, IS_X86_64_LINUX
 
-_ANYWHERE, _LINUX = "", "64-bit Linux and "
-#: For each engine with a native module: its name, and where that module can be built.
-_NATIVE = {
-    "ale": ("ALE", _ANYWHERE),
-    "box2d": ("Box2D", _LINUX),
-    "mujoco": ("MuJoCo", _ANYWHERE),
-    "ode": ("ODE", _LINUX),
-    "pybullet": ("PyBullet", _LINUX),
-    "pymunk": ("Pymunk", _LINUX),
+#: The engines that have a native module. CMakeLists.txt builds all but two on Linux only.
+_NAMES = {
+    "ale": "ALE",
+    "box2d": "Box2D",
+    "mujoco": "MuJoCo",
+    "ode": "ODE",
+    "pybullet": "PyBullet",
+    "pymunk": "Pymunk",
 }
+_PORTABLE = ("ale", "mujoco")
 
 
 def _is_built(engine: str) -> bool:
@@ -29,20 +29,17 @@ def _is_built(engine: str) -> bool:
     return any(finder.find_spec(name, [folder]) for finder in finders)
 
 
-def _reasons() -> dict[str, str]:
-    reasons = {
-        engine: f"this build of simsnap leaves out {name}, which needs {system}"
-        f"a build with `{engine}` in SIMSNAP_ENGINES, or with that variable unset"
-        for engine, (name, system) in _NATIVE.items()
-        if not _is_built(engine)
-    }
-    if not IS_X86_64_LINUX:
-        reasons["sofa"] = "this build of simsnap leaves out SOFA, which needs x86-64 Linux"
-    return reasons
+def _reason(engine: str) -> str:
+    start = f"this build of simsnap leaves out {_NAMES[engine]}"
+    if engine in _PORTABLE or IS_64_BIT_LINUX:
+        return f"{start}; build simsnap again without setting SIMSNAP_ENGINES"
+    return f"{start}, which it can capture only on Linux, on x86-64 or AArch64"
 
 
 #: Why each engine that is left out is.
-LEFT_OUT = _reasons()
+LEFT_OUT = {engine: _reason(engine) for engine in _NAMES if not _is_built(engine)}
+if not IS_X86_64_LINUX:
+    LEFT_OUT["sofa"] = "simsnap can run SOFA only on x86-64 Linux"
 
 
 class _Refusal:
