@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -14,7 +16,7 @@ from simsnap.checking.report import Cause
 from simsnap.checking.suspects import Suspect
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
-from simsnap.targets.target import Recipe
+from simsnap.targets.target import Detour, Recipe
 
 _MOST_EXPERIMENTS = 8
 _HASH_SEEDS = (1, 2, 3, 4, 5)
@@ -44,10 +46,18 @@ def of_unequal_runs(trial: Trial, state_differences: list[Difference]) -> list[C
     return causes or [each.cause for each in changed] or [_UNSEEN]
 
 
-def of_incomplete_restore(trial: Trial) -> list[Cause]:
+def of_incomplete_restore(
+    trial: Trial, detour: Detour | None, elsewhere: Elsewhere | None
+) -> list[Cause]:
     """Why a restore, or saving itself, changes a run that repeats otherwise."""
     if trial.mode_changes:
         return _float_mode(trial)
+    trial = replace(trial, detours=(detour,) if detour else ())
+    if detour and _restores(trial):
+        # The detour set something for good, so only a new process can see that happen again.
+        with contextlib.suppress(SnapshotError):
+            return elsewhere.run(_causes_changed_by, detour) if elsewhere else []
+        return []
     if guilty := _excluded(trial):
         return guilty
     changed = _changed(trial)
@@ -58,7 +68,7 @@ def of_incomplete_restore(trial: Trial) -> list[Cause]:
             _wind_back(held, saved[1])
 
         recipe = Recipe("", lambda sim: (trial.save(sim), [s.save() for s in held]), put_back)
-        return trial.in_memory(recipe).exact
+        return _restores(trial, recipe)
 
     guilty = _needed(changed, restores)
     return guilty or [each.cause for each in changed] or outside.readings(replace(trial).record)
@@ -96,12 +106,31 @@ def _float_mode(trial: Trial) -> list[Cause]:
 
 
 def _excluded(trial: Trial) -> list[Cause]:
-    def restores(included: list[str]) -> bool:
+    def restores(included: list[Any]) -> bool:
         rest = tuple(path for path in trial.exclude if path not in included)
-        return replace(trial, exclude=rest).in_memory().exact
+        return _restores(replace(trial, exclude=rest))
 
     remedy = "the run reads it, so take it out of exclude"
-    return [Cause("excluded path", path, remedy) for path in _minimal(trial.exclude, restores)]
+    guilty = _minimal(trial.exclude, restores)
+    return [Cause("excluded path", getattr(each, "__name__", each), remedy) for each in guilty]
+
+
+def _restores(trial: Trial, recipe: Recipe | None = None) -> bool:
+    if trial.detours:
+        # An earlier detour may have left something that `build` does not set again.
+        trial = replace(trial)
+        trial.record()
+    return trial.restored(recipe).exact
+
+
+def _causes_changed_by(trial: Trial, detour: Detour) -> list[Cause]:
+    return [each.cause for each in _changed_by(trial, detour)]
+
+
+def _changed_by(trial: Trial, detour: Detour) -> list[Suspect]:
+    with trial.built(trial.save_at) as sim:
+        run = functools.partial(trial.take_detour, detour, sim, trial.save(sim))
+        return suspects.changed_by(run, sim, [trial.build, trial.step])
 
 
 def _unseeded(state_differences: list[Difference]) -> list[Cause]:
@@ -124,7 +153,8 @@ def _changed(trial: Trial) -> list[Suspect]:
 
         by_steps = suspects.changed_by(steps, sim, functions)
         by_build = suspects.changed_by(build, sim, functions)
-    return list({each.cause: each for each in by_steps + by_build}.values())
+    by_detours = [each for detour in trial.detours for each in _changed_by(trial, detour)]
+    return list({each.cause: each for each in by_steps + by_build + by_detours}.values())
 
 
 def _needed(changed: list[Suspect], cures: Callable[[list[Suspect]], bool]) -> list[Cause]:

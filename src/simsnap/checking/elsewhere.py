@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from typing import Any
@@ -28,20 +29,25 @@ class Elsewhere:
             for module in stranded:
                 cloudpickle.unregister_pickle_by_value(module)
 
-    def run(self, method: str, *arguments: Any, hash_seed: int | None = None) -> Any:
-        """`Trial.method(*arguments)` in a new process."""
-        bare = replace(self._trial, build=dict, step=max)
+    def run(self, job: Callable[..., Any], *arguments: Any, hash_seed: int | None = None) -> Any:
+        """`job(trial, *arguments)` in a new process. The trial there has no detours."""
+        bare = replace(self._trial, build=dict, step=max, detours=())
         env = None if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
-        return call_in_new_process(_run, bare, self._functions, method, arguments, env=env)
+        return call_in_new_process(_run, bare, self._functions, job, arguments, env=env)
 
     def own_run(self, hash_seed: int) -> Any:
         """What a run that is never saved gives in a new process."""
-        return self.run("record", hash_seed=hash_seed)
+        return self.run(_own_run, hash_seed=hash_seed)
 
 
-def _run(trial: Trial, functions: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
+def _run(trial: Trial, functions: bytes, job: Callable[..., Any], arguments: Any) -> Any:
     trial.build, trial.step = pickle.loads(functions)
-    return getattr(trial, method)(*arguments) or trial.reference
+    return job(trial, *arguments)
+
+
+def _own_run(trial: Trial) -> Any:
+    trial.record()
+    return trial.reference
 
 
 def _unimportable_module(function: Any) -> Any:

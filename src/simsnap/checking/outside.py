@@ -18,7 +18,9 @@ _REMEDIES = {
     _ENTROPY: "give the generator a seed in build",
 }
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
-_FUNCTIONS = {getattr(time, name + unit): _CLOCK for name in _CLOCKS for unit in ("", "_ns")}
+_FUNCTIONS = {
+    function: _CLOCK for name, function in vars(time).items() if name.removesuffix("_ns") in _CLOCKS
+}
 _FUNCTIONS[os.urandom] = _ENTROPY
 _DATES = ("datetime.now", "datetime.utcnow", "datetime.today", "date.today")
 # These read the clock for their own ends.

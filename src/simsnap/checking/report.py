@@ -10,11 +10,12 @@ from simsnap.checking.difference import Difference
 from simsnap.model.printable import printable
 from simsnap.model.snapshot import Engine, Snapshot
 from simsnap.model.summary import byte_size
+from simsnap.targets.target import Detour
 
 _SHOWN = 5
 _PLAIN_FIELDS = (
     *("exact", "verdict", "deterministic", "first_divergence", "steps", "save_at"),
-    *("snapshot_bytes", "save_seconds", "restore_seconds", "notes"),
+    *("snapshot_bytes", "save_seconds", "restore_seconds", "notes", "detours"),
 )
 
 
@@ -42,6 +43,8 @@ class Check:
     errors: list[tuple[int, float]] = field(default_factory=list, repr=False)
     #: The simulation after that step, where it could be saved.
     state: Snapshot | None = field(default=None, repr=False)
+    #: What it took to make it diverge, if running on was not enough.
+    detour: Detour | None = field(default=None, repr=False)
 
     @property
     def exact(self) -> bool:
@@ -49,13 +52,14 @@ class Check:
 
     def __str__(self) -> str:
         verdict = "exact" if self.exact else f"diverged at step {self.first_divergence}"
-        return f"{self.name:<32}  {verdict}"
+        return f"{self.name:<32}  {verdict}{_after(self)}"
 
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "exact": self.exact,
             "first_divergence": self.first_divergence,
+            "detour": self.detour and self.detour.name,
             "differences": [each.to_json() for each in self.differences[:_SHOWN]],
         }
 
@@ -79,7 +83,10 @@ class Report:
     restore_seconds: float | None = None
     engines: tuple[Engine, ...] = ()
     notes: list[str] = field(default_factory=list)
+    #: The run that was never saved, after the first step that diverged; if none did, at the save.
     expected: Snapshot | None = field(default=None, repr=False)
+    #: The names of the detours that the simulation allows.
+    detours: list[str] = field(default_factory=list)
 
     @property
     def exact(self) -> bool:
@@ -99,7 +106,7 @@ class Report:
         """The outcome in one line."""
         if self.exact:
             return f"exact: equal bytes on steps {self.save_at} to {self.steps - 1}"
-        blame = "the restore is incomplete"
+        blame = f"the restore is incomplete{_after(self.checks[-1])}"
         if not self.deterministic:
             blame = "this simulation is not deterministic"
         elif len(self.checks) == 2:
@@ -108,6 +115,8 @@ class Report:
 
     def _summary(self) -> list[str]:
         lines = [str(check) for check in (*self.checks, self.baseline) if check]
+        if self.detours:
+            lines.append(f"{'detours':<34}{', '.join(self.detours)}")
         lines += (f"{'engine':<34}{_engine(each)}" for each in self.engines)
         if self.snapshot_bytes is not None:
             lines.append(f"{'snapshot size':<34}{byte_size(self.snapshot_bytes)}")
@@ -145,9 +154,14 @@ class Report:
             errors=last.errors,
             first_divergence=last.first_divergence,
             expected=self.expected,
+            step=self.save_at if self.exact else None,
             found=last.state,
             notes=[self.verdict, *map(str, self.causes), *self._summary()],
         )
+
+
+def _after(check: Check) -> str:
+    return f" after {check.detour.name}" if check.detour else ""
 
 
 def _engine(engine: Engine) -> str:

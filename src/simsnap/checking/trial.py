@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import math
+import random
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,9 +19,11 @@ from simsnap.checking.report import Check
 from simsnap.engines.watch import one_run
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
-from simsnap.targets.target import Recipe
+from simsnap.targets.target import Detour, Recipe
 
 _DETOUR_STEPS = 25
+_SHUFFLED_STEPS = 100
+_IN_MEMORY = "restored in memory"
 
 
 @dataclass
@@ -32,11 +35,14 @@ class Trial:
     steps: int
     save_at: int
     exclude: tuple[str | type, ...] = ()
+    detours: tuple[Detour, ...] = ()
     #: Compare the whole tree, because what `step` returns never changes.
     watch_tree: bool = False
     reference: list[Observation] = field(default_factory=list)
     #: Each change of the floating-point mode that was seen, in words.
     mode_changes: list[str] = field(default_factory=list)
+    #: Why a detour proved less than it should, by its name.
+    setbacks: dict[str, str] = field(default_factory=dict)
 
     @contextlib.contextmanager
     def built(self, until: int = 0) -> Iterator[Any]:
@@ -73,10 +79,23 @@ class Trial:
         except SnapshotError:
             return None
 
-    def record(self) -> None:
-        """Make the run that is never saved."""
+    def record(self, state_after: int | None = None) -> Snapshot | None:
+        """Make the run that the others are held against. It is saved only if a step is given."""
+        state, self.reference = None, []
         with self.built() as sim:
-            self.reference = [self.advance(sim, t) for t in range(self.steps)]
+            for t in range(self.steps):
+                self.reference.append(self.advance(sim, t))
+                if t == state_after:
+                    state = self.state(sim)
+        return state
+
+    def reference_state(self, last: int) -> Snapshot | None:
+        """The state after step `last` of a new run, if it repeats the reference that far."""
+        with contextlib.suppress(SnapshotError), self.built() as sim:
+            steps = range(last + 1)
+            if not any(differences(self.reference[t], self.advance(sim, t)) for t in steps):
+                return self.state(sim)
+        return None
 
     def follow(
         self, name: str, sim: Any, start: int, before: Callable[[int], object] | None = None
@@ -99,12 +118,28 @@ class Trial:
                 check.first_divergence, check.differences, check.state = t, found, self.state(sim)
         return check
 
-    def detour(self, sim: Any, count: int = _DETOUR_STEPS) -> None:
-        """Some steps with other inputs. `t` stays in range, as it may index a list of actions."""
+    def _step_out_of_turn(self, sim: Any, times: Iterable[int]) -> None:
+        """`times` stay below `steps`, as they may index a list of actions."""
         # Steps out of turn may well fail, say by removing a body twice; that ends the detour.
         with contextlib.suppress(SnapshotError):
-            for t in range(self.steps - 1, -1, -1)[:count]:
+            for t in times:
                 self._call("a detour", self.step, sim, t)
+
+    def take_detour(self, detour: Detour, sim: Any, snap: Snapshot) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                self._call(f"the detour ({detour.name})", detour.change, sim, snap)
+            except SnapshotError as error:
+                if detour.required:
+                    raise
+                self.setbacks[detour.name] = str(error)
+                return
+            if detour.then_steps:
+                # No step but the first is taken twice, since it may free native memory.
+                ahead = range(max(self.save_at, 1), self.steps)
+                times = random.Random(0).sample(ahead, min(len(ahead), _SHUFFLED_STEPS))
+                self._step_out_of_turn(sim, [*times, 0])
 
     def repeated(self, name: str = "two runs, never saved") -> Check:
         with self.built() as sim:
@@ -115,8 +150,8 @@ class Trial:
             return self.follow("saving at every step", sim, 0, lambda t: self.save(sim))
 
     def in_memory(self, recipe: Recipe | None = None) -> Check:
-        """Restore one snapshot twice: after running on, and after a detour."""
-        name = f"baseline: {recipe.name}" if recipe else "restored in memory"
+        """Restore one snapshot twice: after running on, and after running past the end."""
+        name = f"baseline: {recipe.name}" if recipe else _IN_MEMORY
         recipe = recipe or Recipe(name, self.save, self.restore)
         with self.built(self.save_at) as sim:
             saved = recipe.save(sim)
@@ -125,10 +160,35 @@ class Trial:
             recipe.restore(sim, saved)
             check = self.follow(name, sim, self.save_at)
             if check.exact:
-                self.detour(sim)
+                self._step_out_of_turn(sim, range(self.steps)[::-1][:_DETOUR_STEPS])
                 recipe.restore(sim, saved)
                 check = self.follow(name, sim, self.save_at)
             return check
+
+    def restored(self, recipe: Recipe | None = None) -> Check:
+        """`in_memory`, and then a restore after each detour."""
+        check = self.in_memory(recipe)
+        for detour in self.detours:
+            if check.exact:
+                check = self._after(detour, recipe) or check
+        return check
+
+    def _after(self, detour: Detour, recipe: Recipe | None) -> Check | None:
+        # A new instance: in one that has seen the true future, a cache already holds its answers.
+        with self.built(self.save_at) as sim:
+            snap = self.save(sim)
+            saved = recipe.save(sim) if recipe else snap
+            self.take_detour(detour, sim, snap)
+            try:
+                (recipe.restore if recipe else self.restore)(sim, saved)
+            except SnapshotError as error:
+                if detour.required:
+                    raise
+                self.setbacks[detour.name] = f"after {detour.name}, restoring is refused: {error}"
+                return None
+            check = self.follow(_IN_MEMORY, sim, self.save_at)
+        check.detour = None if check.exact else detour
+        return check
 
     def every_step(self) -> Check:
         with self.built() as sim:
@@ -136,7 +196,7 @@ class Trial:
             def roll_back(t: int) -> None:
                 snap = self.save(sim)
                 self.advance(sim, t)
-                self.detour(sim, 1)
+                self._step_out_of_turn(sim, [self.steps - 1])
                 self.restore(sim, snap)
 
             return self.follow("rolled back at every step", sim, 0, roll_back)

@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
             exclude=arguments.exclude,
             every_step=arguments.every_step,
             baseline=arguments.baseline,
+            detours=target.detours,
         )
     if not arguments.json:
         print(f"{printable(target.name)}\n{report}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import inspect
 import sys
 from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
@@ -11,17 +12,38 @@ from types import ModuleType
 from typing import Any
 
 from simsnap.model.errors import SnapshotError
-from simsnap.targets.target import Target
+from simsnap.targets.target import Detour, Target
 
+_DETOURS = ("reset", "detour")
 _modules: dict[Path, ModuleType] = {}
 
 
 def script_target(path: Path, build: str) -> Target:
-    """The functions `build` and `step` of a Python file."""
+    """The functions `build` and `step` of a Python file, and its `reset` and `detour` if any."""
     for name in (build, "step"):
         if not callable(getattr(_load(path), name, None)):
             raise SnapshotError(f"defines no function {name!r}", str(path))
-    return Target(f"{path.name}:{build}", ScriptFunction(path, build), ScriptFunction(path, "step"))
+    return Target(
+        f"{path.name}:{build}",
+        ScriptFunction(path, build),
+        ScriptFunction(path, "step"),
+        detours=tuple(_detour(path, name) for name in _DETOURS if _takes_sim(_load(path), name)),
+    )
+
+
+def _takes_sim(module: ModuleType, name: str) -> bool:
+    """Whether its first parameter is named as that of `step`: `reset(seed)` is something else."""
+    try:
+        own, steps = (inspect.signature(getattr(module, each)) for each in (name, "step"))
+        own.bind(None)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return list(own.parameters)[:1] == list(steps.parameters)[:1]
+
+
+def _detour(path: Path, name: str) -> Detour:
+    function = ScriptFunction(path, name)
+    return Detour(f"{name}(sim)", lambda sim, snap: function(sim))
 
 
 @dataclass(frozen=True)

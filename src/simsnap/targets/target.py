@@ -17,6 +17,18 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Detour:
+    """What `verify` does between a save and its restore. `change` gets `sim` and that snapshot."""
+
+    name: str
+    change: Callable[[Any, Any], object]
+    #: Whether steps with other inputs follow the change.
+    then_steps: bool = False
+    #: The user's own, so it is an error if it fails. Others are only attempts.
+    required: bool = False
+
+
+@dataclass(frozen=True)
 class Target:
     """A simulation that can be built again and stepped.
 
@@ -28,3 +40,5 @@ class Target:
     build: Callable[[], Any]
     step: Callable[[Any, int], Any]
     baseline: Recipe | None = None
+    #: Besides those that `verify` finds in the simulation itself.
+    detours: tuple[Detour, ...] = ()

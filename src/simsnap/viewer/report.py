@@ -20,15 +20,16 @@ def write_report(
     expected: Snapshot | None,
     found: Snapshot | None,
     notes: Iterable[str],
+    step: int | None = None,
 ) -> None:
     """Write the error's growth, and the two runs' snapshots one over the other.
 
     `errors` pairs steps with their largest absolute error. The snapshots are those at
-    `first_divergence`, or at the last step if the runs never diverged.
+    `step`, by default at `first_divergence`.
     """
     # JSON has no infinity: null marks an error that no number measures.
     growth = [(int(step), float(error) if math.isfinite(error) else None) for step, error in errors]
-    step = growth[-1][0] if first_divergence is None and growth else first_divergence
+    step = first_divergence if step is None else step
     labelled = {"expected": expected, "found": found}
     frames = [Frame(each, step, label) for label, each in labelled.items() if each is not None]
     report = {"errors": growth, "firstDivergence": first_divergence, "notes": list(notes)}
