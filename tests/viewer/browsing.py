@@ -74,6 +74,25 @@ class Tab:
                     found.setdefault(path, []).append(point)
         return {path: np.array(points) for path, points in found.items()}
 
+    def zoom(self):
+        """How much of the scene is in view: the camera's distance, or the width of a flat one."""
+        return self.page.eval_on_selector(
+            "#drawing",
+            """({ _fullLayout: { scene, xaxis } }) => scene
+              ? Math.hypot(...Object.values(scene._scene.getCamera().eye))
+              : xaxis.range[1] - xaxis.range[0]""",
+        )
+
+    def zoom_in(self):
+        """Turns the wheel over the scene, until plotly has taken notice."""
+        self.page.hover("#drawing")
+        self.page.eval_on_selector(
+            "#drawing",
+            "(it) => { window.zoomed = new Promise((done) => it.once('plotly_relayout', done)) }",
+        )
+        self.page.mouse.wheel(0, -300)
+        self.page.evaluate("window.zoomed.then(() => null)")
+
     def coloured_share(self):
         """Of the scene's pixels on the screen: the share that is orange, and any other colour."""
         pixels = imread(io.BytesIO(self.page.locator("#drawing").screenshot()))[..., :3]

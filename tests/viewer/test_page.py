@@ -1,6 +1,7 @@
 import math
 
 import simsnap
+from simsnap.cli import main
 from simsnap.model.snapshot import Engine, Origin
 from simsnap.model.tree import Component, Datum, Link, Node
 from simsnap.viewer import page, write_report
@@ -90,6 +91,7 @@ def test_names_stay_text(tab, tmp_path):
     )
     tab.open(page_of(tmp_path, member(snap, label=name, tags=(name,), metrics={name: math.nan})))
     assert tab.text("#caption").count(name) == 5
+    assert name in tab.page.text_content("#origin-lines")
     assert name in tab.texts("#tree .value")
     for chart in ("timeline", "drawing"):
         tab.page.hover(f"#{chart} .point", force=True)
@@ -150,3 +152,72 @@ def test_report_marks_the_divergence_on_a_log_scale(tab, tmp_path):
     assert (growth["y"], crosses["x"]) == ([None, 1e-16, 0.5, None], [4])
     assert tab.text("#verdict") == "Diverged at step 2"
     assert tab.texts("#differences .name") == ["/ball.position"]
+
+
+def test_a_narrow_window_opens_at_the_verdict(tab, tmp_path):
+    filler = {f"still{index}": 0 for index in range(60)}
+    a, b = (snapshot(**filler, x=x) for x in (1.0, 2.0))
+    report = {"errors": [(2, 1.0)], "first_divergence": 2, "notes": ["a cause"]}
+    write_report(tmp_path / "report.html", title="run", expected=a, found=b, **report)
+    tab.page.set_viewport_size({"width": 380, "height": 600})
+    tab.open(tmp_path / "report.html")
+    assert tab.page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 380]
+    panel, line = (tab.page.locator(each).bounding_box() for each in ("#tree", "#tree .plotted"))
+    assert panel["y"] <= line["y"] < panel["y"] + panel["height"]
+
+
+def test_every_truncated_checkpoint_is_named(tab, tmp_path):
+    with simsnap.SnapshotManager({"x": 1.0}, tmp_path / "run") as manager:
+        for step in range(4):
+            manager.save(step)
+    cut = sorted(tmp_path.glob("run/*.simsnap"))[2:]
+    for file, length in zip(cut, (0, 100), strict=True):
+        file.write_bytes(file.read_bytes()[:length])
+    assert main(["view", str(tmp_path / "run"), "-o", str(tmp_path / "page.html")]) == 0
+    tab.open(tmp_path / "page.html")
+    heading, *lines = tab.text("#message.error").splitlines()
+    assert heading == "2 snapshots; 2 left out:"
+    assert [line.partition(": ")[0] for line in lines] == list(map(str, cut))
+
+
+def test_no_two_snapshots_have_one_name(tab, tmp_path):
+    places = [(0, None), (160, 0), (160, 0), (200, 2), (200, 3)]
+    members = [member(ball(0.0), id=id, step=at, parent=up) for id, (at, up) in enumerate(places)]
+    tab.open(page_of(tmp_path, *members))
+    assert tab.texts("#compared option")[1:] == [
+        *("step 0", "step 160, branch 1", "step 160, branch 2"),
+        *("step 200, branch 2, #3", "step 200, branch 2, #4"),
+    ]
+    assert tab.chart("timeline", "layout")["yaxis"]["ticktext"] == ["branch 1", "branch 2"]
+
+
+def test_elements_that_are_not_there_are_explained(tab, tmp_path):
+    tab.open(page_of(tmp_path, ball(1.0), ball(2.0)))
+    for text, note, plotted in [
+        ("7", "Elements: 7 is out of range; this value has 0 to 1.", ["[0]", "[1]"]),
+        ("1-99", "Elements: 1-99 is out of range", ["[1]"]),
+        ("-1", 'Elements: "-1" is not an index or a range', ["[0]", "[1]"]),
+        ("0, knee", 'Elements: "knee" is not', ["[0]"]),
+    ]:
+        tab.fill("#elements", text)
+        assert tab.text("#elements-note").startswith(note)
+        assert tab.page.is_visible("#plot")
+        assert [trace["name"] for trace in tab.chart("plot")] == plotted
+    tab.fill("#elements", "1")
+    assert tab.page.is_hidden("#elements-note")
+
+
+@pytest.mark.parametrize(("shape", "depth"), [("circle", ()), ("sphere", (0.0,))])
+def test_the_wheels_zoom_lasts_until_a_double_click(shape, depth, tab, tmp_path):
+    balls = (part("ball", shape=shape, position=(x, 0.0, *depth), size=0.5) for x in (0, 50, 99))
+    tab.open(page_of(tmp_path, *map(snapshot, balls)))
+    whole = tab.zoom()
+    tab.zoom_in()
+    zooms = []
+    for position in (1, 2):
+        tab.fill("#selected", position)
+        zooms.append(tab.zoom())
+    assert zooms[1] == pytest.approx(zooms[0]) and zooms[0] < 0.95 * whole
+    tab.page.dblclick("#drawing")
+    tab.settle()
+    assert tab.zoom() == pytest.approx(whole)

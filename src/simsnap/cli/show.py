@@ -17,11 +17,7 @@ from simsnap.model.printable import printable
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.summary import brief
 from simsnap.model.tree import Datum, Link, Node
-
-_METHODS = {
-    "fields": "restored directly, from its fields",
-    "replay": "restoring costs a replay of the recorded run",
-}
+from simsnap.viewer.origin import origin_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -99,14 +95,7 @@ def _page(
     yield ""
     if member.step or _notes(member):
         yield f"step {member.step} {_notes(member)}".rstrip()
-    origin = snapshot.origin
-    if origin.platform:
-        yield f"taken on {origin.platform}, floating-point mode {origin.float_mode}"
-    else:
-        yield "written by another program: its platform and engines are not known"
-    for engine in origin.engines:
-        method = _METHODS.get(engine.method, engine.method)
-        yield f"{engine.name} {engine.version}, {engine.precision} precision: {method}"
+    yield from origin_lines(snapshot.origin)
     for path, classname in snapshot.left_alone.items():
         yield f"left alone: {path} ({classname})"
 

@@ -1,8 +1,9 @@
 """Turns a series of snapshots into the records that `assets/store.js` reads.
 
 A record is a 32-bit length, that much JSON, then a body. A `names` record adds fields (places in
-the tree) and formats (types and shapes), numbered as they come. A `frame` record's body holds what
-changed since the frame before: field numbers, format numbers, then the values.
+the tree), formats (types and shapes) and tables (the names of an array's rows), numbered as they
+come. A `frame` record's body holds what changed since the frame before: field numbers, format
+numbers, then the values.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ from typing import Any
 from simsnap.model import paths
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Component, Datum, Link
+from simsnap.viewer.element_names import Names, namer
+from simsnap.viewer.origin import origin_lines
 from simsnap.viewer.values import columns, encode, from_sofa_text
 
 import numpy as np
@@ -29,8 +32,8 @@ _DRAWN = frozenset(
 _ABSENT = 0
 _NO_PARENT = -1
 
-# The owner's name for the type, and then what `encode` gives.
-_Value = tuple[str, str, tuple[int, ...], bytes]
+# The owner's name for the type, what `encode` gives, and the number of its table of names.
+_Value = tuple[str, str, tuple[int, ...], bytes, int]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Frame:
     label: str = ""
     parent: int | None = None
     remarks: tuple[str, ...] = ()
+    #: What a live page asks for it by.
+    id: int | None = None
 
 
 class Recorder:
@@ -52,6 +57,8 @@ class Recorder:
         self._formats: dict[tuple[Any, ...], int] = {(): _ABSENT}
         self._new_fields: list[tuple[int, str, str]] = []
         self._new_formats: list[tuple[Any, ...]] = []
+        self._tables: dict[Names, int] = {(): _ABSENT}
+        self._new_tables: list[Names] = []
         self._drawn: set[int] = set()
         self._last: dict[int, _Value] = {}
 
@@ -68,19 +75,22 @@ class Recorder:
         abridged = self._to_abridge(changed, room)
         gone = [field for field in self._last if field not in values]
         formats, contents = [], []
-        for field, (kind, code, shape, whole) in changed.items():
+        for field, (kind, code, shape, whole, table) in changed.items():
             kept = whole[:_ABRIDGED_BYTES] if field in abridged else whole
             seal = xxhash.xxh3_64_digest(whole) if len(whole) > _ABRIDGED_BYTES else b""
-            formats.append(self._format((kind, code, shape, len(whole), len(kept), len(seal))))
+            key = (kind, code, shape, len(whole), len(kept), len(seal), table)
+            formats.append(_number(key, self._formats, self._new_formats))
             contents += [kept, seal]
         # Steps between field numbers compress far better than the numbers do.
         numbers = [*np.diff([0, *changed, *gone]).tolist(), *formats, *[_ABSENT] * len(gone)]
         header = {
+            "id": frame.id,
             "step": frame.step,
             "label": frame.label,
             "parent": frame.parent,
             "remarks": frame.remarks,
             "engines": [f"{each.name} {each.version}" for each in frame.snapshot.origin.engines],
+            "origin": origin_lines(frame.snapshot.origin),
             "passing": passing,
             "changes": len(changed) + len(gone),
         }
@@ -98,13 +108,16 @@ class Recorder:
             owner = self._field(parent, segment, kind)
             leaves, branches = paths.leaves(node), paths.branches(node)
             order = "/".join([*leaves, *branches]).encode("utf-8", "surrogatepass")
-            yield owner, (node.classname, "order", (), xxhash.xxh3_64_digest(order))
+            yield owner, (node.classname, "order", (), xxhash.xxh3_64_digest(order), _ABSENT)
+            names_of = namer(snapshot.root, node)
             readable = len(node.data) + len(node.links)
             for position, (name, leaf) in enumerate(leaves.items()):
                 kind = _kind(leaf) if position < readable else "internal"
                 whole = from_sofa_text(leaf.type, leaf.value) if is_foreign else leaf.value
+                names = names_of(name, whole) if names_of and kind == "datum" else ()
+                table = _number(names, self._tables, self._new_tables)
                 for column, value in columns(name, whole):
-                    yield self._field(owner, column, kind), (leaf.type, *encode(value))
+                    yield self._field(owner, column, kind), (leaf.type, *encode(value), table)
             pending += [(owner, name, branch) for name, branch in reversed(branches.items())]
 
     def _field(self, parent: int, segment: str, kind: str) -> int:
@@ -115,12 +128,6 @@ class Recorder:
             self._fields[key] = len(self._fields)
             self._new_fields.append(key)
         return self._fields[key]
-
-    def _format(self, key: tuple[Any, ...]) -> int:
-        if key not in self._formats:
-            self._formats[key] = len(self._formats)
-            self._new_formats.append(key)
-        return self._formats[key]
 
     def _to_abridge(self, changed: dict[int, _Value], room: int) -> set[int]:
         """The fewest values that make room, those that the scene needs last."""
@@ -136,14 +143,25 @@ class Recorder:
         return chosen
 
     def _names(self) -> bytes:
-        names = {"fields": self._new_fields, "formats": self._new_formats}
-        self._new_fields, self._new_formats = [], []
+        names = {
+            "fields": self._new_fields,
+            "formats": self._new_formats,
+            "tables": self._new_tables,
+        }
+        self._new_fields, self._new_formats, self._new_tables = [], [], []
         return _record({"names": names}) if any(names.values()) else b""
 
 
 def status_record(status: dict[str, Any]) -> bytes:
     """What a live page shows beside the frames."""
     return _record({"status": status})
+
+
+def _number(key: Any, numbers: dict[Any, int], new: list[Any]) -> int:
+    if key not in numbers:
+        numbers[key] = len(numbers)
+        new.append(key)
+    return numbers[key]
 
 
 def _kind(leaf: Datum | Link) -> str:

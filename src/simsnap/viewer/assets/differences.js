@@ -1,8 +1,8 @@
 // The differences from the selected snapshot to the compared one.
 
 import { byId, counted, firstRows, row } from "dom.js";
-import { nameOf } from "history.js";
-import { internalLast, matcher } from "tree.js";
+import { matcher } from "search.js";
+import { internalLast } from "tree.js";
 
 const ROWS_AT_ONCE = 100;
 
@@ -10,15 +10,19 @@ export function differences(store, change) {
   const [list, note] = ["differences", "differences-note"].map(byId);
   let shown = ROWS_AT_ONCE;
 
-  return function show({ selected, compared, search }) {
+  return function show({ history, selected, compared, search }) {
     if (compared === null) {
       note.textContent = "Shift-click the timeline to compare.";
       return list.replaceChildren();
     }
     const all = internalLast(changedFields(store, selected, compared));
     const matchers = [selected, compared].map((frame) => matcher(store, search, frame));
-    const found = search ? all.filter((field) => matchers.some((matches) => matches(field))) : all;
-    const [from, to] = [selected, compared].map((index) => nameOf(store.frames[index]));
+    const differsIn = (field, part) =>
+      !part || partDiffers(store.value(field, selected), store.value(field, compared), part);
+    const isFound = (field) =>
+      matchers.some((matchesOf) => matchesOf(field).some((part) => differsIn(field, part)));
+    const found = search ? all.filter(isFound) : all;
+    const [from, to] = [selected, compared].map((index) => history.names[index]);
     const count = all.length ? counted(all.length, "path") : "none";
     note.textContent = `${found === all ? "" : `${found.length} of `}${count}, ${from} → ${to}`;
 
@@ -26,7 +30,7 @@ export function differences(store, change) {
       const [a, b] = [store.value(field, selected), store.value(field, compared)];
       const kind = a && b ? "changed" : a ? "removed" : "added";
       const detail = a && b ? describeChange(a, b) : (a ?? b).preview(4);
-      return row(kind, field.path, detail, () => field.isNode || change({ plotted: field }));
+      return row(kind, field.path, detail, () => field.isNode || change({ plotted: field, part: null }));
     }
     function showMore() {
       shown *= 2;
@@ -45,6 +49,12 @@ function changedFields(store, a, b) {
     if (!field.isNode || !inBoth(field)) return true;
     return store.format(field, a).type !== store.format(field, b).type || !field.below.some(inOne);
   });
+}
+
+function partDiffers(a, b, part) {
+  if (!a || !b || !a.sameLayout(b) || a.abridged || b.abridged) return true;
+  const [x, y] = [a, b].map((value) => value.elements(...value.extentOf(part)));
+  return x.some((element, at) => !Object.is(element, y[at]));
 }
 
 function describeChange(a, b) {
@@ -69,7 +79,8 @@ function describeChange(a, b) {
     const ulps = Math.abs(Number(p - q));
     text += ` (${ulps < 1e6 ? counted(ulps, "ulp") : `${ulps.toExponential(1)} ulps`})`;
   }
-  if (a.shape.length) text = `${count} of ${x.length} differ, first ${a.indexOf(first)} ${text}`;
+  const place = `${a.indexOf(first)}${a.partAt(first) ? ` (${a.nameOf(first)})` : ""}`;
+  if (a.shape.length) text = `${count} of ${x.length} differ, first ${place} ${text}`;
   if (a.code === "b1") return text;
   return `${text}, ${a.shape.length ? "largest " : ""}error ${Number(largest.toPrecision(3))}`;
 }

@@ -1,9 +1,4 @@
-// Where frames lie in time, and on which branch.
-
-export function nameOf(frame) {
-  const step = frame.step === null ? "" : `step ${frame.step}`;
-  return [step, frame.label].filter(Boolean).join(", ") || `#${frame.index}`;
-}
+// Where frames lie in time, on which branch, and what they are called.
 
 /**
  * `times` holds each frame's step, or its position unless all have a step. `branches` are lists
@@ -19,5 +14,19 @@ export function historyOf(frames) {
     branches[lanes[index]].push(index);
   }
   const times = frames.map((frame) => (hasSteps ? frame.step : frame.index));
-  return { times, lanes, branches, unit: hasSteps ? "step" : "snapshot" };
+  const byBranch = distinct(frames.map(nameOf), (index) => `branch ${lanes[index] + 1}`);
+  const names = distinct(byBranch, (index) => `#${index}`);
+  return { times, lanes, branches, names, unit: hasSteps ? "step" : "snapshot" };
+}
+
+function nameOf(frame) {
+  const step = frame.step === null ? "" : `step ${frame.step}`;
+  return [step, frame.label].filter(Boolean).join(", ") || `#${frame.index}`;
+}
+
+/** Adds a detail to each name that is there more than once. */
+function distinct(names, detailOf) {
+  const counts = new Map();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return names.map((name, index) => (counts.get(name) > 1 ? `${name}, ${detailOf(index)}` : name));
 }

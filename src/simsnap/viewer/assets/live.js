@@ -4,18 +4,38 @@ import { byId, say } from "dom.js";
 import { historyOf } from "history.js";
 
 const PAUSED_POLL_MS = 400;
+const UPLOAD_LIMIT = 2 ** 30;
+
+function onEnter(id, act) {
+  byId(id).addEventListener("keydown", ({ key }) => key === "Enter" && act());
+}
 
 export async function connect(store, view, change) {
   const token = new URLSearchParams(location.search).get("token");
   let status = { seen: 0, version: -1, playing: false };
   // One request at a time, since each says how much of the log the page has.
   let queue = Promise.resolve();
+  // What is wrong with an entry. It stays until the next command, however the run goes on.
+  let complaint = "";
+
+  function complain(text) {
+    say((complaint = text), true);
+  }
+
+  /** Sends the whole number in a box, or says under the box's name what it takes. */
+  function askWith(command, id, name) {
+    const { valueAsNumber: number, min, max } = byId(id);
+    if (Number.isInteger(number) && number >= min && number <= max) return ask(command, number);
+    complain(`${name}: enter a whole number from ${min} ${number > max ? `to ${max}` : "up"}`);
+  }
 
   function ask(command, number = 0, body = undefined) {
+    if (command !== "news") complaint = "";
     queue = queue.then(async () => {
       const query = new URLSearchParams({
         token,
         number,
+        file: body?.name ?? "",
         seen: status.seen,
         version: status.version,
       });
@@ -29,12 +49,13 @@ export async function connect(store, view, change) {
     }));
   }
 
-  function show(records, jumpToNow) {
+  function show(records, isAnswer) {
     const before = store.frames.length - 1;
     const news = store.read(records);
     if (!news) return;
     status = news;
-    say(status.message, status.failed);
+    say(complaint || status.message, Boolean(complaint) || status.failed);
+    const jumpToNow = isAnswer && !status.failed;
     byId("now").textContent = `step ${status.step}`;
     byId("play").disabled = status.playing;
     byId("pause").disabled = !status.playing;
@@ -48,13 +69,20 @@ export async function connect(store, view, change) {
 
   for (const command of ["pause", "step", "save", "write"])
     byId(command).onclick = () => ask(command);
-  byId("play").onclick = () => ask("play", byId("rate").value);
-  byId("rate").onchange = () => status.playing && ask("play", byId("rate").value);
-  byId("restore").onclick = () => ask("restore", view.selected);
-  byId("rewind").onclick = () => ask("rewind", byId("rewind-step").value);
+  const play = () => askWith("play", "rate", "Steps/s");
+  const rewind = () => askWith("rewind", "rewind-step", "Rewind to");
+  byId("play").onclick = play;
+  byId("rate").onchange = () => status.playing && play();
+  onEnter("rate", play);
+  // By its id: by the time that the request arrives, another snapshot may be at its position.
+  byId("restore").onclick = () => ask("restore", store.frames[view.selected].id ?? -1);
+  byId("rewind").onclick = rewind;
+  onEnter("rewind-step", rewind);
   byId("choose-file").onclick = () => byId("file").click();
   byId("file").onchange = async ({ target }) => {
-    if (target.files.length) await ask("load", 0, target.files[0]);
+    const [file] = target.files;
+    if (file?.size > UPLOAD_LIMIT) complain(`Load file: ${file.name} is over 1 GiB`);
+    else if (file) await ask("load", 0, file);
     target.value = "";
   };
   byId("live").hidden = false;

@@ -13,7 +13,15 @@ import { tree } from "tree.js";
 
 const settings = JSON.parse(byId("settings").textContent);
 const store = new Store();
-const view = { history: null, selected: 0, compared: null, plotted: null, search: "" };
+const view = {
+  history: null,
+  selected: 0,
+  compared: null,
+  plotted: null,
+  // The name of the part of `plotted` that was clicked, if one was.
+  part: null,
+  search: "",
+};
 const panels = [timeline, tree, differences, plot, scene].map((panel) => panel(store, change));
 let stale = false;
 let drawing = null;
@@ -58,8 +66,10 @@ async function start() {
   store.read(await unpack(byId("records").textContent));
   byId("records").remove();
   say(settings.report ? "" : counted(store.frames.length, "snapshot"));
-  if (settings.skipped?.length)
-    say(`${settings.skipped.length} left out: ${settings.skipped[0]}`, true);
+  if (settings.skipped?.length) {
+    const heading = `${counted(store.frames.length, "snapshot")}; ${settings.skipped.length} left out:`;
+    say([heading, ...settings.skipped].join("\n"), true);
+  }
   if (settings.report) await showReport(settings.report);
   if (store.frames.length) {
     const compared = store.frames.length === 2 ? 1 : null;

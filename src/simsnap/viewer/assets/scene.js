@@ -2,10 +2,10 @@
 
 import { bodiesIn } from "bodies.js";
 import { around, backdropSize, boundsOf, centreOf, extentOf, steadyBounds, union } from "bounds.js";
-import { draw } from "chart.js";
 import { byId, counted } from "dom.js";
 import { geometryOf, placement, planeGeometry } from "geometry.js";
 import { flatTraces, solidTraces } from "traces.js";
+import { zoomKeeper } from "zoom.js";
 
 const MANY_BODIES = 300;
 
@@ -14,6 +14,10 @@ export function scene(store, change) {
   const hasWebGL = Boolean(document.createElement("canvas").getContext("webgl"));
   up.onchange = () => change({});
   let [drawn, bounds] = [{}, null];
+  const draw = zoomKeeper(chart, () => {
+    drawn.up = null;
+    change({});
+  });
 
   return async function show({ selected, compared }) {
     const [frame, other] = [store.frames[selected], store.frames[compared]];
@@ -46,7 +50,7 @@ export function scene(store, change) {
       ...traces(parts, false, up.value),
       ...traces(moved(overlay, parts), true, up.value),
     ];
-    await draw(chart, layers, { ...layout, uirevision: up.value }, { scrollZoom: true });
+    await draw(layers, layout, flat ? "flat" : up.value);
   };
 }
 
@@ -119,7 +123,6 @@ function solidLayout(bounds, up) {
     aspectmode: "manual",
     aspectratio: {},
     camera: { eye: { x: 1.05, y: up === "y" ? 0.75 : -1.3, z: 0.7 } },
-    uirevision: up,
   };
   [..."xyz"].forEach((slot, position) => {
     const [low, high] = bounds["xyz".indexOf(names[position])];

@@ -37,6 +37,7 @@ export class Store {
   fields = [];
   frames = [];
   #formats = [null];
+  #tables = [[]];
 
   /** Adds the records in an ArrayBuffer, and returns the last status among them. */
   read(buffer) {
@@ -76,12 +77,15 @@ export class Store {
     return first && second ? !first.equals(second) : first !== second;
   }
 
-  #addNames({ fields, formats }) {
+  #addNames({ fields, formats, tables }) {
     for (const [parent, name, kind] of fields) {
       this.fields.push(new Field(this.fields[parent], name, kind));
     }
-    for (const [type, code, shape, whole, kept, seal] of formats) {
-      this.#formats.push({ type, code, shape, whole, kept, seal });
+    for (const table of tables) {
+      this.#tables.push(table.map(([name, row, rows]) => ({ name, row, rows })));
+    }
+    for (const [type, code, shape, whole, kept, seal, table] of formats) {
+      this.#formats.push({ type, code, shape, whole, kept, seal, parts: this.#tables[table] });
     }
   }
 

@@ -2,27 +2,35 @@
 
 import { COMPARED, FAINT, SELECTED, draw, plain } from "chart.js";
 import { byId } from "dom.js";
-import { nameOf } from "history.js";
+
+const MOST_LANE_LABELS = 9;
 
 export function timeline(store, change) {
   const [chart, slider, choice] = ["timeline", "selected", "compared"].map(byId);
-  slider.oninput = () => change({ selected: Number(slider.value) });
-  choice.onchange = () => change({ compared: choice.value ? Number(choice.value) : null });
+  slider.oninput = () => change({ selected: meant(Number(slider.value)) });
+  choice.onchange = () => change({ compared: choice.value ? meant(Number(choice.value)) : null });
   choice.append(new Option("nothing", ""));
-  let drawn = null;
+  let [drawn, nowShownAt] = [null, null];
+
+  /** In a live page, a saved snapshot may have taken the place of "now" since it was drawn. */
+  function meant(position) {
+    return position === nowShownAt ? store.frames.length - 1 : position;
+  }
 
   function pick({ points, event }) {
-    change({ [event.shiftKey ? "compared" : "selected"]: points[0].pointIndex });
+    change({ [event.shiftKey ? "compared" : "selected"]: meant(points[0].pointIndex) });
   }
 
   return async function show({ history, selected, compared }) {
     const { frames } = store;
-    for (const { index, passing } of frames.slice(Math.max(0, choice.length - 2))) {
+    nowShownAt = frames.at(-1).passing ? frames.length - 1 : null;
+    for (const { index, passing } of history === drawn ? [] : frames) {
       choice.options[index + 1] ??= new Option("", index);
-      choice.options[index + 1].text = passing ? "now" : nameOf(frames[index]);
+      const [option, name] = [choice.options[index + 1], passing ? "now" : history.names[index]];
+      if (option.textContent !== name) option.textContent = name;
     }
     const frame = frames[selected];
-    const caption = [nameOf(frame), ...frame.remarks, ...frame.engines].join(" · ");
+    const caption = [history.names[selected], ...frame.remarks, ...frame.engines].join(" · ");
     Object.assign(byId("caption"), { textContent: caption, title: caption });
     Object.assign(slider, { max: frames.length - 1, value: selected });
     choice.value = compared ?? "";
@@ -36,16 +44,30 @@ export function timeline(store, change) {
     await draw(chart, traces(frames, history), {
       shapes,
       uirevision: true,
-      margin: { l: 14, r: 14, t: 4, b: 20 },
+      margin: { l: lanes > 1 ? 72 : 14, r: 14, t: 4, b: 20 },
       xaxis: { zeroline: false },
-      yaxis: { visible: false, fixedrange: true, range: [lanes - 0.3, -0.7] },
+      yaxis: branchAxis(lanes),
     });
     if (!drawn) chart.on("plotly_click", pick);
     drawn = history;
   };
 }
 
-function traces(frames, { times, lanes, branches }) {
+function branchAxis(lanes) {
+  const every = Math.ceil(lanes / MOST_LANE_LABELS);
+  const tickvals = Array.from({ length: Math.ceil(lanes / every) }, (_, at) => at * every);
+  return {
+    visible: lanes > 1,
+    tickvals,
+    ticktext: tickvals.map((lane) => `branch ${lane + 1}`),
+    showgrid: false,
+    zeroline: false,
+    fixedrange: true,
+    range: [lanes - 0.3, -0.7],
+  };
+}
+
+function traces(frames, { times, lanes, branches, names }) {
   const path = branches.flatMap((branch) => [...branch, null]);
   const lines = {
     mode: "lines",
@@ -58,7 +80,7 @@ function traces(frames, { times, lanes, branches }) {
     mode: "markers",
     x: times,
     y: lanes,
-    text: frames.map((frame) => plain([nameOf(frame), ...frame.remarks].join(" · "))),
+    text: frames.map((frame) => plain([names[frame.index], ...frame.remarks].join(" · "))),
     hoverinfo: "text",
     marker: {
       color: "#55657a",

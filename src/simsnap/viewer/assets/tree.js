@@ -1,6 +1,7 @@
 // The tree of the selected snapshot, and its search. Only the rows that are open exist.
 
 import { byId, element, firstRows, row } from "dom.js";
+import { matcher, titleOf } from "search.js";
 
 const ROWS_AT_ONCE = 200;
 
@@ -8,7 +9,7 @@ export function tree(store, change) {
   const [list, search] = ["tree", "search"].map(byId);
   // For each open node, how many rows it shows.
   const open = new Map();
-  let resultsShown = ROWS_AT_ONCE;
+  let [resultsShown, partsShown] = [ROWS_AT_ONCE, ROWS_AT_ONCE];
   let plotted = null;
   search.oninput = () => {
     resultsShown = ROWS_AT_ONCE;
@@ -42,12 +43,36 @@ export function tree(store, change) {
   function line(view, field, name, onNodeClick) {
     const value = store.value(field, view.selected);
     const differs = view.compared !== null && differsBelow(view, field);
-    const marks = [field.kind, differs ? "differs" : "", field === view.plotted ? "plotted" : ""];
-    const act = () => (field.isNode ? onNodeClick(field) : change({ plotted: field }));
-    const made = row(marks.join(" "), name, value.preview(4, 4), act);
+    const isPlotted = field === view.plotted && view.part === null;
+    const marks = [field.kind, differs ? "differs" : "", isPlotted ? "plotted" : ""];
+    const act = () => (field.isNode ? onNodeClick(field) : change({ plotted: field, part: null }));
+    const title = field.isNode ? titleOf(store, field, view.selected) : "";
+    const made = row(marks.join(" "), name, `${value.preview(4, 4)} ${title}`.trim(), act);
     made.title = `${field.path} (${value.type}${field.kind === "internal" ? ", internal" : ""})`;
     if (field.isNode) made.ariaExpanded = open.has(field) && !view.search;
     return made;
+  }
+
+  /** The line for the rows of an array that belong to one joint or body, say. */
+  function partLine(view, field, part, name) {
+    const value = store.value(field, view.selected);
+    const isPlotted = field === view.plotted && part.name === view.part;
+    const act = () => change({ plotted: field, part: part.name });
+    const made = row(isPlotted ? "part plotted" : "part", name, value.previewOf(part, 4, 4), act);
+    const [start, count] = value.extentOf(part);
+    const place = count > 1 ? `elements ${start} to ${start + count - 1}` : `element ${start}`;
+    made.title = `${field.path}[${part.name}] (${place})`;
+    return made;
+  }
+
+  function partsBelow(view, field) {
+    const parts = field === view.plotted ? store.format(field, view.selected).parts : [];
+    const toRow = (part) => partLine(view, field, part, part.name);
+    const rows = firstRows(parts, partsShown, toRow, () => {
+      partsShown *= 2;
+      change({});
+    });
+    return rows.length ? [element("div", "below", ...rows)] : [];
   }
 
   function below(view, node) {
@@ -55,6 +80,7 @@ export function tree(store, change) {
     const toRows = (field) => [
       line(view, field, field.name, toggle),
       ...(open.has(field) ? [element("div", "below", ...below(view, field))] : []),
+      ...partsBelow(view, field),
     ];
     return firstRows(present, open.get(node), toRows, () => {
       open.set(node, 2 * open.get(node));
@@ -63,9 +89,19 @@ export function tree(store, change) {
   }
 
   function results(view) {
-    const found = internalLast(store.fields.filter(matcher(store, view.search, view.selected)));
+    const matchesOf = matcher(store, view.search, view.selected);
+    const found = internalLast(store.fields).flatMap((field) =>
+      matchesOf(field).map((part) => [field, part]),
+    );
+    // A model has many arrays for each joint, and they would bury its position.
+    const isConstant = ([field, part]) =>
+      Boolean(part) && store.format(field.parent, view.selected).type.endsWith("Model");
+    found.sort((a, b) => isConstant(a) - isConstant(b));
     if (!found.length) return ["Nothing matches."];
-    const toRow = (field) => line(view, field, field.path, reveal);
+    const toRow = ([field, part]) =>
+      part
+        ? partLine(view, field, part, `${field.path}[${part.name}]`)
+        : line(view, field, field.path, reveal);
     return firstRows(found, resultsShown, toRow, () => {
       resultsShown *= 2;
       change({});
@@ -82,20 +118,18 @@ export function tree(store, change) {
     list.replaceChildren(...(view.search.trim() ? results(view) : below(view, root)));
     const rows = [...list.querySelectorAll(".row")];
     rows.find(({ title }) => title === focused)?.focus({ preventScroll: true });
-    if (isNew && !focused) list.querySelector(".plotted")?.scrollIntoView({ block: "center" });
+    if (isNew && !focused) centre(list, list.querySelector(".plotted"));
+    byId("origin-lines").textContent = store.frames[view.selected].origin.join("\n");
   };
+}
+
+/** Scrolls the list alone. `scrollIntoView` would scroll a narrow window past its top as well. */
+function centre(list, line) {
+  if (!line) return;
+  const offset = line.getBoundingClientRect().top - list.getBoundingClientRect().top;
+  list.scrollTop += offset - list.clientHeight / 2;
 }
 
 export function internalLast(fields) {
   return fields.toSorted((a, b) => (a.kind === "internal") - (b.kind === "internal"));
-}
-
-/** Tells whether a field is in `frame` and has each word of the search in its path or type. */
-export function matcher(store, search, frame) {
-  const words = search.toLowerCase().split(/\s+/);
-  return (field) => {
-    const format = store.format(field, frame);
-    const text = format && `${field.path} ${format.type}`.toLowerCase();
-    return Boolean(format) && words.every((word) => text.includes(word));
-  };
 }

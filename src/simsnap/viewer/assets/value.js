@@ -56,6 +56,34 @@ export class Value {
     return `[${index.join(", ")}]`;
   }
 
+  /** The first flat element of one of `parts`, which are its named rows, and their number. */
+  extentOf({ row, rows }) {
+    const width = this.size / this.shape[0];
+    return [row * width, rows * width];
+  }
+
+  partAt(element) {
+    const row = Math.floor(element / (this.size / this.shape[0]));
+    return this.parts.find((part) => part.row <= row && row < part.row + part.rows);
+  }
+
+  /** What the engine calls a flat element, such as "hip_1" or "torso[2]"; else its place. */
+  nameOf(element) {
+    const part = this.partAt(element);
+    if (!part) return this.indexOf(element);
+    const [start, count] = this.extentOf(part);
+    return count > 1 ? `${part.name}[${element - start}]` : part.name;
+  }
+
+  /** Like `preview`, for one of `parts`. */
+  previewOf(part, count, digits) {
+    const [start, size] = this.extentOf(part);
+    const elements = this.elements(start, Math.min(size, count));
+    const shown = Array.from(elements, (element) => this.spell(element, digits));
+    if (shown.length < size) shown.push("…");
+    return size > 1 ? `[${shown.join(", ")}]` : shown[0];
+  }
+
   sameLayout(other) {
     return this.code === other.code && String(this.shape) === String(other.shape);
   }

@@ -72,17 +72,17 @@ class _Handler(BaseHTTPRequestHandler):
         if not self._admitted():
             return
         query = {**self._query(), "length": self.headers.get("Content-Length", "0")}
-        texts = [query.get(name, "0") for name in ("number", "seen", "version", "length")]
-        if not all(_is_integer(text) for text in texts):
-            return self._reply(HTTPStatus.BAD_REQUEST, b"expected a whole number")
-        number, seen, version, length = map(int, texts)
+        texts = {name: query.get(name, "0") for name in ("number", "seen", "version", "length")}
+        if wrong := [name for name, text in texts.items() if not _is_integer(text)]:
+            return self._reply(HTTPStatus.BAD_REQUEST, f"{wrong[0]}: not a whole number".encode())
+        number, seen, version, length = map(int, texts.values())
         if not 0 <= length <= _UPLOAD_LIMIT:
             return self._reply(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b"the file is over 1 GiB")
         name, upload = urlsplit(self.path).path.removeprefix("/"), self.rfile.read(length)
 
         def job() -> bytes:
             if name != "news":
-                self.server.session.command(name, number, upload)
+                self.server.session.command(name, number, upload, query.get("file", ""))
             return self.server.session.news(seen, version)
 
         try:

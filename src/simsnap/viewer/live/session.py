@@ -5,22 +5,23 @@ from __future__ import annotations
 import io
 import itertools
 import math
+import os
 import time
+import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import simsnap
 from simsnap.formats import Member, files, storage
-from simsnap.manager import SnapshotManager
-from simsnap.model.errors import SnapshotError
+from simsnap.model.errors import InexactWarning, SnapshotError
+from simsnap.model.snapshot import Snapshot
 from simsnap.targets import Target
-from simsnap.viewer.page import ROOM_FOR_FIRST_FRAME
-from simsnap.viewer.recording import Frame, Recorder, status_record
+from simsnap.viewer.live.history import History
+from simsnap.viewer.recording import Frame, status_record
 
 # After a slow stretch, playing catches up by at most this much.
 _SECONDS_OF_BACKLOG = 0.25
+_FAILED = "after a failed step"
 
 
 class Session:
@@ -32,13 +33,13 @@ class Session:
             self._sim = target.build()
         except Exception as error:
             raise SnapshotError(f"cannot be built: {_explained(error)}", target.name) from error
+        self._history = History()
         self._step = 0
-        self._manager = SnapshotManager(self._sim)
-        self._saved: list[tuple[SnapshotManager, Member]] = []
-        self._positions: dict[tuple[SnapshotManager, int | None], int] = {}
-        self._recorder = Recorder()
-        # Every page gets all of these records once, and the present moment after them.
-        self._log: list[bytes] = []
+        #: The id of the snapshot that the run went on from, and whether it has moved since.
+        self._last: int | None = None
+        self._moved = True
+        #: Whether a step that raised has left the simulation half way through it.
+        self._halfway = False
         self._present = b""
         self._version = 0
         self._seconds_per_step = 0.0
@@ -46,21 +47,22 @@ class Session:
         self._message, self._failed = "", False
         self._keep()
 
-    def command(self, name: str, number: int, upload: bytes) -> None:
-        """Carry out one of the page's buttons. What goes wrong is shown on the page."""
-        actions: dict[str, Callable[[], str | None]] = {
-            "play": lambda: self._play(number),
-            "pause": self._pause,
-            "step": self._single_step,
-            "save": self._save,
-            "write": self._write,
-            "restore": lambda: self._restore(number),
-            "load": lambda: self._load(upload),
-            "rewind": lambda: self._rewind(number),
+    def command(self, name: str, number: int, upload: bytes, file_name: str = "") -> None:
+        """Carry out one of the page's buttons. What goes wrong is shown there, under its name."""
+        actions: dict[str, tuple[str, Callable[[], str | None]]] = {
+            "play": ("Steps/s", lambda: self._play(number)),
+            "pause": ("Pause", self._pause),
+            "step": ("Step", self._single_step),
+            "save": ("Save to memory", self._save),
+            "write": ("Save to file", self._write),
+            "restore": ("Load selected", lambda: self._restore(number)),
+            "load": ("Load file", lambda: self._load(upload, file_name)),
+            "rewind": ("Rewind to", lambda: self._rewind(number)),
         }
         if name not in actions:
             raise SnapshotError(f"there is no command {name!r}")
-        self._attempt(actions[name])
+        self._message, self._failed = "", False
+        self._attempt(*actions[name])
 
     def seconds_to_wait(self) -> float:
         """Until `tick` has a step to take."""
@@ -70,41 +72,41 @@ class Session:
         """Take a step if one is due."""
         if self._due is not None and self._due <= (now := time.monotonic()):
             self._due = max(self._due, now - _SECONDS_OF_BACKLOG) + self._seconds_per_step
-            self._attempt(self._advance)
+            if not self._attempt("Play", self._advance):
+                self._pause()
 
     def news(self, seen: int, version: int) -> bytes:
         """The records for a page that has `seen` of the log and last drew `version`."""
         if version == self._version:
             return b""
-        if not self._present:
-            frame = Frame(simsnap.save(self._sim), self._step, "now", self._current_position())
-            names, self._present = self._recorder.record(frame, ROOM_FOR_FIRST_FRAME, passing=True)
-            self._log += filter(None, [names])
+        message, failed = self._message, self._failed
+        try:
+            self._present = self._present or self._history.present(self._frame("now"))
+        except SnapshotError as error:
+            message, failed = f"{message} Step {self._step} cannot be shown: {error}".strip(), True
         status = {
-            "seen": len(self._log),
+            "seen": len(self._history.log),
             "version": self._version,
             "step": self._step,
             "playing": self._due is not None,
-            "message": self._message,
-            "failed": self._failed,
+            "message": message,
+            "failed": failed,
         }
-        return b"".join([*self._log[seen:], self._present, status_record(status)])
+        return b"".join([*self._history.log[seen:], self._present, status_record(status)])
 
-    def _attempt(self, action: Callable[[], str | None]) -> None:
+    def _attempt(self, control: str, action: Callable[[], str | None]) -> bool:
         self._version += 1
         self._present = b""
         try:
-            message = action()
+            self._message = " ".join(filter(None, [action(), self._message]))
         except Exception as error:
-            self._pause()
-            self._message, self._failed = _explained(error), True
-        else:
-            if message or self._failed:
-                self._message, self._failed = message or "", False
+            self._message, self._failed = f"{control}: {_explained(error)}", True
+            return False
+        return True
 
     def _play(self, steps_per_second: int) -> None:
         if steps_per_second < 1:
-            raise SnapshotError("play needs at least 1 step per second")
+            raise SnapshotError(f"enter a whole number from 1 up, not {steps_per_second}")
         self._seconds_per_step, self._due = 1 / steps_per_second, time.monotonic()
 
     def _pause(self) -> None:
@@ -114,32 +116,27 @@ class Session:
         self._pause()
         self._advance()
 
-    def _step_from(self, sim: Any, step: int) -> None:
-        self._step = step  # Where the run is, should the step fail.
-        self._target.step(sim, step)
-        self._step += 1
+    def _take_step(self) -> None:
+        self._moved = self._halfway = True
+        try:
+            self._target.step(self._sim, self._step)
+        except (Exception, SystemExit) as error:
+            raise SnapshotError(f"step {self._step} raised {_explained(error)}") from error
+        self._step, self._halfway = self._step + 1, False
 
     def _advance(self) -> None:
-        self._step_from(self._sim, self._step)
+        self._take_step()
         if self._every and self._step % self._every == 0:
             self._keep()
 
-    def _keep(self, label: str = "") -> Member:
-        current = self._manager.current
-        if current and current.step == self._step:
-            return current
-        parent = self._current_position()
-        member = self._manager.save(self._step, label=label, now=True)
-        assert member is not None
-        frame = Frame(member.snapshot, self._step, label, parent)
-        self._log += filter(None, self._recorder.record(frame, ROOM_FOR_FIRST_FRAME))
-        self._positions[self._manager, member.id] = len(self._saved)
-        self._saved.append((self._manager, member))
-        return member
+    def _frame(self, label: str = "") -> Frame:
+        remarks = (_FAILED,) * self._halfway
+        return Frame(simsnap.save(self._sim), self._step, label, self._last, remarks)
 
-    def _current_position(self) -> int | None:
-        current = self._manager.current
-        return self._positions.get((self._manager, current.id if current else None))
+    def _keep(self, label: str = "") -> Frame:
+        if self._moved or self._last is None:
+            self._last, self._moved = self._history.add(self._frame(label)), False
+        return self._history.frames[self._last]
 
     def _save(self) -> str:
         return f"Saved step {self._keep().step} to memory."
@@ -147,40 +144,71 @@ class Session:
     def _write(self) -> str:
         suffixes = itertools.chain([""], map("-{}".format, itertools.count(2)))
         names = (self._directory / f"step-{self._step}{suffix}.simsnap" for suffix in suffixes)
-        path = next(name for name in names if not name.exists())
-        alone = replace(self._keep(), id=0, parent=None, ancestry=())
-        self._directory.mkdir(parents=True, exist_ok=True)
+        path = next(name for name in names if not os.path.lexists(name))
+        frame = self._keep()
+        member = Member(lambda: frame.snapshot, step=self._step, label=", ".join(frame.remarks))
+        with storage.naming(self._directory, "write"):
+            self._directory.mkdir(parents=True, exist_ok=True)
         with storage.replacing(path) as file:
-            files.write_members(file, path.name, [alone], group=False, compress=False)
+            files.write_members(file, path.name, [member], group=False, compress=False)
         return f"Wrote {path}."
 
-    def _restore(self, position: int) -> str:
-        if not 0 <= position < len(self._saved):
-            raise SnapshotError("select a saved snapshot on the timeline first")
-        manager, member = self._saved[position]
-        self._step, self._manager = manager.restore(member), manager
+    def _go_to(self, snapshot: Snapshot) -> None:
+        """Restore, and keep where the run had got to as a branch. A refusal changes nothing."""
+        left, remarks = None, []
+        try:
+            left = self._frame() if self._moved else None
+        except SnapshotError as error:
+            remarks.append(f"Step {self._step} could not be kept: {error}")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", InexactWarning)
+            simsnap.restore(self._sim, snapshot)
         self._pause()
+        if left:
+            self._history.add(left)
+        remarks += (f"Warning: {each.message}" for each in caught)
+        self._message, self._failed = " ".join(remarks), bool(remarks)
+
+    def _go_to_saved(self, number: int) -> None:
+        frame = self._history.frames[number]
+        self._go_to(frame.snapshot)
+        self._step, self._last = frame.step or 0, number
+        self._moved, self._halfway = False, _FAILED in frame.remarks
+
+    def _restore(self, number: int) -> str:
+        if not 0 <= number < len(self._history.frames):
+            raise SnapshotError("select a saved snapshot on the timeline first")
+        self._go_to_saved(number)
         return f"Loaded step {self._step}."
 
-    def _load(self, content: bytes) -> str:
-        name = "the file"
+    def _load(self, content: bytes, file_name: str) -> str:
+        name = f"the file {file_name}".strip()
         member = files.only(
             files.members_in(storage.opener(name, lambda: io.BytesIO(content)), name), name
         )
-        simsnap.restore(self._sim, member.snapshot)
+        self._go_to(member.snapshot)
         # A history of its own: nothing saved so far is known to lead to the file.
-        self._step, self._manager = member.step, SnapshotManager(self._sim)
+        self._step, self._last, self._halfway = member.step, None, False
         self._keep("from a file")
-        self._pause()
-        return f"Loaded step {self._step} from the file."
+        return f"Loaded step {self._step} from {name}."
 
     def _rewind(self, step: int) -> str:
-        if step > self._step:
-            raise SnapshotError(f"cannot rewind to step {step}: the run is at step {self._step}")
-        self._step = self._manager.rewind(step, self._step_from)
+        frames, branch = self._history.frames, self._history.branch(self._last)
+        first = frames[branch[-1]].step or 0
+        if not first <= step <= self._step:
+            raise SnapshotError(f"enter a step from {first} to {self._step}, not {step}")
+        if step < self._step or self._halfway:
+            self._go_to_saved(next(each for each in branch if _leads_to(frames[each], step)))
         self._pause()
-        return f"Rewound to step {self._step}."
+        while self._step < step:
+            self._take_step()
+        return f"Rewound to step {step}."
 
 
-def _explained(error: Exception) -> str:
+def _leads_to(frame: Frame, step: int) -> bool:
+    """What a failed step leaves is already past that step's start."""
+    return (frame.step or 0) + (_FAILED in frame.remarks) <= step
+
+
+def _explained(error: BaseException) -> str:
     return str(error) if isinstance(error, SnapshotError) else f"{type(error).__name__}: {error}"
