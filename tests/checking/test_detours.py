@@ -1,4 +1,5 @@
 import json
+import logging
 import random
 from pathlib import Path
 
@@ -44,6 +45,20 @@ def test_a_reset_that_sets_a_global_for_good(monkeypatch):
     monkeypatch.setattr(astray, "worn", False)
     report = verify(astray.Worn, astray.Worn.step, new_process=True)
     assert finding(report) == ("a reset", ["tests.checking.astray.worn"])
+
+
+def test_what_is_left_alone_is_named_and_unused_entropy_is_not():
+    class Logged:
+        def __init__(self):
+            random.Random()
+            self.log = logging.getLogger("astray")
+            self.log.setLevel(10)
+
+        def reset(self):
+            self.log.setLevel(20)
+
+    [cause] = verify(Logged, lambda sim, t: t + sim.log.level).causes
+    assert cause.kind == "state out of sight" and "/.log (logging:Logger)" in cause.where
 
 
 def test_what_is_excluded_is_not_reset():

@@ -1,6 +1,7 @@
 import json
 
 from simsnap.cli import main
+from simsnap.model.snapshot import Origin, Snapshot
 
 import numpy as np
 import pytest
@@ -47,3 +48,16 @@ def test_json(capsys):
     first = answer["differences"][0]
     assert not answer["same"]
     assert (first["path"], first["index"], first["ulps"]) == ("/arm.x", [0], 2**51)
+
+
+def test_a_note_names_what_differs_in_where_the_two_were_taken(capsys):
+    origins = {
+        "old": Origin("linux"),
+        "one": Origin("linux", python="3.10.1", numpy="2.0", cpu="SSE2"),
+        "two": Origin("linux", python="3.14.0", numpy="2.0", cpu="SSE2 AVX"),
+    }
+    for name, origin in origins.items():
+        Snapshot(snapshot().root, origin).write(name)
+    assert main(["diff", "old", "two"]) == main(["diff", "one", "two"]) == 0
+    note = "note: taken on (linux, Python 3.10.1) and on (linux, Python 3.14.0, AVX)\n"
+    assert capsys.readouterr().err == note

@@ -3,6 +3,7 @@ import threading
 
 import simsnap
 from simsnap.cli import main
+from simsnap.model.snapshot import Engine, Origin
 
 import pytest
 
@@ -93,3 +94,17 @@ def test_check_finds_a_damaged_member(tmp_path, show, position):
 def test_bad_input(capsys, arguments, cause):
     assert main(["show", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_the_libraries_and_each_engines_tier(show):
+    engines = (Engine("a", "1", tier="public"), Engine("b", "2"))
+    origin = Origin("linux", "default", engines, "3.10.1", "1.23.5", "musl 1.2", "SSE2 AVX")
+    simsnap.Snapshot(scene().root, origin).write("new.simsnap")
+    assert show("new.simsnap").splitlines()[-4:] == [
+        "Python 3.10.1, NumPy 1.23.5, C library musl 1.2",
+        "processor features: SSE2 AVX",
+        "a 1, double precision: restored directly, from its fields; public tier",
+        "b 2, double precision: restored directly, from its fields",
+    ]
+    answer = show("new.simsnap --json")
+    assert (answer["python"], answer["engines"][0]["tier"]) == ("3.10.1", "public")

@@ -16,9 +16,11 @@ from simsnap.checking.report import Cause
 from simsnap.checking.suspects import Suspect
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
+from simsnap.model.snapshot import Snapshot
 from simsnap.targets.target import Detour, Recipe
 
 _MOST_EXPERIMENTS = 8
+_MOST_PATHS = 4
 _HASH_SEEDS = (1, 2, 3, 4, 5)
 _UNSEEN = Cause(
     "state out of sight",
@@ -71,7 +73,12 @@ def of_incomplete_restore(
         return _restores(trial, recipe)
 
     guilty = _needed(changed, restores)
-    return guilty or [each.cause for each in changed] or outside.readings(replace(trial).record)
+    return guilty or [each.cause for each in changed] or _clock_readings(trial)
+
+
+def _clock_readings(trial: Trial) -> list[Cause]:
+    """Entropy is read too, by many a library, but two runs that agree did not depend on it."""
+    return outside.readings(replace(trial).record, only=outside.CLOCK)
 
 
 def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
@@ -95,9 +102,13 @@ def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
     return _float_mode(trial) or [Cause("process state", where, "set it up in build")]
 
 
-def unseen() -> list[Cause]:
+def unseen(state: Snapshot | None) -> list[Cause]:
     """What is left when nothing else explains a divergence."""
-    return [_UNSEEN]
+    alone = [f"{path} ({kind})" for path, kind in state.left_alone.items()] if state else []
+    if not alone:
+        return [_UNSEEN]
+    listed = ", ".join(alone[:_MOST_PATHS]) + ", ..." * (len(alone) > _MOST_PATHS)
+    return [replace(_UNSEEN, where=f"in what a restore leaves alone: {listed}; or {_UNSEEN.where}")]
 
 
 def _float_mode(trial: Trial) -> list[Cause]:

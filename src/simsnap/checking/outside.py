@@ -12,14 +12,14 @@ from typing import Any
 from simsnap.capture.naming import is_library_module, is_standard_module
 from simsnap.checking.report import Cause
 
-_CLOCK, _ENTROPY = "wall clock", "unseeded generator"
+CLOCK, _ENTROPY = "wall clock", "unseeded generator"
 _REMEDIES = {
-    _CLOCK: "use the simulation's own time, or leave the reading out of what step returns",
+    CLOCK: "use the simulation's own time, or leave the reading out of what step returns",
     _ENTROPY: "give the generator a seed in build",
 }
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 _FUNCTIONS = {
-    function: _CLOCK for name, function in vars(time).items() if name.removesuffix("_ns") in _CLOCKS
+    function: CLOCK for name, function in vars(time).items() if name.removesuffix("_ns") in _CLOCKS
 }
 _FUNCTIONS[os.urandom] = _ENTROPY
 _DATES = ("datetime.now", "datetime.utcnow", "datetime.today", "date.today")
@@ -36,13 +36,13 @@ _BYSTANDERS = (
 _MOST_PLACES = 3
 
 
-def readings(run: Callable[[], object]) -> list[Cause]:
+def readings(run: Callable[[], object], only: str | None = None) -> list[Cause]:
     """Where `run` reads either one: in the user's own code, or failing that in a library."""
     places: dict[tuple[str, str], bool] = {}
 
     def watch(frame: FrameType, event: str, called: Any) -> None:
         kind = _kind(frame, event, called)
-        if kind and (caller := _caller(frame)):
+        if kind and only in (None, kind) and (caller := _caller(frame)):
             where = f"{caller.f_code.co_filename}, line {caller.f_lineno}"
             places[kind, where] = is_library_module(_module(caller))
 
@@ -58,7 +58,7 @@ def readings(run: Callable[[], object]) -> list[Cause]:
 
 def _kind(frame: FrameType, event: str, called: Any) -> str | None:
     if event == "c_call":
-        return _CLOCK if called.__qualname__ in _DATES else _FUNCTIONS.get(called)
+        return CLOCK if called.__qualname__ in _DATES else _FUNCTIONS.get(called)
     is_seeding = event == "call" and frame.f_code.co_name == "seed" and _module(frame) == "random"
     return _ENTROPY if is_seeding and frame.f_locals.get("a") is None else None
 

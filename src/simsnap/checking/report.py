@@ -166,7 +166,8 @@ def _after(check: Check) -> str:
 
 def _engine(engine: Engine) -> str:
     method = "by replay" if engine.method == "replay" else f"directly, from {engine.method}"
-    return f"{engine.name} {engine.version}; a file restores {method}"
+    tier = f", {engine.tier} tier" if engine.tier else ""
+    return f"{engine.name} {engine.version}{tier}; a file restores {method}"
 
 
 def _listed(title: str, differences: list[Difference]) -> list[str]:

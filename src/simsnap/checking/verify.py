@@ -144,7 +144,7 @@ def _explain(trial: Trial, report: Report, elsewhere: Elsewhere | None) -> None:
     report.causes = (
         report.causes
         or causes.of_incomplete_restore(trial, failed.detour, elsewhere)
-        or causes.unseen()
+        or causes.unseen(failed.state)
     )
 
 

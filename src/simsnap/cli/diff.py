@@ -39,10 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     differences = diff(
         a, b, include=arguments.include, exclude=arguments.exclude, tolerance=arguments.tolerance
     )
-    if a.origin != b.origin:
-        print(
-            f"note: taken on {_described(a.origin)} and on {_described(b.origin)}", file=sys.stderr
-        )
+    if (first := _described(a.origin, b.origin)) != (second := _described(b.origin, a.origin)):
+        print(f"note: taken on {first} and on {second}", file=sys.stderr)
     if arguments.json:
         listed = [difference.to_json() for difference in differences]
         print(json.dumps({"same": not differences, "differences": listed}, indent=2))
@@ -60,7 +58,18 @@ def _holds(snapshot: Snapshot, wanted: PathFilter) -> bool:
     )
 
 
-def _described(origin: Origin) -> str:
-    engines = [f"{engine.name} {engine.version}" for engine in origin.engines]
-    facts = ", ".join(filter(None, [origin.platform, origin.float_mode, *engines]))
+def _described(origin: Origin, other: Origin) -> str:
+    """Libraries and features are given only where both files record them, and differently."""
+    parts = [origin.platform, origin.float_mode]
+    parts += (f"{engine.name} {engine.version}" for engine in origin.engines)
+    for name, own, theirs in (
+        ("Python", origin.python, other.python),
+        ("NumPy", origin.numpy, other.numpy),
+        ("C library", origin.libc, other.libc),
+    ):
+        if own and theirs and own != theirs:
+            parts.append(f"{name} {own}")
+    if other.cpu:
+        parts += sorted(set(origin.cpu.split()) - set(other.cpu.split()))
+    facts = ", ".join(filter(None, parts))
     return f"({printable(facts) or 'unknown'})"

@@ -15,6 +15,11 @@ def origin_lines(origin: Origin) -> list[str]:
     lines = ["written by another program: its platform and engines are not known"]
     if origin.platform:
         lines = [f"taken on {origin.platform}, floating-point mode {origin.float_mode}"]
+    libraries = {"Python": origin.python, "NumPy": origin.numpy, "C library": origin.libc}
+    if known := [f"{name} {version}" for name, version in libraries.items() if version]:
+        lines.append(", ".join(known))
+    if origin.cpu:
+        lines.append(f"processor features: {origin.cpu}")
     return lines + list(map(_engine, origin.engines))
 
 
