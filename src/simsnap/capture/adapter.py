@@ -138,6 +138,10 @@ class Adapter:
         """Live arrays over the native memory, so that users' views of it stay views."""
         return {}
 
+    def saved_arrays(self, obj: Any, state: Any) -> Mapping[str, np.ndarray]:
+        """`arrays` as it was at the save. It differs only if the engine moves its arrays."""
+        return self.arrays(obj)
+
 
 class Replaced(MismatchError):
     """The engine object was closed since the save."""

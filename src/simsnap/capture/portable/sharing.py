@@ -69,8 +69,8 @@ def _is_foreign(array: object) -> bool:
 
 def _outside(outline: Outline, homes: Homes, ask_engines: bool) -> Iterator[_Extent]:
     for entry in outline.placed() if ask_engines else ():
-        if entry.adapted and (arrays := entry.rule.overridden("arrays")):
-            for name, array in arrays(entry.obj).items():
+        if entry.adapted and entry.rule.adapter and entry.rule.overridden("arrays"):
+            for name, array in entry.rule.adapter.saved_arrays(entry.obj, entry.state).items():
                 yield _extent(array, address_of(array), array.strides, ENGINE, entry.path, name)
     for home, array in homes.objects.items():
         if type(array) is np.ndarray and id(array) not in outline.by_id and array.base is None:
