@@ -85,7 +85,8 @@ def test_handles_made_after_the_build_lead_into_the_restored_data():
         "first": data.contact[0],
         "camera": mujoco.MjvCamera(),
         "scratch": copy.copy(data),
-        "scene": mujoco.MjvScene(),
+        "figure": mujoco.MjvFigure(),
+        "lighting": data.model.vis.headlight,
     }
     held["camera"].distance = 7
     snap = loads(dumps(simsnap.save({"data": data, **held})))
@@ -102,7 +103,35 @@ def test_handles_made_after_the_build_lead_into_the_restored_data():
     assert sim["camera"].distance == 7
     assert sim["scratch"].model is other.model
     assert sim["scratch"].time == data.time
-    assert list(snap.left_alone.values()) == ["mujoco._structs:MjvScene"]
+    assert list(snap.left_alone.values()) == ["mujoco._structs:MjvFigure"]
+    assert np.shares_memory(sim["lighting"].ambient, other.model.vis.headlight.ambient)
+
+
+def test_what_only_drawing_reads_comes_back():
+    def build():
+        model = load("workshop").model
+        return {
+            "scene": mujoco.MjvScene(model, 20),
+            "marker": mujoco.MjvGeom(),
+            "viewport": mujoco.MjrRect(0, 0, 8, 8),
+            "map": model.vis.map,
+        }
+
+    def settings(sim):
+        return sim["scene"].flags[0], sim["marker"].label, sim["viewport"].width, sim["map"].zfar
+
+    def change(sim, value):
+        sim["scene"].flags[0], sim["marker"].label = value % 2, f"label {value}"
+        sim["viewport"].width = sim["map"].zfar = value
+
+    sim, other = build(), build()
+    change(sim, 2)
+    snap = simsnap.save(sim)
+    change(sim, 3)
+    for each, source in ((sim, snap), (other, loads(dumps(snap)))):
+        assert settings(each) != (0, "label 2", 2, 2)
+        simsnap.restore(each, source)
+        assert settings(each) == (0, "label 2", 2, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,21 @@
 import ctypes
+import functools
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import simsnap
-from simsnap.engines.mujoco import layout, plugins
+from simsnap.engines.mujoco import layout, plugins, target
 from simsnap.engines.mujoco.library import library
 
 import mujoco
 import numpy as np
 import pytest
+
+from tests.conformance import ROOT
+from tests.engines.mujoco.scenes import load
+from tests.engines.mujoco.test_any_version import readable, stepped
 
 
 def test_offsets_equal_those_of_the_headers(tmp_path):
@@ -38,6 +46,42 @@ def test_the_self_check_notices_a_misplaced_field(monkeypatch):
     monkeypatch.setattr(layout, "struct", lambda name: swapped if name == "mjData" else right(name))
     with pytest.raises(simsnap.SnapshotError, match=r"mjData\.qvel is not where"):
         layout.confirm.__wrapped__()
+
+
+def test_a_build_without_headers_is_exact_in_the_public_tier(tmp_path):
+    """The installed MuJoCo, through links to all of it but its headers."""
+    package = tmp_path / "mujoco"
+    package.mkdir()
+    for file in Path(mujoco.__file__).parent.iterdir():
+        if file.name != "include":
+            (package / file.name).symlink_to(file)
+    paths = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+    run = functools.partial(
+        subprocess.run, cwd=ROOT, env={**os.environ, "PYTHONPATH": paths}, capture_output=True
+    )
+    file = tmp_path / "public.simsnap"
+    write = (
+        "import sys, simsnap, tests.engines.mujoco.test_any_version as t;"
+        "simsnap.save(t.stepped(t.target.step, {})).write(sys.argv[1])"
+    )
+    chosen = ["tests/engines/mujoco/test_any_version.py", "-k", "not (TestExact and islands)"]
+    for arguments in (["-c", write, file], ["-m", "pytest", "-qx", *chosen]):
+        child = run([sys.executable, *arguments], text=True)
+        assert child.returncode == 0, child.stdout[-3000:] + child.stderr[-1000:]
+
+    snap, data = simsnap.read(file), load("yard")
+    assert [engine.tier for engine in snap.origin.engines] == ["public"]
+    simsnap.restore(data, snap)
+    assert readable(data) == readable(stepped(target.step, {}))
+
+
+def test_the_first_save_does_not_call_a_user_s_callback():
+    mujoco.set_mjcb_control(lambda *_: pytest.fail("called"))
+    try:
+        layout.confirm.__wrapped__()
+        assert mujoco.get_mjcb_control() is not None
+    finally:
+        mujoco.set_mjcb_control(None)
 
 
 def _model_with_plugin(name, has_copy):

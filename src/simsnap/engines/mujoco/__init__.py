@@ -8,16 +8,24 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, NotState
 
-# Renderers, viewers, scenes and what only they read; and specs, which no step reads.
+# Windows, graphics contexts and plots; and a file system, which MuJoCo cannot list.
 _NOT_STATE = re.compile(
-    r"mujoco\.(_render|_simulate|_specs|cgl|egl|glfw|osmesa|rendering|renderer|viewer)\b.*"
-    r"|mujoco\._structs\.(Mjr|MjVisual|Mjv(Scene|Figure|Geom|Light|GLCamera)).*"
+    r"mujoco\.(_render|_simulate|cgl|egl|glfw|osmesa|rendering|renderer|viewer)\b.*"
+    r"|mujoco\._structs\.(Mjr|MjvFigure|MjvSceneState).*"
+    r"|mujoco\._specs\.MjVfs"
 )
+_RENDERER = re.compile(r"mujoco\.(rendering\.classic\.)?renderer\.Renderer")
+# Structs of plain values, each with the member of a model that it may be.
 _STRUCTS = {
     "MjOption": "opt",
     "MjStatistic": "stat",
-    **dict.fromkeys(("MjContact", "MjLROpt", "MjSolverStat", "MjWarningStat")),
-    **dict.fromkeys(("MjvCamera", "MjvOption", "MjvPerturb")),
+    "MjVisual": "vis",
+    "MjVisual.Headlight": "vis.headlight",
+    "MjVisual.Rgba": "vis.rgba",
+    **dict.fromkeys(f"MjVisual.{part}" for part in ("Global", "Quality", "Map", "Scale")),
+    **dict.fromkeys(("MjContact", "MjLROpt", "MjSolverStat", "MjWarningStat", "MjrRect")),
+    **dict.fromkeys(f"Mjv{kind}" for kind in ("Camera", "Option", "Perturb")),
+    **dict.fromkeys(f"Mjv{kind}" for kind in ("Geom", "Light", "GLCamera")),
 }
 _LISTS = {
     "_MjContactList": "contact",
@@ -30,11 +38,27 @@ _LISTS = {
 def adapter_for(subject: Any) -> Adapter | None:
     """The adapter for one of MuJoCo's classes."""
     for cls in getattr(subject, "__mro__", ()):
-        if _NOT_STATE.fullmatch(f"{cls.__module__}.{cls.__qualname__}"):
+        name = f"{cls.__module__}.{cls.__qualname__}"
+        if _RENDERER.fullmatch(name) or cls.__name__ == "MjrRect":
+            return _adapter(cls)
+        if _NOT_STATE.fullmatch(name):
             return NotState()
         if cls.__module__ in ("mujoco._structs", "mujoco._enums"):
             return _adapter(cls)
+        if cls.__module__ == "mujoco._specs":
+            return _spec_adapter(cls)
     return None
+
+
+@functools.cache
+def _spec_adapter(cls: type) -> Adapter:
+    from simsnap.engines.mujoco.spec.compat import GATE
+
+    GATE.tier()
+
+    from simsnap.engines.mujoco.spec import adapters
+
+    return adapters.SpecAdapter() if cls.__name__ == "MjSpec" else adapters.HandleAdapter()
 
 
 @functools.cache
@@ -44,11 +68,11 @@ def _adapter(cls: type) -> Adapter | None:
 
     is_native = GATE.tier() == NATIVE
 
-    from simsnap.engines.mujoco import handles
+    from simsnap.engines.mujoco import drawing, handles
 
     import mujoco
 
-    name = cls.__name__
+    name = cls.__qualname__
     if cls in (mujoco.MjData, mujoco.MjModel):
         if is_native:
             from simsnap.engines.mujoco import data, model
@@ -61,6 +85,10 @@ def _adapter(cls: type) -> Adapter | None:
         return public.DataAdapter() if cls is mujoco.MjData else public.ModelAdapter()
     if cls.__module__ == "mujoco._enums":
         return handles.EnumAdapter()
+    if name == "Renderer":
+        return drawing.RendererAdapter()
+    if name == "MjvScene":
+        return drawing.SceneAdapter("mjvScene")
     if name in _STRUCTS:
         return handles.StructAdapter(f"m{name[1:]}", _STRUCTS[name])
     if name in _LISTS:

@@ -205,7 +205,9 @@ class Frame:
         for pointer in sorted(ARENA, key=lambda pointer: starts[pointer.name]):
             start = starts[pointer.name]
             self.header[pointer.name] = 0 if start < 0 else int(self.header["arena"]) + start
-            is_alias = self.sizes.get("nisland") == 1 and start == starts.get(_original(pointer.name))
+            is_alias = self.sizes.get("nisland") == 1 and start == starts.get(
+                _original(pointer.name)
+            )
             if start == -1 or is_alias:
                 continue
             size = int(np.prod(pointer.shape(self.sizes))) * pointer.dtype.itemsize

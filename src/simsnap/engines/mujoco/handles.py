@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
@@ -103,16 +104,24 @@ class StructAdapter(Adapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if self._member and (owner := _owner(node, loader, mujoco.MjModel)):
-            return getattr(owner, self._member)
-        state = bindings.record_of(cls())
+            return attrgetter(self._member)(owner)
+        # A live contact may lie in an arena, whose indices a file must not write unchecked.
+        if obj is None or cls is mujoco.MjContact:
+            obj = self._new(cls)
+        state = self.save(obj)[0]
         records.read_record(node, state)
         if cls is mujoco.MjOption:
             edits.check_options(state)
-        # A live contact may lie in an arena, whose indices a file must not write unchecked.
-        if obj is None or cls is mujoco.MjContact:
-            obj = cls()
         self.restore(obj, state)
         return obj
+
+    def _new(self, cls: type) -> Any:
+        try:
+            return cls(0, 0, 0, 0) if cls.__name__ == "MjrRect" else cls()
+        except TypeError:
+            raise MismatchError(
+                f"a {cls.__qualname__} cannot be made alone; hold its model in its place"
+            ) from None
 
 
 class EnumAdapter(Adapter):

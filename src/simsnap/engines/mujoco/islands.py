@@ -79,7 +79,11 @@ def _check_lists(arrays: Arrays, sizes: Sizes) -> None:
         require_within(f"{kind}_island", islands, lowest, sizes["nisland"])
         members = np.argsort(islands, kind="stable")[np.count_nonzero(islands < 0) :]
         counts = np.bincount(islands[members], minlength=sizes["nisland"])
-        for name, expected in (("num", counts), ("adr", np.cumsum(counts) - counts), ("ind", members)):
+        for name, expected in (
+            ("num", counts),
+            ("adr", np.cumsum(counts) - counts),
+            ("ind", members),
+        ):
             found = arrays[f"island_{kind}{name}"][: len(expected)]
             require(found == expected, f"island_{kind}{name}", "does not fit the islands")
     lengths = np.append(arrays["island_dofnum"], 0)[arrays["dof_island"]]

@@ -10,7 +10,7 @@ from typing import Any
 
 from simsnap.engines._kit.gate import Unconfirmed
 from simsnap.engines.mujoco import headers
-from simsnap.engines.mujoco.library import NUMBER
+from simsnap.engines.mujoco.library import NUMBER, callbacks_paused
 from simsnap.engines.mujoco.records import counted, names
 
 import mujoco
@@ -48,7 +48,8 @@ def _dtype(kind: str | tuple[headers.Field, ...]) -> np.dtype[Any]:
     if not isinstance(kind, str):
         return np.dtype([(field.name, _field_dtype(field)) for field in kind], align=True)
     if kind in _SCALARS:
-        return np.dtype(_SCALARS[kind])
+        scalar: np.dtype[Any] = np.dtype(_SCALARS[kind])
+        return scalar
     if kind in headers.enums():
         return np.dtype(np.intc)
     alias = headers.aliases().get(kind, "struct")
@@ -154,11 +155,11 @@ def live_field(owner: Any, name: str, field: str) -> np.ndarray:
 
 
 @functools.cache
+@callbacks_paused()
 def confirm() -> None:
     """Raise unless every field is where MuJoCo's own bindings find it, in a small scene."""
     model = mujoco.MjModel.from_xml_string(_PROBE)
     data = mujoco.MjData(model)
-    # The user's callbacks must not see the probe, so only stages that call none are run.
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     mujoco.mj_makeConstraint(model, data)

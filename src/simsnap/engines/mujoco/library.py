@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,3 +41,17 @@ def headers_folder() -> Path | None:
     roots = (Path(bindings_file()).parent, prefix, prefix / "Library")
     folders = (root / "include" / "mujoco" for root in roots)
     return next((folder for folder in folders if (folder / "mjxmacro.h").is_file()), None)
+
+
+@contextlib.contextmanager
+def callbacks_paused() -> Iterator[None]:
+    """Compiling takes a step, which the user's callbacks must not see."""
+    names = [name.removeprefix("get_") for name in dir(mujoco) if name.startswith("get_mjcb_")]
+    active = {name: each for name in names if (each := getattr(mujoco, f"get_{name}")())}
+    for name in active:
+        getattr(mujoco, f"set_{name}")(None)
+    try:
+        yield
+    finally:
+        for name, callback in active.items():
+            getattr(mujoco, f"set_{name}")(callback)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.mujoco import layout, model_tree
+from simsnap.engines.mujoco import layout, model_tree, recompiled
 from simsnap.engines.mujoco._native import ModelState, ModelTracker
 from simsnap.engines.mujoco.handles import OwnerAdapter
 from simsnap.engines.mujoco.model_tree import INNER, Contents
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.records import names
+from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -71,14 +73,26 @@ class ModelAdapter(OwnerAdapter):
         self._trackers[id(obj)].restore(state)
 
     def describe(self, obj: Any, state: ModelState, writer: Writer) -> Node:
-        return model_tree.node(saved_contents(obj, state))
+        saved = saved_contents(obj, state)
+        node = model_tree.node(saved)
+        if recompiled.compiles_models(writer.objects()):
+            return replace(node, components=(*node.components, recompiled.extras(obj, saved)))
+        return node
 
     def check(self, obj: Any, node: Node) -> None:
-        model_tree.read(node, live_contents(obj))
+        if not recompiled.is_whole(node):
+            model_tree.read(node, live_contents(obj))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         live = live_contents(obj)
-        saved = model_tree.read(node, live)
+        try:
+            saved = model_tree.read(node, live)
+        except (MismatchError, FormatError):
+            can_be_made = recompiled.is_whole(node) and recompiled.is_kin(node, live)
+            if can_be_made and recompiled.compiles_models(loader.objects()):
+                return recompiled.make(node)
+            raise
+        recompiled.read_signature(node, live.header)
         for name in (*model_tree.derived(_HEADER), *INNER):
             live.header[name] = saved.header[name]
         model_tree.write_arrays(saved, live)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from simsnap.capture.adapter import Loader, Writer
+from simsnap.capture.failure import warn_inexact
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.records import require
-from simsnap.model.errors import InexactWarning, MismatchError
+from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 
 import mujoco
@@ -21,11 +22,26 @@ HOLD_THE_MODEL = (
 )
 # Each count of a model that is also the length of an array in its data.
 _LENGTHS = {
-    **{"nq": "qpos", "nv": "qvel", "nu": "ctrl", "na": "act", "nbody": "xpos", "njnt": "xanchor"},
-    **{"ngeom": "geom_xpos", "nsite": "site_xpos", "ncam": "cam_xpos", "nlight": "light_xpos"},
-    **{"nmocap": "mocap_pos", "ntendon": "ten_length", "nsensordata": "sensordata"},
-    **{"nM": "qM", "nuserdata": "userdata", "nplugin": "plugin", "nwrap": "wrap_obj"},
+    "nq": "qpos",
+    "nv": "qvel",
+    "nu": "ctrl",
+    "na": "act",
+    "nbody": "xpos",
+    "njnt": "xanchor",
+    "ngeom": "geom_xpos",
+    "nsite": "site_xpos",
+    "ncam": "cam_xpos",
+    "nlight": "light_xpos",
+    "nmocap": "mocap_pos",
+    "ntendon": "ten_length",
+    "nsensordata": "sensordata",
+    "nM": "qM",
+    "nuserdata": "userdata",
+    "nplugin": "plugin",
+    "nwrap": "wrap_obj",
 }
+#: The models that a restore made. An MjData cannot change its model, so it is made anew too.
+remade: weakref.WeakSet[Any] = weakref.WeakSet()
 _found: dict[int, list[Any]] = {}
 
 
@@ -54,9 +70,7 @@ def find_model(data: Any, objects: Sequence[Any]) -> Any:
     fitting = [index for index, each in enumerate(objects) if _fits(data, each)]
     model = objects[min(fitting, key=lambda index: abs(index - place))] if fitting else None
     if model is None and known is None:
-        warnings.warn(
-            f"edits to the model will not be undone: {HOLD_THE_MODEL}", InexactWarning, stacklevel=4
-        )
+        warn_inexact(f"edits to the model will not be undone: {HOLD_THE_MODEL}")
     keep(_found, data, [None])[0] = model
     return model
 
@@ -75,7 +89,7 @@ def destination(data: Any, node: Node, loader: Loader) -> tuple[Any, Any]:
             raise MismatchError(f"the simulation lacks this MjData, and {HOLD_THE_MODEL}")
         return None, data
     require(isinstance(model, mujoco.MjModel), "model", "is not an MjModel")
-    if data is None:
+    if data is None or (model in remade and model_of(data) is not model):
         data = mujoco.MjData(model)
     if not (data.model is model if KNOWS_ITS_MODEL else _fits(data, model)):
         raise MismatchError("in the snapshot this MjData belongs to another of the models")

@@ -67,7 +67,9 @@ class ModelAdapter(OwnerAdapter):
 
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
         options = {f"opt.{name}": each for name, each in bindings.arrays_of(obj.opt).items()}
-        return {name: each for name, each in (bindings.arrays_of(obj) | options).items() if each.size}
+        return {
+            name: each for name, each in (bindings.arrays_of(obj) | options).items() if each.size
+        }
 
 
 class DataAdapter(OwnerAdapter):

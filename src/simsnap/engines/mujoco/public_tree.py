@@ -6,14 +6,15 @@ that gives the saved contacts and constraints, the saved numbers are written ove
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from simsnap.capture.failure import warn_inexact
 from simsnap.engines.mujoco import bindings, indices, records
 from simsnap.engines.mujoco.leftovers import SCRATCH
+from simsnap.engines.mujoco.library import callbacks_paused
 from simsnap.engines.mujoco.records import counted, names
-from simsnap.model.errors import InexactWarning, MismatchError
+from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Component, Datum, Node
 
 import mujoco
@@ -84,18 +85,17 @@ def load(model: Any, data: Any, saved: Node) -> None:
 
     for stages in (_stages_at_saved_positions, _stages_at_saved_poses):
         write()
-        stages(model, data, saved)
+        with callbacks_paused():
+            stages(model, data, saved)
         if is_rebuilt := _fill_arena(data, saved):
             break
     write()
     for name in ("solver", "warning"):
         _fill_list(data, saved, name)
     if not is_rebuilt:
-        warnings.warn(
+        warn_inexact(
             "MuJoCo did not build the saved contacts and constraints again: data.contact and "
-            "data.efc_* differ from the saved ones until the next mj_step or mj_forward",
-            InexactWarning,
-            stacklevel=2,
+            "data.efc_* differ from the saved ones until the next mj_step or mj_forward"
         )
 
 
@@ -116,6 +116,9 @@ def _stages_at_saved_positions(model: Any, data: Any, saved: Node) -> None:
 
 def _stages_at_saved_poses(model: Any, data: Any, saved: Node) -> None:
     """After mj_step the poses are a step old. Only joint limits read the newer positions."""
+    if not (saved.get("ncon") or saved.get("nefc")):
+        mujoco.mj_resetData(model, data)  # There may be no poses yet.
+        return
     mujoco.mj_integratePos(model, data.qpos, data.qvel, -model.opt.timestep)
     rows = records.part(saved, "constraints")
     kinds, ids = (np.asarray(rows.get(name, ())) for name in ("efc_type", "efc_id"))

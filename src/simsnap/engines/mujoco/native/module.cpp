@@ -1,4 +1,4 @@
-// The hot path of MjData and MjModel.
+// The hot path of MjData, MjModel and MjSpec.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
@@ -74,6 +74,32 @@ class ModelTracker {
   nb::object last_;  // Refers to nothing, so it is in no cycle.
 };
 
+// Tells whether any of many small ranges of memory has changed. They are compared in order, so
+// one may lie behind a pointer that an earlier one holds.
+class MemoryWatch {
+ public:
+  explicit MemoryWatch(std::vector<std::pair<uintptr_t, size_t>> ranges)
+      : ranges_(std::move(ranges)) {
+    for (auto [address, size] : ranges_) {
+      auto* start = reinterpret_cast<const char*>(address);
+      bytes_.insert(bytes_.end(), start, start + size);
+    }
+  }
+
+  bool unchanged() const {
+    const char* next = bytes_.data();
+    for (auto [address, size] : ranges_) {
+      if (std::memcmp(reinterpret_cast<const char*>(address), next, size)) return false;
+      next += size;
+    }
+    return true;
+  }
+
+ private:
+  std::vector<std::pair<uintptr_t, size_t>> ranges_;
+  std::vector<char> bytes_;
+};
+
 }  // namespace
 
 NB_MODULE(_native, module) {
@@ -109,4 +135,8 @@ NB_MODULE(_native, module) {
       .def(nb::init<uintptr_t, size_t, uintptr_t, size_t>())
       .def("save", &ModelTracker::save)
       .def("restore", &ModelTracker::restore);
+
+  nb::class_<MemoryWatch>(module, "MemoryWatch")
+      .def(nb::init<std::vector<std::pair<uintptr_t, size_t>>>())
+      .def("unchanged", &MemoryWatch::unchanged);
 }

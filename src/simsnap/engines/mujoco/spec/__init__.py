@@ -1,0 +1,1 @@
+"""MjSpec: the editable description that models are compiled from."""

@@ -1,0 +1,276 @@
+"""Finds the state that a spec keeps in C++ objects, outside the structs that it shows.
+
+`recompile` carries positions over by the addresses that the last compilation left in each joint,
+and an attached element is compiled with the settings of the spec that it came from. No header
+declares these, so each is looked for in a small spec in which its value is known.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from simsnap.engines._kit.gate import Unconfirmed
+from simsnap.engines.mujoco import layout
+from simsnap.engines.mujoco.library import callbacks_paused
+from simsnap.engines.mujoco.spec import memory
+from simsnap.engines.mujoco.spec.kinds import kinds
+from simsnap.engines.mujoco.spec.memory import VECTOR, WORD, call, spec_address, target, word
+
+import mujoco
+
+_PROBE = """
+<mujoco>
+  <default><default class="a"><default class="inner"/></default><default class="c"/></default>
+  <worldbody>
+    <site name="s"/><site name="side" pos="0 0 3"/><geom name="round" size=".1" pos="0 0 1"/>
+    <body mocap="true"/>
+    <body name="one"><freejoint/><geom size="1"/></body>
+    <body mocap="true"/>
+    <body><joint name="j"/><joint name="k" axis="1 0 0"/><site name="t"/><geom size="1"/></body>
+  </worldbody>
+  <tendon>
+    <spatial><site site="s"/><geom geom="round" sidesite="side"/><site site="t"/></spatial>
+    <fixed><joint joint="j" coef="1.375"/></fixed>
+  </tendon>
+  <actuator>
+    <motor joint="j"/><general joint="j" dyntype="filter"/>
+    <general joint="k" dyntype="user" actdim="3"/><general joint="k" dyntype="filter"/>
+  </actuator>
+  {}
+</mujoco>
+"""
+# The arrays of a model that compilation also leaves in the elements of each kind.
+_COMPILED = {
+    "bodies": ("body_mocapid",),
+    "joints": ("jnt_qposadr", "jnt_dofadr"),
+    "actuators": ("actuator_actadr", "actuator_actnum", "actuator_ctrladr"),
+}
+_LARGEST_OBJECT = 1 << 15
+#: C++ points to an element's object, which has a table of virtual functions before `element`.
+OBJECT_START = -WORD
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """Each is counted from the address in a struct's field `element`."""
+
+    # In any element.
+    name: int
+    frame: int
+    compiler: int
+    references: int
+    #: By kind, the integers that compilation left.
+    compiled: dict[str, dict[str, int]]
+    # In a tendon, and in a step of its path.
+    path: int
+    coefficient: int
+    side_site: int
+    wrap_struct: int
+    # In a default class.
+    default_name: int
+    default_parent: int
+    # In a spec. `lists` is empty if they are not kept up to date.
+    lists: dict[str, int]
+    defaults: int
+    flags: dict[str, int]
+    #: Keyframes that wait for a compilation are in a list in the spec, or each has a flag.
+    pending_keys: int | None
+    key_is_pending: int | None
+
+
+def element(handle: Any) -> int:
+    """The C++ object behind a handle."""
+    return word(target(handle))
+
+
+def _object(handle: Any) -> int:
+    return element(handle) + OBJECT_START
+
+
+def integer(address: int) -> ctypes.c_int:
+    """The live integer at an address."""
+    return ctypes.c_int.from_address(address)
+
+
+def _find(
+    what: str,
+    holds: Callable[[int], object],
+    step: int = WORD,
+    start: int = 0,
+    end: int = _LARGEST_OBJECT,
+) -> int:
+    found = next(filter(holds, range(start, end, step)), None)
+    if found is None:
+        raise Unconfirmed(f"its specs keep {what} in another way")
+    return found
+
+
+def _find_string(what: str, owner: int, text: str) -> int:
+    """A short string has its characters inside itself."""
+    raw = text.encode() + b"\0"
+    at = _find(what, lambda at: ctypes.string_at(owner + at, len(raw)) == raw, step=1)
+    nearby = max(0, at // WORD * WORD - VECTOR)
+    return _find(what, lambda n: call("mjs_getString", owner + n) == owner + at, start=nearby)
+
+
+def _find_list(what: str, owner: int, items: Sequence[int], end: int = _LARGEST_OBJECT) -> int:
+    def holds(at: int) -> bool:
+        first, last, room = (word(owner + at + index * WORD) for index in range(3))
+        is_vector = last - first == len(items) * WORD and 0 <= room - last < 1024 and first >> 16
+        return bool(is_vector) and set(memory.pointers_in(owner + at, [])) == set(items)
+
+    return _find(what, holds, end=end)
+
+
+def _find_flag(what: str, owner: int, change: Callable[[], object], start: int, size: int) -> int:
+    before = ctypes.string_at(owner + start, size)
+    change()
+    changes = list(zip(before, ctypes.string_at(owner + start, size), strict=True))
+    if (0, 1) not in changes:
+        raise Unconfirmed(f"its specs keep {what} in another way")
+    return start + changes.index((0, 1))
+
+
+def delete(spec: Any, handle: Any) -> None:
+    """Remove an element, by whichever call this version has."""
+    if hasattr(spec, "delete"):
+        spec.delete(handle)
+    elif isinstance(handle, mujoco.MjsBody):
+        spec.detach_body(handle)
+    elif isinstance(handle, mujoco.MjsDefault):
+        spec.detach_default(handle)
+    else:
+        handle.delete()
+
+
+def _compiled(spec: Any, model: Any, start: int) -> dict[str, dict[str, int]]:
+    def find(kind: str, name: str) -> int:
+        objects, values = list(map(element, getattr(spec, kind))), getattr(model, name).tolist()
+        return _find(name, lambda at: [integer(o + at).value for o in objects] == values, 4, start)
+
+    return {
+        kind: {name: find(kind, name) for name in names if hasattr(model, name)}
+        for kind, names in _COMPILED.items()
+    }
+
+
+def _lists(size: int) -> dict[str, int]:
+    """Empty unless adding an element shows at once in its list."""
+    spec = mujoco.MjSpec()
+    owner, found = word(spec._address), {}
+    for name, kind in kinds().items():
+        holder = target(spec.worldbody) if kind.in_body else spec._address
+        made = [word(call(kind.adder, holder, None)) + OBJECT_START for _ in range(3)]
+        world = [_object(spec.worldbody)] if name == "bodies" else []
+        try:
+            found[name] = _find_list(name, owner, world + made, end=size)
+        except Unconfirmed:
+            return {}
+    return found
+
+
+def _copy_flag(spec: Any) -> int:
+    def follows(at: int) -> bool:
+        seen = []
+        for value in (False, True, False):
+            spec.copy_during_attach = value
+            seen.append(ctypes.string_at(owner + at, 1))
+        return seen == [b"\0", b"\1", b"\0"]
+
+    owner = word(spec_address(spec))
+    return _find("copy_during_attach", follows, step=4)
+
+
+def _pending_keys(size: int) -> dict[str, int | None]:
+    """What deleting a body changes if there are keyframes, and compiling changes back."""
+
+    def filled(spec: Any) -> set[int]:
+        owner = word(spec._address)
+        places = range(size - 8 * VECTOR, size, WORD)  # It is declared near the end.
+        return {at for at in places if word(owner + at) < word(owner + at + WORD)}
+
+    def raised(key: Any) -> set[int]:
+        contents = ctypes.string_at(element(key), target(key) - element(key))
+        return {at for at in range(0, len(contents), 4) if contents[at] == 1}
+
+    lists, flags = [], set[int]()
+    for keys in ('<keyframe><key name="k" qpos="0 0 0 1 0 0 0 1 1"/></keyframe>', ""):
+        spec = mujoco.MjSpec.from_string(_PROBE.format(keys))
+        spec.compile()
+        delete(spec, spec.bodies[2])
+        waiting, flagged = filled(spec), list(map(raised, spec.keys))
+        spec.compile()
+        lists.append(waiting - filled(spec))
+        flags.update(*(each - raised(spec.keys[0]) for each in flagged))
+    if flags:
+        return {"pending_keys": None, "key_is_pending": min(flags)}
+    found = _find("pending keyframes", (lists[0] - lists[1]).__contains__)
+    return {"pending_keys": found, "key_is_pending": None}
+
+
+@functools.cache
+def offsets() -> Offsets:
+    """Raises Unconfirmed unless everything is found."""
+    with callbacks_paused():
+        return _offsets()
+
+
+def _paths() -> dict[str, int]:
+    spec = mujoco.MjSpec()
+    tendon = spec.add_tendon()
+    around, pulley = tendon.wrap_geom("round", "side"), tendon.wrap_pulley(2.625)
+    divisor = struct.pack("d", 2.625)
+    return {
+        "path": _find_list("paths", element(tendon), [_object(around), _object(pulley)]),
+        "coefficient": _find(
+            "paths", lambda n: ctypes.string_at(element(pulley) + n, 8) == divisor
+        ),
+        "side_site": _find_string("paths", element(around), "side"),
+        "wrap_struct": target(around) - element(around),
+    }
+
+
+def _defaults(spec: Any) -> dict[str, int]:
+    main, outer, inner, other = (element(spec.find_default(n)) for n in ("main", "a", "inner", "c"))
+    return {
+        "defaults": _find_list("defaults", word(spec._address), (main, outer, inner, other)),
+        "default_parent": _find("defaults", lambda at: word(inner + at) == outer),
+        "default_name": _find_string("defaults", inner, "inner"),
+    }
+
+
+def _offsets() -> Offsets:
+    spec, parent = mujoco.MjSpec.from_string(_PROBE.format("")), mujoco.MjSpec()
+    if spec_address(spec) != spec._address:
+        raise Unconfirmed("its bindings keep their pointers in another way")
+    owner, header = word(spec._address), layout.struct("mjsElement").itemsize
+    flags = {"is_compiled": _find_flag("compilation", owner, spec.compile, header, 64)}
+    flags["copy_during_attach"] = last = _copy_flag(spec)
+
+    geom, frame = element(spec.geoms[0]), spec.worldbody.add_frame()
+    spec.geoms[0].set_frame(frame)
+    settings = spec._address + layout.offset(layout.struct("mjSpec"), "compiler")
+    compiler = _find("compiler settings", lambda at: word(geom + at) == settings)
+    found: dict[str, Any] = {
+        "name": _find_string("names", geom, "round"),
+        "frame": _find("frames", lambda at: word(geom + at) == _object(frame)),
+        "compiled": _compiled(spec, spec.compile(), start=compiler + WORD),
+        "lists": _lists(last),
+        **_pending_keys(last // WORD * WORD),
+        **_paths(),
+        **_defaults(spec),
+    }
+    # Attaching sets a flag, and makes two specs share the elements that are not in a body.
+    motor = element(spec.actuators[0])
+    ones = [at for at in range(compiler, compiler + 4 * WORD, 4) if integer(motor + at).value == 1]
+    attach = functools.partial(parent.attach, spec, frame=parent.worldbody.add_frame())
+    with contextlib.suppress(Unconfirmed):  # MuJoCo 3.3.0 has no such flag.
+        flags["is_attached"] = _find_flag("attachment", owner, attach, last, WORD)
+    shared = _find("references", lambda at: at in ones and integer(motor + at).value == 2, step=4)
+    return Offsets(compiler=compiler, references=shared, flags=flags, **found)
