@@ -212,6 +212,33 @@ def test_a_renderer_is_left_alone():
     assert list(snap.left_alone) == ["/.draw"]
 
 
+class Camera(Box2D.b2DrawExtended):
+    def __init__(self):
+        super().__init__(zoom=2, flags={"drawShapes": True})
+        self.frames = 0
+
+    def look(self):
+        self.frames += 1
+        return self.frames, self.to_screen((3, 4)), self.flags
+
+
+def test_a_renderer_with_state_of_its_own_is_captured():
+    def prepare(sim):
+        camera = sim["camera"]
+        camera.look()
+        camera.zoom, camera.offset, camera.flags = 5, (1, 2), {"drawJoints": True}
+
+    def change(sim):
+        sim["camera"].zoom, sim["camera"].flipX, sim["camera"].flags = 9, True, {}
+
+    control = {"camera": Camera()}
+    prepare(control)
+    expected = control["camera"].look()
+    assert expected != Camera().look()
+    for sim in rewound(lambda: {"camera": Camera()}, prepare, change):
+        assert sim["camera"].look() == expected
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [

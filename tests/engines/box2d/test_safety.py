@@ -318,6 +318,19 @@ def test_the_self_check_notices_a_field_that_moved(monkeypatch, layout, name):
         confirm_build()
 
 
+def test_drawing_on_the_c_generator_warns_once():
+    program = """
+import warnings, simsnap
+from Box2D import b2Random, b2World
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always", simsnap.InexactWarning)
+    simsnap.save(b2World())
+    assert 2 <= b2Random(2, 3) <= 3 and b2Random() <= 1
+print([str(each.message)[:8] for each in caught if each.category is simsnap.InexactWarning])
+"""
+    assert run_python(program) == "['b2Random']\n"
+
+
 def test_cycles_do_not_grow_memory():
     program = """
 import simsnap

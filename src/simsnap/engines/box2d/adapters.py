@@ -9,6 +9,7 @@ from simsnap.engines.box2d import binding, callbacks
 from simsnap.engines.box2d.definitions import DefinitionAdapter
 from simsnap.engines.box2d.handles import HandleAdapter
 from simsnap.engines.box2d.hooks import watch_binding
+from simsnap.engines.box2d.renderers import RendererAdapter, draws_nothing
 from simsnap.engines.box2d.value_layouts import DEFINITIONS, PLAIN
 from simsnap.engines.box2d.values import PlainAdapter, ShapeAdapter
 from simsnap.engines.box2d.world import WorldAdapter
@@ -52,10 +53,10 @@ def adapter_for_class(cls: type) -> Adapter | None:
         return None
     if issubclass(cls, Box2D.b2World):
         return WorldAdapter()
+    if issubclass(cls, Box2D.b2Draw):
+        return NotState() if draws_nothing(cls) else RendererAdapter(cls)
     if issubclass(cls, callbacks.CLASSES):
         return callbacks.CallbackAdapter()
-    if issubclass(stock, Box2D.b2Draw):
-        return NotState()
     if issubclass(stock, _PARTS):
         return HandleAdapter(stock)
     if issubclass(stock, _MEMBERS):

@@ -1,4 +1,4 @@
-"""The hooks into the binding that keep its proxies from dangling."""
+"""The hooks into the binding, which the first save sets. Most keep its proxies from dangling."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import gc
 import sys
 from typing import Any, NoReturn
 
+from simsnap.capture.failure import warn_inexact
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.binding import RETIRED_MARK, STOCK_CLASSES
 from simsnap.engines.box2d.callbacks import CLASSES
@@ -30,6 +31,7 @@ def watch_binding() -> None:
         _native.watch_class(runtimes, cls, _retired_class(cls), plain_sizes.get(cls.__name__, 0))
     _native.watch_destruction(Box2D.b2World)
     _watch_calls()
+    _native.before_first_call(_Box2D.b2Random, _warn_of_rand)
 
     initialize = _Box2D.b2World_swiginit
 
@@ -63,6 +65,13 @@ def _watch_calls() -> None:
             functions = getattr(_Box2D, f"{cls.__name__}_{name}"), getattr(cls, attribute)
             for function in functions:
                 _native.watch_call(function, name == "Step")
+
+
+def _warn_of_rand() -> None:
+    warn_inexact(
+        "b2Random draws on the C library's rand, which no snapshot holds, so a restore does not "
+        "rewind it. Use a random.Random or a NumPy generator that is in the simulation instead"
+    )
 
 
 def _retired_class(cls: type) -> type:

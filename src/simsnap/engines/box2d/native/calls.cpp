@@ -76,6 +76,21 @@ bool is_in_a_call(const World& world) {
   return std::ranges::any_of(subjects, [&](PyObject* each) { return world_of(each) == &world; });
 }
 
+void before_first_call(nb::handle function, nb::handle notify) {
+  static Method watched;
+  static PyObject* listener;
+  if (listener || !PyCFunction_Check(function.ptr())) return;
+  PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function.ptr())->m_ml;
+  if (definition->ml_flags != METH_VARARGS) refuse_build("is called in an unknown way");
+  watched = {definition, definition->ml_meth, false};
+  listener = notify.inc_ref().ptr();
+  definition->ml_meth = [](PyObject* module, PyObject* arguments) {
+    watched.definition->ml_meth = watched.original;
+    nb::object notified = nb::steal(PyObject_CallNoArgs(listener));
+    return notified ? watched.original(module, arguments) : nullptr;
+  };
+}
+
 // An exception in the solver, from `PostSolve` or an assertion, skips one of the engine's frees.
 // The next is then out of order and throws in a destructor, which would abort the process.
 void unwind_stack_allocator() {

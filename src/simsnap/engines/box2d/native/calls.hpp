@@ -12,6 +12,9 @@ void watch_call(nanobind::handle function, bool is_step);
 // Whether a watched call is at work on `world`, in any thread.
 bool is_in_a_call(const World& world);
 
+// Calls `notify` before the next call of `function`, by whatever name. For one function only.
+void before_first_call(nanobind::handle function, nanobind::handle notify);
+
 // Keeps an exception inside the solver from aborting the process, in builds that allow it.
 void unwind_stack_allocator();
 

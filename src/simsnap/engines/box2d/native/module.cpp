@@ -148,6 +148,7 @@ void bind_setup(nb::module_& m) {
   m.def("watch_destruction", [](nb::handle cls) { World::watch_destruction(watched_class(cls)); });
   m.def("unwind_stack_allocator", unwind_stack_allocator);
   m.def("watch_call", watch_call);
+  m.def("before_first_call", before_first_call);
   m.def("adopt", adopt);
   m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
 }
