@@ -21,7 +21,9 @@ def breakout():
 
 def native_vector():
     options = {"frameskip": 1, "repeat_action_probability": 0.25, "max_num_frames_per_episode": 150}
-    return started(gym.make_vec("ALE/Pong-v5", 2, **options))
+    env = started(gym.make_vec("ALE/Pong-v5", 2, **options))
+    env.reset(seed=1)  # ALE 0.11.0 takes a seed of 0 for none.
+    return env
 
 
 _CLONE = Recipe(

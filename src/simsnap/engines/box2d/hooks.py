@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from typing import Any, NoReturn
 
@@ -41,12 +40,12 @@ def watch_binding() -> None:
 
     _Box2D.b2World_swiginit = initialize_and_adopt
 
-    existing = gc.get_objects()
-    callbacks = [obj for obj in existing if issubclass(type(obj), CLASSES)]
+    existing = _native.existing_proxies()
+    callbacks = [obj for obj in existing if isinstance(obj, CLASSES)]
     for obj in existing:
         if issubclass(type(obj), Box2D.b2World) and hasattr(obj, "this") and obj.thisown:
             _native.adopt(obj, callbacks)
-        elif type(type(obj)) is type and type(obj) in STOCK_CLASSES:
+        elif type(obj) in STOCK_CLASSES:
             _native.watch(obj)
 
 

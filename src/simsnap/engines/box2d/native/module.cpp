@@ -149,6 +149,7 @@ void bind_setup(nb::module_& m) {
   m.def("unwind_stack_allocator", unwind_stack_allocator);
   m.def("watch_call", watch_call);
   m.def("before_first_call", before_first_call);
+  m.def("existing_proxies", existing_proxies);
   m.def("adopt", adopt);
   m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
 }

@@ -1,8 +1,10 @@
 #include "proxies.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <span>
+#include <unordered_map>
 #include <utility>
 
 namespace nb = nanobind;
@@ -98,6 +100,21 @@ const ProxyClass* find_class(nb::handle live) {
     if (reinterpret_cast<PyObject*>(cls.live) == live.ptr()) return &cls;
   }
   return nullptr;
+}
+
+nb::list existing_proxies() {
+  NoCollection paused;
+  std::unordered_map<PyTypeObject*, bool> is_proxy;
+  nb::list found;
+  for (nb::handle each : nb::borrow<nb::list>(nb::module_::import_("gc").attr("get_objects")())) {
+    auto [known, is_new] = is_proxy.try_emplace(Py_TYPE(each.ptr()));
+    if (is_new) {
+      known->second = std::ranges::any_of(
+          classes(), [&](auto& cls) { return PyObject_TypeCheck(each.ptr(), cls.live); });
+    }
+    if (known->second) found.append(each);
+  }
+  return found;
 }
 
 void watch(nb::handle proxy, const ProxyClass& cls) {

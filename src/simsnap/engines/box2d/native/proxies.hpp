@@ -71,6 +71,9 @@ void watch_class(nanobind::list runtimes, nanobind::handle live, nanobind::handl
                  size_t plain_size);
 // Null if the class is not watched.
 const ProxyClass* find_class(nanobind::handle live);
+// Every object of a watched class or a subclass. No other thread runs meanwhile: one that is
+// building a tuple would fail while the collector's list refers to it.
+nanobind::list existing_proxies();
 void watch(nanobind::handle proxy, const ProxyClass& cls);
 
 // Refuses a proxy whose `__init__` has not run.
