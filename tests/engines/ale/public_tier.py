@@ -39,6 +39,7 @@ def meddle(ale, t):
     if t % 7 == 0:
         ale.setRAM(57, 1 + t % 5)
         ale.act(ale_py.Action.LEFT, 0.3)
+        ale.act(3, 0.6)
     return consoles.frame(ale, t)
 
 

@@ -22,15 +22,13 @@ def on_import(module: Any) -> None:
 
 def adapter_for(subject: Any) -> Adapter | None:
     """The adapter for one of ALE's classes."""
-    import ale_py
-
     adapters = {
         "ALEInterface": _interface_adapter,
         "ALEState": _cloned_adapter,
         "ALEVectorInterface": _vector_adapter,
     }
     for cls in getattr(subject, "__mro__", ()):
-        if cls.__name__ in adapters and cls is getattr(ale_py._ale_py, cls.__name__, None):
+        if cls.__name__ in adapters and cls.__module__.startswith("ale_py."):
             return adapters[cls.__name__]()
     return None
 

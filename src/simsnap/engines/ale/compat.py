@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import inspect
 import re
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def has_old_strings() -> bool:
 
 
 def compiled_files() -> list[str]:
-    return [ale_py._ale_py.__file__]
+    return [inspect.getfile(ale_py.ALEInterface)]
 
 
 def check_game() -> Path:
@@ -43,7 +44,7 @@ def check_game() -> Path:
 
 
 def _exports(symbol: str) -> bool:
-    return hasattr(ctypes.CDLL(ale_py._ale_py.__file__), symbol)
+    return hasattr(ctypes.CDLL(compiled_files()[0]), symbol)
 
 
 def _confirm_native() -> None:
@@ -79,7 +80,7 @@ def _step(ale: Any, t: int) -> bytes:
     if t % 70 == 20:
         ale.reset_game()
     actions = ale.getMinimalActionSet()
-    reward = ale.act(actions[t * t // 7 % len(actions)])
+    reward = ale.act(actions[t * t // 7 % len(actions)].value)
     numbers = (reward, ale.lives(), ale.getFrameNumber(), ale.getEpisodeFrameNumber())
     return bytes(before + ale.getRAM().tobytes() + repr(numbers).encode())
 

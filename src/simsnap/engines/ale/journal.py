@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import atexit
 import hashlib
+import math
 import struct
 import time
 import zlib
@@ -23,10 +24,11 @@ import ale_py
 
 _ALE = ale_py.ALEInterface
 
-#: A call is the index of its method in `METHODS`, a whole number and a real one.
+#: A call is the index of its method in `METHODS`, a whole number, and a real one or else NaN.
 CALL = struct.Struct("<Bif")
-METHODS = ("act", "reset_game", "setMode", "setDifficulty", "setRAM")
-ACT, RESET, SET_MODE, SET_DIFFICULTY, SET_RAM = range(len(METHODS))
+#: In ALE 0.10, `act` heeds a strength with an `Action` and not with a plain number.
+METHODS = ("act", "act", "reset_game", "setMode", "setDifficulty", "setRAM")
+ACT, ACT_BY_NAME, RESET, SET_MODE, SET_DIFFICULTY, SET_RAM = range(len(METHODS))
 _PACKED_AT = 1 << 13
 
 
@@ -91,16 +93,15 @@ def stop_recording() -> None:
 def repeat(ale: Any, calls: bytes) -> None:
     """Make the calls again, which records them again. A subclass's own methods are passed by."""
     for method, whole, real in CALL.iter_unpack(calls):
-        if method == RESET:
-            arguments: tuple[float, ...] = ()
-        elif method == SET_RAM:
-            arguments = whole, int(real)
-        else:  # Releases before 0.10 take no strength with an action.
-            arguments = (whole, real) if method == ACT and real != 1 else (whole,)
+        arguments: list[Any] = []
+        if method != RESET:
+            arguments.append(ale_py.Action(whole) if method == ACT_BY_NAME else whole)
+        if not math.isnan(real):
+            arguments.append(int(real) if method == SET_RAM else real)
         getattr(_ALE, METHODS[method])(ale, *arguments)
 
 
-def _note(ale: Any, method: int, whole: Any = 0, real: float = 0) -> None:
+def _note(ale: Any, method: int, whole: Any = 0, real: float = math.nan) -> None:
     if journal := journals.get(id(ale)):
         journal.add(CALL.pack(method, getattr(whole, "value", whole), real))
 
@@ -121,7 +122,8 @@ def _load(ale: Any, *args: Any, **kwargs: Any) -> None:
 
 def _act(ale: Any, action: Any, *args: Any, **kwargs: Any) -> Any:
     reward = _originals["act"](ale, action, *args, **kwargs)
-    _note(ale, ACT, action, (*args, *kwargs.values(), 1)[0])
+    method = ACT_BY_NAME if isinstance(action, ale_py.Action) else ACT
+    _note(ale, method, action, *args, *kwargs.values())
     return reward
 
 

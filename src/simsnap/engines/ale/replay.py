@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 from typing import Any, NamedTuple
 
@@ -38,7 +39,9 @@ class ReplayAdapter(Adapter):
 
     def save(self, obj: Any) -> tuple[State, References]:
         values, live = settings.read(obj), _journal_of(obj)
-        game = live and Game(live.copy(), _ALE.getScreen(obj), _ALE.getRAM(obj), _digest(obj))
+        if live is None:
+            return (None, values), None
+        game = Game(live.copy(), _ALE.getScreen(obj), _ALE.getRAM(obj), _digest(obj))
         return (game, values), None
 
     def ready(self, obj: Any, state: State) -> None:
@@ -99,7 +102,7 @@ def _journal_of(ale: Any) -> Journal | None:
 
 def _require_game(ale: Any, saved: str | None) -> None:
     live = _journal_of(ale)
-    nodes.require_same_game(live and live.game, saved)
+    nodes.require_same_game(live.game if live else None, saved)
     # ALE ends the process if it cannot load a ROM.
     if live and not os.path.isfile(rom := _ALE.getString(ale, "rom_file")):
         raise MismatchError(f"a restore loads the ROM again, and {rom} is gone; put it back")
@@ -128,12 +131,16 @@ def _decode_run(ale: Any, node: Node) -> tuple[settings.Values, bytes, bytes]:
     nodes.require(len(calls) % CALL.size == 0 and len(node.components) == 1, "calls")
     allowed = {
         journal.ACT: nodes.ACTIONS,
+        journal.ACT_BY_NAME: nodes.ACTIONS,
         journal.RESET: (0,),
         journal.SET_MODE: _ALE.getAvailableModes(ale),
         journal.SET_DIFFICULTY: _ALE.getAvailableDifficulties(ale),
         journal.SET_RAM: range(128),
     }
-    for method, whole, real in set(CALL.iter_unpack(calls)):
-        is_byte = method != journal.SET_RAM or real in range(256)
-        nodes.require(whole in allowed.get(method, ()) and is_byte, "calls")
+    for method, whole, real in CALL.iter_unpack(calls):
+        if method == journal.SET_RAM:
+            is_valid = real in range(256)
+        else:
+            is_valid = method in (journal.ACT, journal.ACT_BY_NAME) or math.isnan(real)
+        nodes.require(is_valid and whole in allowed.get(method, ()), "calls")
     return settings.decode(node.components[0], None), calls, node.value("digest", bytes)

@@ -45,7 +45,9 @@ class PreprocessorOf : public Preprocessor {
         {"max_steps", game_.max_episode_steps},
     };
     std::string text;
-    for (auto [name, value] : options) text += std::string(", ") + name + " " + std::to_string(value);
+    for (auto [name, value] : options) {
+      text += std::string(", ") + name + " " + std::to_string(value);
+    }
     return text;
   }
 

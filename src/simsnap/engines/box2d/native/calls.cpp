@@ -64,7 +64,9 @@ void watch_call(nb::handle function, bool is_step) {
   if (!PyCFunction_Check(function.ptr())) return;  // Python code that calls the module's function.
   PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function.ptr())->m_ml;
   if (std::ranges::count(methods, definition, &Method::definition)) return;
-  if (!(definition->ml_flags & (METH_O | METH_VARARGS))) refuse_build("is called in an unknown way");
+  if (!(definition->ml_flags & (METH_O | METH_VARARGS))) {
+    refuse_build("is called in an unknown way");
+  }
   methods.at(method_count) = {definition, definition->ml_meth, is_step};
   constexpr auto all = std::make_index_sequence<std::size(methods)>();
   definition->ml_meth = definition->ml_flags & METH_KEYWORDS

@@ -23,15 +23,15 @@ void* Engine::symbol(const std::string& name) const {
   return address;
 }
 
-[[noreturn]] static void throw_error(const char* module, const char* type, const std::string& cause) {
+[[noreturn]] static void fail(const char* module, const char* type, const std::string& cause) {
   PyErr_SetString(nb::module_::import_(module).attr(type).ptr(), cause.c_str());
   throw nb::python_error();
 }
 
-void refuse(const std::string& cause) { throw_error("simsnap.model.errors", "UnsupportedError", cause); }
+void refuse(const std::string& cause) { fail("simsnap.model.errors", "UnsupportedError", cause); }
 
 void refuse_build(const std::string& difference) {
-  throw_error("simsnap.engines._kit.gate", "Unconfirmed", "this build " + difference);
+  fail("simsnap.engines._kit.gate", "Unconfirmed", "this build " + difference);
 }
 
 }  // namespace simsnap::box2d

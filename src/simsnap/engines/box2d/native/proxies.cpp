@@ -85,7 +85,10 @@ void watch_class(nb::list runtimes, nb::handle live, nb::handle retired, size_t 
   if (find_class(live)) return;
   SwigType* type = nullptr;
   for (nb::handle runtime : runtimes) {
-    if (!type && (type = find_type(runtime.ptr(), live.ptr()))) swig_runtime = runtime.inc_ref().ptr();
+    type = find_type(runtime.ptr(), live.ptr());
+    if (!type) continue;
+    swig_runtime = runtime.inc_ref().ptr();
+    break;
   }
   if (!type) refuse_build("was wrapped in an unknown way");
   PyObject* hook = PyCFunction_New(&new_watched_proxy_method, nb::int_(classes().size()).ptr());

@@ -1,4 +1,4 @@
-// The structures of SWIG's runtime, versions 4 and 5, through which Python proxies point into Box2D.
+// The structures of SWIG's runtime, versions 4 and 5, by which proxies point into Box2D.
 #pragma once
 
 #include <Python.h>
