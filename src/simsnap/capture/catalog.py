@@ -18,7 +18,7 @@ NOT_STATE = frozenset(
     pygame.surface pygame.time pygame.font pygame.window pygame.mixer pygame.joystick
     pygame.freetype pygame._freetype pygame._sdl2
     ctypes:CDLL mmap
-    simsnap.model.snapshot:Snapshot simsnap.manager
+    simsnap.model.snapshot:Snapshot simsnap.manager simsnap.engines.gymnasium.worker:Agent
     """.split()  # noqa: SIM905
 )
 

@@ -93,6 +93,7 @@ def test_a_vector_that_was_built_otherwise_is_exact_or_refused(vector, kind, opt
 
 class Noisy(gym.RewardWrapper):
     def reward(self, reward):
+        copy.deepcopy(self)  # As highway-env does, to look ahead.
         return reward + np.random.rand() + random.random()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 from simsnap.capture.adapter import References
@@ -31,4 +32,4 @@ def _is_unused(actions: Any) -> bool:
     if isinstance(actions, zip):
         parts: Any = actions.__reduce__()[1]
         return any(map(_is_unused, parts))
-    return operator.length_hint(actions) > 0
+    return isinstance(actions, Iterator) and operator.length_hint(actions) > 0

@@ -40,6 +40,10 @@ class Agent:
         self._staged: Snapshot | None = None
         self._generators: list[str] | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An environment that copies itself to look ahead must not copy what the agent holds.
+        return Agent, ()
+
     def __call__(self, action: str, file: bytes) -> tuple[Any, list[str]]:
         """The answer, and the warnings for the parent to give."""
         with warnings.catch_warnings(record=True) as caught:
