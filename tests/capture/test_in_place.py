@@ -96,7 +96,13 @@ def test_a_container_written_out_again_restores_into_the_same_objects():
         *(range(1, 9, 2), slice(1, None), ..., np.dtype("f4"), np.dtype([("a", "i2", (2,))])),
         *(decimal.Decimal("0.10"), fractions.Fraction(1, 3), datetime.timedelta(1, 2, 3)),
         *(datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc), datetime.date(2020, 1, 2)),
-        *(pathlib.Path("a/b"), re.compile("a+"), time.gmtime(0), scenes.Reading(1, [2])),
+        *(
+            pathlib.Path("a/b"),
+            re.compile("a+"),
+            time.gmtime(0),
+            datetime.timezone.utc,
+            scenes.Reading(1, [2]),
+        ),
         *(frozenset({scenes.Cell(1, 2)}), {scenes.Cell(1, 2): 3}, {1, "a"}, bytearray(b"ab")),
         *(collections.Counter("aab"), collections.deque([[1]], 3), types.SimpleNamespace(a=1)),
         *(collections.OrderedDict({2: 1}), collections.defaultdict(list, a=[1])),
@@ -131,14 +137,38 @@ def test_callables_are_bound_to_the_restored_objects(save):
     [
         *(functools.partial(iter, each) for each in ([1, 2, 3], (1, 2, 3), "abc", range(9, 0, -3))),
         lambda: itertools.cycle([1, 2, 3]),
+        *(functools.partial(iter, each) for each in (b"abc", {1: 2, 3: 4, 5: 6}, {7, 8, 9})),
+        *(functools.partial(reversed, each) for each in ([1, 2, 3], (1, 2, 3), range(3))),
+        lambda: iter({1: 2, 3: 4, 5: 6}.items()),
+        lambda: iter({1: 2, 3: 4, 5: 6}.values()),
+        lambda: iter(np.arange(3.0)),
+        lambda: enumerate("abc", 4),
+        lambda: zip("abc", itertools.count(), strict=False),
+        lambda: map(operator.add, [1, 2, 3], (4, 5, 6)),
+        lambda: filter(None, [0, 1, 0, 2, 3]),
         lambda: itertools.count(-1),
+        lambda: itertools.count(0.5, 0.1),
+        lambda: itertools.count(1, 3),
+        lambda: itertools.count(10**30),
+        lambda: itertools.cycle(np.arange(3.0)),
+        lambda: itertools.repeat(None, 4),
+        lambda: itertools.chain("ab", [1], range(2)),
+        lambda: itertools.islice(range(20), 1, 9, 2),
+        lambda: itertools.accumulate([1, 2, 3], initial=5),
+        lambda: itertools.pairwise("abcd"),
+        lambda: itertools.compress("abcd", [1, 0, 1, 1]),
+        lambda: itertools.starmap(max, [(1, 2), (4, 3), (5, 6)]),
+        lambda: itertools.takewhile(bool, [1, 2, 3, 0, 4]),
+        lambda: itertools.dropwhile(bool, [1, 0, 2, 3]),
+        lambda: itertools.filterfalse(bool, [0, 1, "", None]),
     ],
 )
 def test_iterators_are_rewound_even_after_running_out(make, taken, replaced, save):
     sim = {"items": make()}
     list(itertools.islice(sim["items"], taken))
     snap = save(sim)
-    expected = list(itertools.islice(sim["items"], 7))
+    expected = list(itertools.islice(make(), taken, taken + 7))
+    assert list(itertools.islice(sim["items"], 7)) == expected
     if replaced:
         sim["items"] = None
     simsnap.restore(sim, snap)
@@ -161,17 +191,17 @@ def test_every_bit_generator_goes_on_from_half_a_word(bits, save):
         assert draw(target["rng"]) == expected
 
 
-def test_pygame_s_values_are_state_and_its_surfaces_are_not(save):
+def test_pygame_s_values_are_state_and_its_clocks_are_not(save):
     import pygame
 
     sim = Box(rect=pygame.Rect(1, 2, 3, 4), speed=pygame.Vector2(0.1, 2))
-    sim.colour, sim.screen = pygame.Color(1, 2, 3), pygame.Surface((2, 2))
+    sim.colour, sim.clock = pygame.Color(1, 2, 3), pygame.time.Clock()
     snap = save(sim)
     sim.rect.move_ip(5, 5)
     sim.speed = sim.colour = None
     simsnap.restore(sim, snap)
     assert [*sim.rect, *sim.speed, *sim.colour] == [1, 2, 3, 4, 0.1, 2, 1, 2, 3, 255]
-    assert list(snap.left_alone) == ["/.screen"]
+    assert list(snap.left_alone) == ["/.clock"]
 
 
 def test_views_made_after_the_build_are_views_again(save):

@@ -59,6 +59,24 @@ def test_an_unknown_native_object_is_refused_with_its_path_and_the_remedy(make):
     assert list(simsnap.save(sim, exclude=["/agent/parts/1"]).left_alone) == ["/agent/parts.1"]
 
 
+def test_one_error_lists_every_unknown_object_by_class():
+    sim = {"hashes": [hashlib.md5() for _ in range(5)], "agent": Box(plan=(x for x in "ab"))}
+    with pytest.raises(simsnap.SnapshotError) as raised:
+        simsnap.save(sim)
+    assert "5 of _hashlib:HASH" in str(raised.value) and "/hashes/2 and 2 more" in str(raised.value)
+    assert "1 of generator" in str(raised.value) and "/agent/plan" in str(raised.value)
+
+
+def test_excluded_classes_keep_what_they_have_at_the_restore(save):
+    sim = {"t": 0, "hashes": [hashlib.md5()], "parts": {"log": Flaky()}}
+    snap = save(sim, exclude=[type(hashlib.md5()), Flaky])
+    later = hashlib.md5()
+    sim["t"], sim["hashes"][0], sim["parts"]["log"].level = 1, later, 5
+    simsnap.restore(sim, snap)
+    assert (sim["t"], sim["hashes"], sim["parts"]["log"].level) == (0, [later], 5)
+    assert list(snap.left_alone) == ["/hashes.0", "/parts.log"]
+
+
 def test_what_is_not_state_is_listed_and_left_alone(save, tmp_path):
     with open(tmp_path / "first", "w") as first, open(tmp_path / "second", "w") as second:
         sim = Box(t=0, log=logging.getLogger(), lock=threading.Lock(), out=first, window=None)

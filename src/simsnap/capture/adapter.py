@@ -62,6 +62,8 @@ class Adapter:
     hidden: frozenset[str] | None = frozenset()
     #: Only the user's code can build one, so a snapshot and a simulation must both have it.
     fixed = True
+    #: Though not `fixed`, it is a whole world, and is captured where code uses it through a global.
+    is_world = False
     #: `restore` may fail after `ready` passed, so the walk takes a backup before each restore.
     fallible = False
     #: Saved after all others, by `save(obj, objects)`, with the adapted objects met so far.

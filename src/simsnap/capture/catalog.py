@@ -11,14 +11,21 @@ NOT_STATE = frozenset(
     """
     logging loguru structlog tqdm rich tensorboard tensorboardX torch.utils.tensorboard wandb
     _thread threading multiprocessing.synchronize multiprocessing.context:BaseContext
-    multiprocessing.pool concurrent.futures _contextvars:Context
+    multiprocessing.pool concurrent.futures
     _io:_IOBase _csv csv tempfile codecs:StreamWriter codecs:StreamReader
     tkinter _tkinter turtle matplotlib pyglet glfw OpenGL moderngl imageio
     cv2:VideoWriter PyQt5 PyQt6 PySide6
-    pygame.surface pygame.time pygame.font pygame.window pygame.mixer pygame.joystick
+    pygame.time pygame.font pygame.window pygame.mixer pygame.joystick
     pygame.freetype pygame._freetype pygame._sdl2
-    ctypes:CDLL mmap
+    ctypes:CDLL
     simsnap.model.snapshot:Snapshot simsnap.manager simsnap.engines.gymnasium.worker:Agent
+    """.split()  # noqa: SIM905
+)
+
+# Geometry within those modules, with which a step may well compute.
+STATE_ALL_THE_SAME = frozenset(
+    """
+    tuple matplotlib.path matplotlib.transforms matplotlib.bezier matplotlib.tri pyglet.math
     """.split()  # noqa: SIM905
 )
 
@@ -27,6 +34,8 @@ OUT_OF_REACH = frozenset(
     """
     multiprocessing.connection multiprocessing.process multiprocessing.queues
     multiprocessing.managers multiprocessing.shared_memory subprocess:Popen random:SystemRandom
+    multiprocessing.pool:ApplyResult multiprocessing.pool:IMapIterator
+    concurrent.futures._base:Future _csv:reader csv:DictReader imageio.core.format:Format.Reader
     ctypes:py_object ray.actor
     """.split()  # noqa: SIM905
 )
@@ -35,7 +44,7 @@ CODE = frozenset(
     """
     type code property staticmethod classmethod method_descriptor wrapper_descriptor
     classmethod_descriptor member_descriptor getset_descriptor instancemethod
-    functools:_lru_cache_wrapper types:GenericAlias types:UnionType typing:_Final
+    types:GenericAlias types:UnionType typing:_Final typing:Union
     numpy:ufunc numpy:_ArrayFunctionDispatcher nanobind:nb_func nanobind:nb_method
     numba.core.dispatcher:Dispatcher ellipsis NotImplementedType
     """.split()  # noqa: SIM905
@@ -51,6 +60,11 @@ def listed(cls: type, catalog: frozenset[str]) -> bool:
         if any(".".join(parts[: end + 1]) in catalog for end in range(len(parts))):
             return True
     return False
+
+
+def is_not_state(cls: type) -> bool:
+    """Whether instances cannot affect a step: windows, loggers, locks and the like."""
+    return listed(cls, NOT_STATE) and not listed(cls, STATE_ALL_THE_SAME)
 
 
 def is_code(cls: type) -> bool:

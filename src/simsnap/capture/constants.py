@@ -20,7 +20,9 @@ _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 def is_scalar_class(cls: type) -> bool:
     """Whether a datum holds instances as they are."""
-    return cls in _SCALARS or (issubclass(cls, np.generic) and module_of(cls) == "numpy")
+    # A row of a structured array is a view, and can be written to.
+    is_numpy_s = issubclass(cls, np.generic) and not issubclass(cls, np.void)
+    return cls in _SCALARS or (is_numpy_s and module_of(cls) == "numpy")
 
 
 def is_constant_class(cls: type) -> bool:
@@ -107,6 +109,16 @@ def _moment_from_value(kind: str, value: Any) -> Any:
     return moment.replace(tzinfo=_standard("zoneinfo").ZoneInfo(zone)) if zone else moment
 
 
+def _zone_to_value(zone: Any) -> tuple[Any, ...]:
+    offset, *name = zone.__getinitargs__()
+    return (offset.days, offset.seconds, offset.microseconds), *name
+
+
+def _zone_from_value(value: Any) -> Any:
+    datetime = _standard("datetime")
+    return datetime.timezone(datetime.timedelta(*value[0]), *value[1:])
+
+
 _CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "dtype": (_dtype_to_value, _dtype_from_value),
     "range": (lambda r: (r.start, r.stop, r.step), lambda v: range(*v)),
@@ -123,6 +135,10 @@ _CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda d: (d.days, d.seconds, d.microseconds),
         lambda v: _standard("datetime").timedelta(*v),
     ),
+    "datetime.timezone": (_zone_to_value, _zone_from_value),
+    "zoneinfo.ZoneInfo": (lambda z: z.key, lambda v: _standard("zoneinfo").ZoneInfo(v)),
+    "pathlib.WindowsPath": (str, lambda v: _standard("pathlib").WindowsPath(v)),
+    "pathlib.PureWindowsPath": (str, lambda v: _standard("pathlib").PureWindowsPath(v)),
     "pathlib.PosixPath": (str, lambda v: _standard("pathlib").PosixPath(v)),
     "pathlib.PurePosixPath": (str, lambda v: _standard("pathlib").PurePosixPath(v)),
     "re.Pattern": (lambda p: (p.pattern, p.flags), lambda v: _standard("re").compile(*v)),

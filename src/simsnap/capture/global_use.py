@@ -19,6 +19,7 @@ GENERATORS = ("random", "numpy.random")
 _NOT_DRAWS = frozenset({"seed", "getstate", "setstate", "get_state", "set_state"})
 _NEVER_READ = frozenset({"numpy", "scipy", "simsnap"})
 _VARIABLE_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_FAST", "STORE_FAST_LOAD_FAST")
+_CACHED = functools._lru_cache_wrapper
 _MOST_FUNCTIONS = 4096
 
 
@@ -36,9 +37,11 @@ class Uses:
     callers: dict[types.CodeType, dict[str, Any]] = field(default_factory=dict)
     #: The globals and class attributes that hold an engine's object: their holder, by name.
     variables: dict[str, dict[str, Any] | type] = field(default_factory=dict)
+    #: The user's methods under `functools.lru_cache`, whose entries are kept by the class.
+    caches: dict[str, Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.generators or self.calls or self.variables)
+        return bool(self.generators or self.calls or self.variables or self.caches)
 
 
 _NOTHING = Uses()
@@ -82,6 +85,12 @@ def uses_of_definition(subject: type | types.ModuleType) -> Uses:
         uses = _read(each for _, _, value in members for each in functions_in(value))
         if is_class:
             uses.variables |= {name: base for base, name, value in members if _is_engine(value)}
+            uses.caches = {
+                f"{base.__qualname__} {name}": cached
+                for base, name, value in members
+                if type(cached := value.fget if type(value) is property else value) is _CACHED
+                and not is_library_module(module_of(base))
+            }
         _of_definition[subject] = uses
     return _of_definition[subject]
 
@@ -92,7 +101,7 @@ def functions_in(member: Any) -> Iterator[types.FunctionType]:
     if cls is types.FunctionType:
         yield member
         # A decorator keeps the function that it wraps in a cell.
-        inner = (_contents(cell) for cell in member.__closure__ or ())
+        inner = (cell_contents(cell) for cell in member.__closure__ or ())
         yield from (each for each in inner if type(each) is types.FunctionType)
     elif cls in (staticmethod, classmethod):
         yield from functions_in(member.__func__)
@@ -100,7 +109,7 @@ def functions_in(member: Any) -> Iterator[types.FunctionType]:
         yield from (*functions_in(member.fget), *functions_in(member.fset))
     elif cls in (functools.cached_property, functools.partial):
         yield from functions_in(member.func)
-    elif cls is functools._lru_cache_wrapper:
+    elif cls is _CACHED:
         yield from functions_in(member.__wrapped__)
 
 
@@ -162,7 +171,7 @@ def _values_loaded(function: types.FunctionType) -> Iterator[tuple[str | None, A
     import dis
 
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    local = {name: _contents(cell) for name, cell in cells}
+    local = {name: cell_contents(cell) for name, cell in cells}
     for code in nested_code(function.__code__):
         value = imported = None
         for step in dis.get_instructions(code):
@@ -191,7 +200,8 @@ def _values_loaded(function: types.FunctionType) -> Iterator[tuple[str | None, A
             value = found
 
 
-def _contents(cell: types.CellType) -> Any:
+def cell_contents(cell: types.CellType) -> Any:
+    """None for an empty cell."""
     try:
         return cell.cell_contents
     except ValueError:

@@ -11,6 +11,7 @@ from simsnap.capture import _native, registry
 from simsnap.capture.adapter import Adapter, References
 from simsnap.capture.failure import program_frames, warn_inexact
 from simsnap.capture.global_use import Uses, uses_of
+from simsnap.capture.standard.caches import MethodCache, MethodCacheAdapter
 from simsnap.capture.standard.generators import holds_global_generator
 from simsnap.model.tree import Node
 
@@ -62,6 +63,10 @@ def imply(users: list[Any], held: list[Any]) -> dict[str, Any]:
             if _is_meant(variable := Variable(holder, name), held):
                 implied[f"python:global {name}"] = variable
     held = [*held, *(variable.get() for variable in implied.values())]
+    for uses, instances in by_uses.items():
+        for name, cached in uses.caches.items():
+            cache = implied.setdefault(f"python:cache {name}", MethodCache(name, cached, set()))
+            cache.instances.update(map(id, instances))
     for module, package in registry.implied_engines.items():
         if callers := [uses for uses in by_uses if module in uses.calls]:
             names = {name for uses in callers for name in uses.calls[module]}
@@ -124,4 +129,5 @@ def _warn_of_generators(found: list[Uses], held: list[Any]) -> None:
 
 
 registry.register(Variable, _VariableAdapter())
+registry.register(MethodCache, MethodCacheAdapter())
 _native.set_implier(imply)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -17,7 +18,10 @@ _STANDARD_FOLDERS = (os.path.dirname(os.__file__), os.path.join(sys.base_exec_pr
 def module_of(code: Any) -> str:
     """The module that a class or function says it is from."""
     module = getattr(code, "__module__", None)
-    return module if isinstance(module, str) else "builtins"
+    if isinstance(module, str):
+        return module
+    # NumPy's functions name their module only from 2.2 on.
+    return "numpy" if type(code).__name__ == "ufunc" else "builtins"
 
 
 def name_of(code: Any) -> str:
@@ -43,6 +47,9 @@ def same_name(first: str, second: str) -> bool:
         return True
     (first_module, first_name), (second_module, second_name) = split(first), split(second)
     modules = (first_module, second_module)
+    if all(module.partition(".")[0] == "numpy" for module in modules):
+        # NumPy 2 moved many of its classes and renamed some, such as `bool_`.
+        return bool(first_name) and first_name.rstrip("_") == second_name.rstrip("_")
     return (
         first_name == second_name
         and any(module in _SCRIPT for module in modules)
@@ -96,3 +103,13 @@ def resolve(name: str) -> Any:
         if found is not None and same_name(name_of(found), name):
             return found
     return None
+
+
+def is_library_definition(code: Any) -> bool:
+    """Whether a library gives this very function under its name. Its state is the library's."""
+    return _library_definition(name_of(code)) is code
+
+
+@functools.lru_cache(maxsize=4096)
+def _library_definition(name: str) -> Any:
+    return resolve(name) if is_library_module(split(name)[0]) else None

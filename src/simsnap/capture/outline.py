@@ -125,6 +125,16 @@ class Outline:
         """The entries that stand in the tree: all but the tuples that are written as values."""
         return (entry for entry in self.entries if entry.path)
 
+    @functools.cached_property
+    def places(self) -> dict[Entry, list[tuple[Entry, Member]]]:
+        """For each entry, every member that it is, with the entry that has the member."""
+        found: dict[Entry, list[tuple[Entry, Member]]] = {entry: [] for entry in self.entries}
+        for entry in self.entries:
+            for member in entry.members.values():
+                if (held := self.by_id.get(id(member.value))) is not None:
+                    found[held].append((entry, member))
+        return found
+
     def is_value(self, value: Any, depth: int = 0) -> bool:
         """Whether a datum can hold `value` as it is."""
         cls = type(value)

@@ -10,12 +10,15 @@ from typing import Any
 
 from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, NotState
-from simsnap.capture.naming import is_standard_module, module_of
+from simsnap.capture.hook_state import keepable
+from simsnap.capture.naming import is_standard_module, module_of, name_of
 from simsnap.model.errors import SnapshotError
 
 Hooks = tuple[Callable[[Any], Any], Callable[[Any, Any], object]]
 
 _SAVE, _LOAD = "save_internal_state", "load_internal_state"
+# Its pixels are in a native object that only its own two methods can read and write.
+_IMAGE = "PIL.Image:Image"
 _engines: dict[str, str] = {}
 _registered: dict[type, Any] = {}
 #: Engines that keep their worlds in their module, each with its package. The package defines
@@ -63,7 +66,9 @@ def is_engine_class(cls: type) -> bool:
     except SnapshotError:
         # An engine that is refused is one all the same.
         return True
-    return adapter is not None and adapter.fixed and not isinstance(adapter, NotState)
+    if adapter is None or isinstance(adapter, NotState):
+        return False
+    return adapter.fixed or adapter.is_world
 
 
 def adapter_for(subject: type | ModuleType) -> Adapter | None:
@@ -98,13 +103,15 @@ def hooks_for(cls: type) -> Hooks | None:
     for base in cls.__mro__:
         given = _registered.get(base)
         if given is not None and not isinstance(given, Adapter):
-            return getattr(given, _SAVE), getattr(given, _LOAD)
+            return functools.partial(keepable, getattr(given, _SAVE)), getattr(given, _LOAD)
+        if name_of(base) == _IMAGE:
+            return vars(base)["__getstate__"], vars(base)["__setstate__"]
     has_save, has_load = (
         any(vars(base).get(name) is not None for base in cls.__mro__) for name in (_SAVE, _LOAD)
     )
     if has_save != has_load:
         raise SnapshotError(f"{cls.__qualname__} defines only one of {_SAVE} and {_LOAD}")
-    return (_call_save, _call_load) if has_save else None
+    return (functools.partial(keepable, _call_save), _call_load) if has_save else None
 
 
 def _call_save(obj: Any) -> Any:

@@ -13,6 +13,8 @@ from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, NotState
 from simsnap.capture.global_use import uses_of_definition
 from simsnap.capture.standard.base import Selective, Standard
+from simsnap.capture.standard.open_files import Reader
+from simsnap.capture.standard.pickled import Pickled
 
 _CONTAINERS: dict[type, Kind] = {
     object: Kind.OBJECT,
@@ -51,6 +53,8 @@ class Rule:
     @property
     def exempt(self) -> Rule:
         assert isinstance(self.adapter, Selective)
+        if self.adapter.exempt_adapter is not None:
+            return replace(self, adapter=self.adapter.exempt_adapter)
         return Rule(self.cls, self.adapter.exempt_kind)
 
     @property
@@ -92,9 +96,9 @@ def classify(subject: type | types.ModuleType) -> Rule:
         return Rule(type(subject), Kind.ADAPTED, adapter, uses_globals=bool(uses))
     if issubclass(subject, types.ModuleType):
         return Rule(subject, Kind.MODULE)
-    hooks = registry.hooks_for(subject)
+    hooks = None if issubclass(subject, type) else registry.hooks_for(subject)
     kind, adapter = _treatment(subject)
-    if hooks and (kind in (Kind.UNKNOWN, Kind.ALONE) or isinstance(adapter, Selective)):
+    if hooks and (kind in (Kind.UNKNOWN, Kind.ALONE) or isinstance(adapter, Pickled | Reader)):
         kind, adapter = Kind.OBJECT, None
     if kind in (Kind.ATOM, Kind.ALONE, Kind.UNKNOWN):
         return Rule(subject, kind)
@@ -121,16 +125,20 @@ def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
         return Kind.ALONE, None
     if adapter is not None:
         return Kind.ADAPTED, adapter
-    if constants.is_constant_class(cls):
-        return Kind.ATOM, None
     if catalog.listed(cls, catalog.OUT_OF_REACH):
         return Kind.UNKNOWN, None
     base = layout.native_base(cls)
+    if issubclass(cls, type):
+        return Kind.ADAPTED, standard.HELD_CLASS
+    if constants.is_constant_class(cls):
+        return Kind.ATOM, None
     if treatment := standard.treatment(cls, base):
         return treatment
-    if catalog.listed(cls, catalog.NOT_STATE):
+    if catalog.is_not_state(cls):
         return Kind.ALONE, None
-    return _CONTAINERS.get(base, Kind.UNKNOWN), None
+    if base in _CONTAINERS:
+        return _CONTAINERS[base], None
+    return standard.last_resort(base)
 
 
 _native.set_classifier(classify)

@@ -3,6 +3,7 @@
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 #include <algorithm>
 #include <cstring>
@@ -76,6 +77,12 @@ struct Layout {
   const npy_intp* strides;
 };
 
+// A row of a structured array has one too.
+PyObject* base_of(PyObject* object) {
+  if (PyArray_IsScalar(object, Void)) return reinterpret_cast<PyVoidScalarObject*>(object)->base;
+  return PyArray_Check(object) ? PyArray_BASE(as_array(object)) : nullptr;
+}
+
 PyArray_Descr* new_reference(const nb::object& dtype) {
   return reinterpret_cast<PyArray_Descr*>(Py_NewRef(dtype.ptr()));
 }
@@ -89,15 +96,14 @@ bool holds_objects(PyObject* array) { return PyDataType_REFCHK(PyArray_DESCR(as_
 bool is_array(PyObject* object) { return PyArray_Check(object); }
 
 PyObject* memory_owner(PyObject* object) {
-  PyObject* base = is_array(object) ? PyArray_BASE(as_array(object)) : nullptr;
-  return base && is_array(base) ? base : nullptr;
+  PyObject* base = base_of(object);
+  return base && (is_array(base) || PyArray_IsScalar(base, Void)) ? base : nullptr;
 }
 
 std::vector<PyObject*> array_referents(PyObject* object) {
-  if (!is_array(object)) return {};
+  if (PyObject* base = base_of(object)) return {base};
   PyArrayObject* array = as_array(object);
-  if (PyArray_BASE(array)) return {PyArray_BASE(array)};
-  if (PyArray_TYPE(array) != NPY_OBJECT) return {};
+  if (!is_array(object) || PyArray_TYPE(array) != NPY_OBJECT) return {};
   auto** items = static_cast<PyObject**>(PyArray_DATA(array));
   std::vector<PyObject*> objects(items, items + size_of(array) / sizeof(PyObject*));
   objects.erase(std::remove(objects.begin(), objects.end(), nullptr), objects.end());

@@ -59,7 +59,9 @@ class ArrayLoader:
             view = np.ndarray(like.shape, like.dtype, raw, placement.offset, placement.strides)
             if live is not None and _description(live) == _description(view):
                 return live  # type: ignore[no-any-return]
-            if not (placement.within == sharing.HOME and placement.owner.startswith(LOOSE)):
+            if placement.within != sharing.HOME or (
+                not placement.owner.startswith(LOOSE) and self._plan.may_write_constant(saved, view)
+            ):
                 return _as(cls, view)
         return _as(cls, np.array(like))
 
@@ -96,6 +98,8 @@ class ArrayLoader:
         live, contents = self._plan.destination(saved), _contents(saved)
         if live is None or (live.shape, live.dtype) != (contents.shape, contents.dtype):
             return False
+        if not (_can_be_written(live) or np.asarray(live).tobytes() == contents.tobytes()):
+            return False
         entry = self._plan.writable(saved)
         if entry is None:
             return True
@@ -123,11 +127,27 @@ def _description(array: np.ndarray) -> tuple[Any, ...]:
     return address_of(array), array.shape, array.strides, array.dtype
 
 
+def _can_be_written(array: np.ndarray) -> bool:
+    """False over memory that is really read-only, such as that of a bytes object."""
+    while not (array.flags.writeable or array.flags.owndata):
+        if not isinstance(array.base, np.ndarray):
+            return False
+        array = array.base
+    return True
+
+
 def _write(array: np.ndarray, contents: np.ndarray) -> None:
     plain = np.asarray(array)
     if plain.flags.writeable:
         np.copyto(plain, contents)
     elif plain.tobytes() != contents.tobytes():
-        array.flags.writeable = True
+        chain = [array]
+        while isinstance(chain[-1].base, np.ndarray):
+            chain.append(chain[-1].base)
+        # A view can be unlocked only after its base.
+        locked = [each for each in reversed(chain) if not each.flags.writeable]
+        for each in locked:
+            each.flags.writeable = True
         np.copyto(np.asarray(array), contents)
-        array.flags.writeable = False
+        for each in locked:
+            each.flags.writeable = False

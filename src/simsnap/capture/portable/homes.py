@@ -14,13 +14,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from simsnap.capture import constants
-from simsnap.capture.naming import is_library_module, is_standard_module, module_of
+from simsnap.capture.global_use import GENERATORS
+from simsnap.capture.naming import (
+    is_library_module,
+    is_standard_module,
+    module_of,
+    name_of,
+    resolve,
+)
 from simsnap.capture.outline import Outline
+from simsnap.capture.standard.generators import global_generator
 from simsnap.capture.standard.modules import variables
 
 # A script's lower-case globals are as often the simulation's own parts as constants. What they
 # hold is never overwritten with another object's state, but neither is it shared on their word.
 LOOSE = "?"
+GLOBAL_GENERATOR = "the generator of "
 _DEEPEST = 3
 _LARGEST_TABLE = 10_000
 
@@ -38,7 +47,15 @@ class Homes:
             for base in cls.__mro__
             if not _has_no_constants(module_of(base))
         )
-        used = {module_of(cls) for cls in classes}
+        held = [entry.obj for entry in outline.entries if issubclass(entry.rule.cls, type)]
+        classes |= dict.fromkeys(held)
+        functions = (entry.obj for entry in outline.entries if entry.rule.cls is types.FunctionType)
+        used = {module_of(each) for each in (*classes, *functions)}
+        used = {name for name in used if not _has_no_constants(name)}
+        for name in GENERATORS:
+            if (generator := global_generator(name)) is not None:
+                self._add(f"{GLOBAL_GENERATOR}{name}", generator)
+                self._add(f"{GLOBAL_GENERATOR}{name} bits", getattr(generator, "_bit_generator", 0))
         for name, module in sorted(sys.modules.copy().items()):
             if type(module) is types.ModuleType and (name in used or not is_library_module(name)):
                 self._add_module(name, module)
@@ -55,8 +72,8 @@ class Homes:
         return self._names.get(id(obj))
 
     def _add_module(self, name: str, module: types.ModuleType) -> None:
-        for variable, value in variables(vars(module)).items():
-            if name != "__main__" or variable.isupper():
+        for variable, value in variables(vars(module), functions=True).items():
+            if name != "__main__" or variable.isupper() or type(value) is types.FunctionType:
                 self._add(f"{_prefix(name)}{variable}", value)
             elif not variable.startswith("_"):
                 self._add(f"{LOOSE}{variable}", value)
@@ -65,7 +82,8 @@ class Homes:
         pending = [(variable, held, 0)]
         for name, value, depth in pending:
             cls: Any = type(value)
-            if value is self._root or id(value) in self._names or not _may_change(cls):
+            is_state = _is_nameless(value) if cls is types.FunctionType else _may_change(cls)
+            if value is self._root or id(value) in self._names or not is_state:
                 continue
             self.objects[name] = value
             if depth or not name.startswith(LOOSE):
@@ -77,6 +95,12 @@ class Homes:
 @functools.lru_cache(maxsize=1024)
 def _may_change(cls: type) -> bool:
     return not (constants.is_constant_class(cls) or hasattr(cls, "__get__"))
+
+
+def _is_nameless(function: types.FunctionType) -> bool:
+    """Whether only its home tells it from others: a lambda, or what a factory returned."""
+    name = name_of(function)
+    return not _has_no_constants(module_of(function)) and resolve(name) is not function
 
 
 def _has_no_constants(module: str) -> bool:

@@ -1,36 +1,40 @@
 """The classes and functions that a tree may name.
 
-A tree is untrusted, and the simulation will call whatever a restore puts in it. So nothing is
-ever imported, and a name must be one that the simulation already holds, the user's own code, or
-one of a few harmless things from Python and NumPy.
+A tree is untrusted, and the simulation will call whatever a restore puts in it. So it cannot
+have a module of its choice imported, and a name must be one that the simulation already holds, the
+user's own code, code of a package that it is made of, or a harmless thing from Python and NumPy.
 """
 
 from __future__ import annotations
 
 import _weakref
 import builtins
+import contextlib
 import enum
 import functools
-import hashlib
+import importlib
 import math
 import operator
 import sys
 import types
-import weakref
-from collections.abc import Iterator
+from collections.abc import Collection
 from typing import Any
 
 from simsnap.capture import _native, constants
 from simsnap.capture._native import Kind
+from simsnap.capture.failure import warn_inexact
 from simsnap.capture.naming import (
     is_library_module,
     is_standard_module,
     module_of,
     name_of,
+    resolve,
     same_name,
     split,
 )
 from simsnap.capture.outline import Outline
+from simsnap.capture.portable.code_identity import class_digest
+from simsnap.capture.portable.function_search import FunctionSearch
 from simsnap.capture.rules import Rule
 from simsnap.capture.standard.callables import is_bound
 from simsnap.model.errors import MismatchError
@@ -50,46 +54,45 @@ _HARMLESS = {
 }
 
 
-def code_digest(code: types.CodeType) -> str:
-    """Tells apart functions of one name, as lambdas are, wherever in the file they stand."""
-    values = [
-        code_digest(each) if isinstance(each, types.CodeType) else repr(each)
-        for each in code.co_consts
-        if not isinstance(each, frozenset)  # Its repr depends on the hash seed.
-    ]
-    parts = (
-        getattr(code, "co_qualname", code.co_name),
-        code.co_code,
-        code.co_names,
-        code.co_freevars,
-        values,
-    )
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+# What a run may come to hold although the build never imports it. A tree only chooses among these.
+_IMPORTED_ON_DEMAND = (
+    "pygame",
+    "xml.etree.ElementTree",
+    "lxml.etree",
+    "scipy.spatial",
+    "PIL.Image",
+)
 
 
 class KnownCode:
     """Looks names up for a restore into one live simulation."""
 
-    def __init__(self, live: Outline) -> None:
+    def __init__(self, live: Outline, python: str) -> None:
+        """`python` is the version that saved, if the tree says."""
         self._held: dict[str, Any] = {}
+        self._namesakes: dict[str, dict[int, Any]] = {}
         self._constants: dict[tuple[str, Any], Any] = {}
         self._functions: list[Any] = []
         self._native_methods: set[tuple[type, str]] = set()
+        self._with_variables = {id(e.obj) for e in live.entries if issubclass(e.rule.cls, type)}
         for entry in live.placed():
             self._hold(entry.rule.cls)
             self._note_callable(entry.obj)
             for member in entry.members.values():
                 self._note_constant(member.value)
         self._packages = {split(name)[0].partition(".")[0] for name in self._held}
+        is_trusted = functools.partial(_is_trusted, self._packages)
+        self.functions = FunctionSearch(self._functions, is_trusted, python)
 
     def cls(self, name: str) -> type:
         """A class that exists in this process. Whether it may be instantiated is not decided."""
         held = self._lookup(name)
         if isinstance(held, type):
             return held
-        alike = self._loaded_classes.get(split(name)[1], [])
-        found = [cls for cls in alike if name_of(cls) == name]
-        found = found or [cls for cls in alike if same_name(name_of(cls), name)]
+        found = self._classes_named(name)
+        if not found and _import_on_demand(split(name)[0]):
+            del self._loaded_classes
+            found = self._classes_named(name)
         if not found and (made := _ctypes_class(name, self)):
             return made
         if not found:
@@ -98,8 +101,32 @@ class KnownCode:
                 "import or define it before restoring"
             )
         # Of classes defined more than once, the one that its module names, or else the last.
-        found.sort(key=lambda cls: _resolve(name_of(cls)) is cls)
+        found.sort(key=lambda cls: resolve(name_of(cls)) is cls)
         return self._held.setdefault(name, found[-1])  # type: ignore[no-any-return]
+
+    def class_like(self, name: str, digest: str, live: Any) -> type:
+        """Of the classes that share a name, as a factory's do, the one with this digest."""
+        held = self._namesakes.get(name, {}).values()
+        alike = [live] if isinstance(live, type) and same_name(name_of(live), name) else []
+        if alike and class_digest(live) == digest:
+            return alike[0]
+        # The variables of a class that the simulation alone holds are about to be restored.
+        is_own = id(live) in self._with_variables and not _is_a_global(live)
+        if alike and is_own and class_digest(live).split()[0] == digest.split()[0]:
+            return alike[0]
+        alike += (*held, *reversed(self._classes_named(name)))
+        digests = {class_digest(cls): cls for cls in reversed(alike) if isinstance(cls, type)}
+        if digest not in digests and len(digests) > 1:
+            raise MismatchError(
+                f"this process has several classes called {name}, and none is the saved one; "
+                "make it before restoring"
+            )
+        return digests.get(digest) or next(iter(digests.values()), None) or self.cls(name)
+
+    def _classes_named(self, name: str) -> list[type]:
+        alike = self._loaded_classes.get(split(name)[1], [])
+        found = [cls for cls in alike if name_of(cls) == name]
+        return found or [cls for cls in alike if same_name(name_of(cls), name)]
 
     def check_creatable(self, rule: Rule, held_live: bool) -> None:
         """Raise unless a tree may have an instance of this class made."""
@@ -115,19 +142,24 @@ class KnownCode:
             allowed = (allowed and not acts) or rule.kind == Kind.TUPLE or (held_live and not acts)
         else:
             allowed = not acts or held_live or not is_library_module(module)
-            allowed = allowed or (self._is_trusted(module) and not hasattr(cls, "__del__"))
+            allowed = allowed or (
+                _is_trusted(self._packages, module) and not hasattr(cls, "__del__")
+            )
         if not allowed:
             raise MismatchError(
                 f"the snapshot holds a {name} that the simulation lacks, and a file may not "
                 "create one; build it before restoring"
             )
 
-    def constant(self, datum: Datum) -> Any:
-        """The class, function, enum member or other constant that a datum stands for."""
+    def constant(self, datum: Datum, live: Any) -> Any:
+        """The class, function, enum member or other constant that a datum stands for.
+
+        `live` is what the simulation has at the same place.
+        """
         if (datum.type, datum.value) in self._constants:
             return self._constants[datum.type, datum.value]
         if datum.type == constants.NAMED:
-            return self.named(datum.value)
+            return self._one_of(datum.value, self._namesakes.get(datum.value, {}).values(), live)
         if datum.type != constants.ENUM:
             return constants.rebuild(datum)
         name, key = datum.value
@@ -140,15 +172,50 @@ class KnownCode:
         """A function, class or module that the simulation may be given to call."""
         found = self._lookup(name)
         if found is None:
-            found = _harmless().get(name)
-        if found is None and not is_library_module(split(name)[0]):
-            found = self.cls(name) if "<locals>" in name else _resolve(name)
+            found = next((v for known, v in _harmless().items() if same_name(known, name)), None)
+        elif name_of(found) == name and (defined := resolve(name)) is not None:
+            # The one that is held may be a wrapper that took its name.
+            found = defined
+        module = split(name)[0]
+        if found is None and not is_library_module(module):
+            found = self.cls(name) if "<locals>" in name else resolve(name)
+        elif found is None and is_standard_module(module):
+            defined = resolve(name)
+            is_exception = isinstance(defined, type) and issubclass(defined, BaseException)
+            found = defined if is_exception else None
+        elif found is None:
+            is_ours = _is_trusted(self._packages, module) and split(name)[1]
+            found = resolve(name) if is_ours else None
         if found is None:
             raise MismatchError(
                 f"the snapshot refers to {name}, which is neither in the simulation nor your own "
                 "code, and a file may not bring it in; have the simulation hold it when built"
             )
         return found
+
+    def namesake(self, name: str, live: Any) -> Any:
+        """A library's function of which an early file has only the name, as it has of lambdas."""
+        if "<lambda>" in name:
+            return self._one_of(name, self.functions.named(name), live)
+        return live if live is not None and same_name(name_of(live), name) else self.named(name)
+
+    def _one_of(self, name: str, namesakes: Collection[Any], live: Any) -> Any:
+        # Equal things with one name, such as `list[int]` written twice, are as good as one.
+        first = next(iter(namesakes), None)
+        if first is not None and all(each is first or each == first for each in namesakes):
+            return first if resolve(name) is None else self.named(name)
+        if first is None:
+            return self.named(name)
+        if not any(each is live for each in namesakes):
+            raise MismatchError(
+                f"the snapshot has only the name {name} for this, and several things have that "
+                "name; have the simulation hold the right one here when built"
+            )
+        warn_inexact(
+            f"the snapshot has only the name {name} for one of several things with that name; "
+            "the one that the simulation was built with stays"
+        )
+        return live
 
     def add_methods(self, owner: Any) -> None:
         """Let a tree name the methods of an object that is in the simulation."""
@@ -172,59 +239,23 @@ class KnownCode:
             raise MismatchError(f"a file may not bind the method {name!r} of a {name_of(cls)}")
         return getattr(owner, name)
 
-    def code(self, name: str, digest: str, live: Any) -> tuple[types.CodeType, Any]:
-        """The code of a function, and a function with the globals that it needs."""
-        module = split(name)[0]
-        for function in self._candidates(live):
-            home = module_of(function)
-            if same_name(f"{home}:", f"{module}:") and (
-                function is live or self._may_run(function)
-            ):
-                for code in _nested(function.__code__):
-                    is_own = code is function.__code__
-                    is_named = same_name(name_of(function), name) if is_own else "<locals>" in name
-                    if is_named and code_digest(code) == digest:
-                        return code, function
-        # The source was edited, or this is another Python: a name of its own is enough.
-        for function in (live, None if is_library_module(module) else _resolve(name)):
-            if (
-                isinstance(function, types.FunctionType)
-                and same_name(name_of(function), name)
-                and ("<lambda>" not in name or self._is_only(function))
-            ):
-                return function.__code__, function
-        raise MismatchError(f"the snapshot holds the function {name}, which is not to be found")
-
-    def _is_only(self, function: Any) -> bool:
-        alike = {each.__code__ for each in self._functions if name_of(each) == name_of(function)}
-        return alike == {function.__code__}
-
-    def _candidates(self, live: Any) -> Iterator[Any]:
-        if live is not None:
-            yield live
-        yield from self._functions
-        yield from filter(None, (each() for each in self._loaded_functions))
-
-    def _may_run(self, function: Any) -> bool:
-        return function in self._functions or self._is_trusted(module_of(function))
-
-    def _is_trusted(self, module: str) -> bool:
-        if is_standard_module(module):
-            return module in _PLAIN_STANDARD_MODULES
-        top = module.partition(".")[0]
-        return not is_library_module(module) or (top in self._packages and top != "numpy")
-
     def _lookup(self, name: str) -> Any:
         if name in self._held:
             return self._held[name]
         return next((value for held, value in self._held.items() if same_name(held, name)), None)
 
     def _hold(self, code: Any) -> None:
-        self._held.setdefault(name_of(code), code)
+        self._hold_as(name_of(code), code)
+
+    def _hold_as(self, name: str, code: Any) -> None:
+        self._held.setdefault(name, code)
+        self._namesakes.setdefault(name, {})[id(code)] = code
 
     def _note_callable(self, obj: Any) -> None:
         if type(obj) is types.FunctionType:
             self._functions.append(obj)
+            self._hold(obj)
+        elif issubclass(type(obj), type | functools._lru_cache_wrapper):
             self._hold(obj)
         elif issubclass(type(obj), types.BuiltinFunctionType):
             if is_bound(obj):
@@ -236,7 +267,7 @@ class KnownCode:
         if not constants.is_scalar_class(type(value)) and _native.rule_for(value).kind == Kind.ATOM:
             datum = constants.describe("", value)
             if datum.type == constants.NAMED:
-                self._held.setdefault(datum.value, value)
+                self._hold_as(datum.value, value)
             elif datum.type == constants.ENUM:
                 self._constants[datum.type, datum.value] = value
                 self._hold(type(value))
@@ -252,31 +283,26 @@ class KnownCode:
                 pending += type.__subclasses__(cls)
         return by_name
 
-    @functools.cached_property
-    def _loaded_functions(self) -> list[Any]:
-        """Weakly, as a closure may hold what another thread's simulation is about to drop."""
-        return list(map(weakref.ref, _native.instances_of(types.FunctionType)))
+
+def _is_trusted(packages: set[str], module: str) -> bool:
+    """Whether a tree may name a module's code, in a simulation that is made of `packages`."""
+    if is_standard_module(module):
+        return module in _PLAIN_STANDARD_MODULES - {"builtins"}
+    top = module.partition(".")[0]
+    return not is_library_module(module) or (top in packages and top not in ("numpy", "simsnap"))
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _nested(each)
+def _is_a_global(cls: type) -> bool:
+    modules = (sys.modules.get(name) for name in (module_of(cls), "__main__"))
+    return any(each is cls for one in modules for each in getattr(one, "__dict__", {}).values())
 
 
-def _resolve(name: str) -> Any:
-    """What a loaded module defines under this name. Runs no attribute hooks."""
-    module, qualified = split(name)
-    for home in (module, "__main__"):
-        found: Any = sys.modules.get(home)
-        for part in filter(None, qualified.split(".")):
-            found = getattr(found, "__dict__", {}).get(part)
-            found = found.__func__ if isinstance(found, staticmethod | classmethod) else found
-        # A name that a module merely imported is not that module's to give.
-        if found is not None and same_name(name_of(found), name):
-            return found
-    return None
+def _import_on_demand(module: str) -> bool:
+    for known in _IMPORTED_ON_DEMAND:
+        if module == known or module.startswith(f"{known}."):
+            with contextlib.suppress(ImportError):
+                return bool(importlib.import_module(known))
+    return False
 
 
 def _ctypes_class(name: str, known: KnownCode) -> type | None:
@@ -295,6 +321,10 @@ def _harmless() -> dict[str, Any]:
     values += [math, *(each for each in vars(math).values() if isinstance(each, type(abs)))]
     values += [each for each in vars(np).values() if isinstance(each, np.ufunc)]
     values += [np.ndarray, *np.sctypeDict.values(), sys.modules["collections"].deque]
-    return {name_of(value): value for value in values} | {
-        repr(value): value for value in (..., NotImplemented)
-    }
+    # NumPy 1 calls these two otherwise.
+    renamed = {"numpy:amax": np.max, "numpy:max": np.max, "numpy:amin": np.min, "numpy:min": np.min}
+    return (
+        renamed
+        | {name_of(value): value for value in values}
+        | {repr(value): value for value in (..., NotImplemented)}
+    )

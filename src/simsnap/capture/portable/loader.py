@@ -2,56 +2,63 @@
 
 from __future__ import annotations
 
-import logging
+import functools
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from simsnap.capture import _native, buffers, constants, layout
 from simsnap.capture._native import Kind
 from simsnap.capture.failure import located
-from simsnap.capture.naming import module_of
 from simsnap.capture.outline import ATTRIBUTES, HOOK, MAPPING, PAIRS, Excluded
-from simsnap.capture.portable import members
+from simsnap.capture.portable import members, namespaces, sharing
 from simsnap.capture.portable.arrays import ArrayLoader
 from simsnap.capture.portable.members import Saved, SavedMember
 from simsnap.capture.portable.plan import Plan
+from simsnap.capture.portable.stand_ins import StandIns
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Link, Node
 
+import numpy as np
+
 _ABSENT = object()
-# What an object made by the restore gets in place of something that was left alone.
-_STAND_INS: dict[str, Callable[[type], Any]] = {
-    "_thread:lock": lambda owner: threading.Lock(),
-    "_thread:RLock": lambda owner: threading.RLock(),
-    "logging:Logger": lambda owner: logging.getLogger(module_of(owner)),
-    "logging:RootLogger": lambda owner: logging.getLogger(),
-}
+_LARGEST_SPAN_OF_OBJECTS = 1 << 24
 
 
 class TreeLoader:
     """Carries out a plan. It is the `Loader` that adapters see."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, is_from_this_process: bool) -> None:
         self.known = plan.known
+        #: The tree was never in a file, so it can be trusted.
+        self.is_from_this_process = is_from_this_process
         self._plan, self._tree = plan, plan.tree
         self._arrays = ArrayLoader(plan, self._object)
         self._by_node = {id(saved.item): saved for saved in plan.tree.objects.values()}
+        self._stand_ins = StandIns(plan.live)
         self._objects: dict[Saved, Any] = {}
+        self._memory_of_objects: dict[str, np.ndarray] = {}
         self._making: set[Saved] = set()
         self._with_attributes: set[Saved] = set()
 
     def run(self) -> None:
         """Write the whole tree into the simulation."""
-        everything = list(self._tree.objects.values())
-        stages = (self._object, self._set_attributes, self._set_items, self._attach)
-        for stage in stages:
+        try:
+            self._run(list(self._tree.objects.values()))
+        finally:
+            # As a cycle, this would hold the simulation's objects until the collector ran.
+            del self._arrays
+
+    def _run(self, everything: list[Saved]) -> None:
+        for stage in (self._object, self._set_attributes, self._set_items, self._attach):
             for saved in everything:
                 with _at(saved):
                     stage(saved)
             self._check_root()
+            if stage == self._object:
+                with _at(self._tree.root):
+                    namespaces.share(self._plan, self._object)
         # Inner objects first, so that a hook finds its parts restored.
         for saved in reversed(everything):
             with _at(saved):
@@ -73,6 +80,37 @@ class TreeLoader:
 
     def objects(self) -> list[Any]:
         return [entry.obj for entry in self._plan.live.entries]
+
+    def fill_below(self, node: Node) -> None:
+        """Give the plain containers among a node's references their items, ahead of the others."""
+        pending = [self._by_node[id(node)]]
+        for saved in pending:
+            below = (self._tree.objects.get(each.path) for _, each in saved.group(saved.form))
+            pending += (each for each in below if each and self._plan.rule(each).adapter is None)
+        for saved in reversed(pending[1:]):
+            self._set_items(saved)
+
+    def memory_of_objects(self, owner: str, span: int) -> Any:
+        """The array that the views with this owner and span lie in."""
+        if not span:
+            return self._object(self._tree.linked(Link("base", members.OBJECT, owner)))
+        if not 0 < span <= _LARGEST_SPAN_OF_OBJECTS:
+            raise FormatError(f"an array of objects cannot span {span} elements")
+        if owner not in self._memory_of_objects:
+            self._memory_of_objects[owner] = np.empty(span, object)
+        return self._memory_of_objects[owner]
+
+    def is_view_of_objects(self, array: Any) -> bool:
+        """Whether a live array of objects shares its memory, which a restore then undoes."""
+        return self._plan.notes_sharing and id(array) in self._views_of_objects
+
+    @functools.cached_property
+    def _views_of_objects(self) -> dict[int, Any]:
+        return sharing.views_of_objects(self._plan.live)
+
+    def class_at(self, node: Node, name: str, live: Any) -> Any:
+        """The class that a node stands for."""
+        return self._plan.class_at(self._by_node[id(node)].path, name, live)
 
     def follow(self, link: Link) -> tuple[Any, int]:
         if link.type == members.BUFFER:
@@ -222,8 +260,9 @@ class TreeLoader:
             return value.value if type(value) is Excluded else value
         if item.type == EXCLUDED:
             return _ABSENT
-        stand_in = _STAND_INS.get(item.value)
-        return stand_in(self._plan.rule(saved).cls) if stand_in else None
+        is_new = partner is None and member.group == ATTRIBUTES
+        owner_class = self._plan.rule(saved).cls
+        return self._stand_ins.make(item.value, saved, owner_class, member.path if is_new else None)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from simsnap.capture.failure import located
-from simsnap.capture.outline import GROUPS, MAPPING, PAIRS, SEQUENCE
+from simsnap.capture.outline import ATTRIBUTES, GROUPS, MAPPING, PAIRS, SEQUENCE
 from simsnap.model import paths
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Component, Datum, Link, Node
@@ -25,6 +25,7 @@ OBJECT_DATA = ("list", "ndarray")
 DESTROYED = "destroyed handle"
 CLASS, KEYS, SET_LAYOUT = "python:class", "python:keys", "python:set layout"
 ARRAYS, HOMES = "python:arrays", "python:homes"
+NAMESPACES, CLASSES = "python:namespaces", "python:classes"
 
 Item = Datum | Link | Node
 _FIELDS = {"d": "data", "l": "links", "c": "components", "n": "children"}
@@ -114,6 +115,13 @@ class SavedTree:
         if isinstance(member.item, Link):
             return self.linked(member.item, member.path) if member.item.type == OBJECT else None
         return self.objects.get(member.path)
+
+    def attribute_holding(self, saved: Saved) -> tuple[Saved | None, str]:
+        """The object under which `saved` stands, and its name there if it is an attribute."""
+        above = saved.path.rpartition("/" if isinstance(saved.item, Node) else ".")[0]
+        holder = self.objects.get(above or "/")
+        found = holder.group(ATTRIBUTES) if holder else []
+        return holder, next((str(each.key) for _, each in found if each.path == saved.path), "")
 
     def linked(self, link: Link, at: str | None = None) -> Saved:
         """The object at the end of a link."""

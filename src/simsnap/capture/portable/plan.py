@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import sys
+import types
+from collections import Counter
 from typing import Any
 
+from simsnap.capture import constants
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Unlike
-from simsnap.capture.failure import located
-from simsnap.capture.naming import name_of, same_name
-from simsnap.capture.outline import ATTRIBUTES, HOOK, MAPPING, PAIRS, SEQUENCE, Entry, Outline
+from simsnap.capture.failure import located, warn_inexact
+from simsnap.capture.naming import is_standard_module, module_of, name_of, same_name
+from simsnap.capture.outline import (
+    ATTRIBUTES,
+    HOOK,
+    MAPPING,
+    PAIRS,
+    SEQUENCE,
+    Entry,
+    Member,
+    Outline,
+)
 from simsnap.capture.portable import members
-from simsnap.capture.portable.homes import LOOSE, Homes
+from simsnap.capture.portable.attribute_use import attribute_use
+from simsnap.capture.portable.changes import has_state
+from simsnap.capture.portable.homes import GLOBAL_GENERATOR, LOOSE, Homes
 from simsnap.capture.portable.known import KnownCode
 from simsnap.capture.portable.members import Saved, SavedTree
+from simsnap.capture.portable.outside_holders import find_outside_holders
 from simsnap.capture.portable.pairing import Pairing
 from simsnap.capture.rules import Rule, classify
+from simsnap.capture.standard.pickled import Pickled
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum
 
@@ -32,9 +48,14 @@ _FORMS = {
 class Plan:
     """For each object in a tree: its rule, and the live object to write into, if any."""
 
-    def __init__(self, tree: SavedTree, live: Outline) -> None:
+    def __init__(self, tree: SavedTree, live: Outline, python: str, outside: Counter[int]) -> None:
+        """`python` is the version that saved, and `outside` counts references from elsewhere."""
         self.tree, self.live = tree, live
-        self.known = KnownCode(live)
+        self.known = KnownCode(live, python)
+        #: The earliest files, which lack the version, say less about what is shared.
+        self.notes_sharing = bool(python)
+        self._class_digests = dict(members.note(tree.root.node, members.CLASSES, tuple, ()))
+        self._other_classes: dict[Saved, Rule] = {}
         self.homes = Homes(live)
         self.constants: dict[str, Any] = {}
         self._rules: dict[str, Rule] = {}
@@ -54,7 +75,14 @@ class Plan:
         self._spared: set[Saved] = set()
         #: What only `force` gets past.
         self.doubts: list[Unlike] = []
+        self._tell_classes_apart()
+        self._copied_from_tables: set[Saved] = set()
+        self._pointed_away: set[Entry] = set()
         self._respect_homes()
+        self._spare_native_parts()
+        holders = find_outside_holders(self, outside, self._pointed_away)
+        self._spared.update(s for s, entry in self.partners.items() if entry in holders.spared)
+        self.warnings += holders.warnings()
         for saved in tree.objects.values():
             try:
                 self._check(saved)
@@ -65,6 +93,8 @@ class Plan:
 
     def rule(self, saved: Saved) -> Rule:
         """How the object is treated."""
+        if saved in self._other_classes:
+            return self._other_classes[saved]
         if saved in self.partners:
             return self.partners[saved].rule
         name = saved.classname
@@ -92,22 +122,90 @@ class Plan:
             return not isinstance(saved.item, Datum) and saved.item.get("strings") is not None
         return rule.adapter is not None
 
+    def class_at(self, path: str, name: str, live: Any) -> Any:
+        """The class that the tree names at `path`, where the simulation has `live`."""
+        if path in self._class_digests:
+            return self.known.class_like(name, self._class_digests[path], live)
+        return self.known.named(name)
+
+    def _tell_classes_apart(self) -> None:
+        for path in self._class_digests.keys() & self.tree.objects.keys():
+            saved = self.tree.objects[path]
+            rule = self.rule(saved)
+            if not (issubclass(rule.cls, type) or rule.fixed or saved is self.tree.root):
+                try:
+                    cls = self.class_at(path, saved.classname, rule.cls)
+                except Exception as error:
+                    raise located(error, path, "checking")  # noqa: B904
+                if cls is not rule.cls:
+                    self._other_classes[saved] = classify(cls)
+                    self._spared.add(saved)
+
     def _respect_homes(self) -> None:
         named = dict(members.note(self.tree.root.node, members.HOMES, tuple, ()))
         for saved in self.tree.objects.values():
             home, partner = named.get(saved.path), self.partners.get(saved)
             if saved is self.tree.root or self.rule(saved).fixed:
                 continue
+            resident = self.homes.objects.get(home) if home and home[0] != LOOSE else None
             if partner is not None:
                 live_home = self.homes.of(partner.obj)
-                if live_home is not None and live_home == home:
+                if live_home is not None and (live_home == home or resident is partner.obj):
+                    continue
+                if live_home and live_home.startswith(GLOBAL_GENERATOR) and not self.notes_sharing:
                     continue
                 if live_home is not None or _is_frozen(partner.rule.cls):
                     self._spared.add(saved)
-            resident = self.homes.objects.get(home) if home and home[0] != LOOSE else None
-            if resident is not None and same_name(name_of(type(resident)), saved.classname):
-                self._spared.add(saved)
-                self.borrowed[saved] = resident
+                if live_home is not None:
+                    self._pointed_away.add(partner)
+            is_in_table = resident is not None and str(home).endswith("]")
+            if not is_in_table or self.may_write_constant(saved, resident):
+                self._borrow(saved, resident)
+
+    def may_write_constant(self, saved: Saved, constant: Any) -> bool:
+        """Whether a row of a module's table is the saved object, rather than another run's log."""
+        if has_state(self.tree, saved, constant):
+            return True
+        holder, name = self.tree.attribute_holding(saved)
+        use = attribute_use(self.rule(holder).cls if holder else object)
+        if name in use.written:
+            return True
+        self._copied_from_tables.add(saved)
+        if name not in use.replaced and holder not in self._copied_from_tables:
+            warn_inexact(
+                f"{saved.path}: this was part of a module's table at the save, and that part has "
+                "other contents now. The table stays as it is, and the simulation gets a copy"
+            )
+        return False
+
+    def _borrow(self, saved: Saved, resident: Any) -> None:
+        """Have a constant take the state, and its own attributes that of theirs."""
+        pending = [(saved, resident)]
+        for each, obj in pending:
+            is_alike = obj is not None and same_name(name_of(type(obj)), each.classname)
+            if not is_alike or each in self.borrowed or self.rule(each).fixed:
+                continue
+            self._spared.add(each)
+            self.borrowed[each] = obj
+            rule = self.rule(each)
+            is_function = rule.cls is types.FunctionType
+            parts: Any = vars(obj) if rule.has_dict else {}
+            parts = (rule.adapter.save(obj)[1] or {}) if rule.adapter and is_function else parts
+            pending += (
+                (self.tree.objects[member.path], parts.get(member.key))
+                for _, member in each.group(MAPPING if is_function else ATTRIBUTES)
+                if member.path in self.tree.objects
+            )
+
+    def _spare_native_parts(self) -> None:
+        """What a native object gave as its state may be its own memory, which it trusts."""
+        pending = [each for each in self.partners if isinstance(self.rule(each).adapter, Pickled)]
+        for saved in pending:
+            for member in saved.members.values():
+                part = self.tree.objects.get(member.path)
+                if part and member.group != ATTRIBUTES and not self.rule(part).fixed:
+                    self._spared.add(part)
+                    pending.append(part)
 
     def _check(self, saved: Saved) -> None:
         rule, destination = self.rule(saved), self.destination(saved)
@@ -133,7 +231,8 @@ class Plan:
     def _check_members(self, saved: Saved, rule: Rule) -> None:
         if len(saved.group(HOOK)) != (rule.load_hook is not None):
             raise MismatchError("only one of the snapshot and the class has internal state")
-        for member in saved.members.values():
+        partner = self.partners.get(saved)
+        for segment, member in saved.members.items():
             item = member.item
             has_place = member.key in rule.slots or (
                 rule.has_dict and member.key not in rule.hidden
@@ -141,18 +240,32 @@ class Plan:
             if member.group == ATTRIBUTES and not has_place:
                 raise MismatchError(f"a {saved.classname} has no attribute {member.key!r}")
             if isinstance(item, Datum) and item.type not in _NOT_CONSTANTS:
-                # NumPy 1 and 2 have different names for some classes of scalar.
-                is_plain = item.type == type(item.value).__name__ or isinstance(
-                    item.value, np.generic
-                )
+                live = partner.members.get(segment) if partner else None
                 try:
-                    self.constants[member.path] = (
-                        item.value if is_plain else self.known.constant(item)
-                    )
+                    self.constants[member.path] = self._constant(item, member.path, live, rule.cls)
                 except Exception as error:
                     raise located(error, member.path, "checking")  # noqa: B904
+
+    def _constant(self, datum: Datum, path: str, live: Member | None, owner: type) -> Any:
+        # NumPy 1 and 2 have different names for some classes of scalar.
+        if datum.type == type(datum.value).__name__ or isinstance(datum.value, np.generic):
+            # Early files have rows of structured arrays as values, which users write to.
+            return datum.value.copy() if isinstance(datum.value, np.void) else datum.value
+        if datum.type == constants.NAMED and _is_module_of_package(datum.value, owner):
+            return sys.modules[datum.value[:-1]]
+        now = None if live is None else live.value
+        if path in self._class_digests:
+            return self.class_at(path, datum.value, now)
+        return self.known.constant(datum, now)
 
 
 def _is_frozen(cls: type) -> bool:
     """A frozen dataclass is a value: others may hold the same one and count on it."""
     return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
+
+
+def _is_module_of_package(name: str, owner: type) -> bool:
+    """Whether it names a loaded module of the library that the object holding it is from."""
+    package, module = module_of(owner).partition(".")[0], name.removesuffix(":")
+    is_inside = module.startswith(f"{package}.") and not is_standard_module(package)
+    return name.endswith(":") and is_inside and module in sys.modules

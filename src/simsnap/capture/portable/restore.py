@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 from simsnap.capture import exclusion, unknown
@@ -12,7 +13,7 @@ from simsnap.capture.portable.members import SavedTree
 from simsnap.capture.portable.plan import Plan
 from simsnap.capture.portable.writer import origin_of
 from simsnap.capture.restore import check_float_mode, refuse_unless, roll_back
-from simsnap.capture.save import take
+from simsnap.capture.save import CapturedSnapshot, take
 from simsnap.model.collector import collection_paused
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Origin, Snapshot
@@ -34,6 +35,9 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
     backup = take(sim, places)
     if backup.doubtful and unknown.adopted(Outline(backup)):
         backup = take(sim, places)
+    # Counted now, before simsnap's own description of the simulation refers to everything in it.
+    outside = Counter(backup.outside_references())
+    outside -= Counter(id(place.parent) for place in places.places)
     try:
         live = Outline(backup)
         if snap.origin.platform:
@@ -42,10 +46,10 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
             _warn_of_environment(snap.origin, now)
         else:
             tree = _foreign(snap.root, live)
-        plan = Plan(tree, live)
+        plan = Plan(tree, live, snap.origin.python, outside)
         for doubt in plan.doubts:
             refuse_unless(force, doubt.cause, doubt.path or "/")
-        loader = TreeLoader(plan)
+        loader = TreeLoader(plan, isinstance(snap, CapturedSnapshot))
         borrowed = take(list(plan.borrowed.values()), ())
     except Exception as error:
         raise located(error, "/", "checking")  # noqa: B904

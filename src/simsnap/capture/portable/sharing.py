@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from simsnap.capture._native import Kind
 from simsnap.capture.buffers import address_of
 from simsnap.capture.outline import Entry, Outline
 from simsnap.capture.portable.homes import Homes
@@ -69,7 +70,8 @@ def _is_foreign(array: object) -> bool:
 
 def _outside(outline: Outline, homes: Homes, ask_engines: bool) -> Iterator[_Extent]:
     for entry in outline.placed() if ask_engines else ():
-        if entry.adapted and entry.rule.adapter and entry.rule.overridden("arrays"):
+        has_state = entry.adapted or entry.rule.kind == Kind.BUFFER
+        if has_state and entry.rule.adapter and entry.rule.overridden("arrays"):
             for name, array in entry.rule.adapter.saved_arrays(entry.obj, entry.state).items():
                 yield _extent(array, address_of(array), array.strides, ENGINE, entry.path, name)
     for home, array in homes.objects.items():
@@ -151,3 +153,34 @@ def _placement(of: _Extent, within: str, owner: str, name: str, start: int, span
     assert of.entry is not None
     _, address, strides, writeable = of.entry.state
     return Placement(of.entry.path, within, owner, name, address - start, strides, span, writeable)
+
+
+class ObjectView(NamedTuple):
+    """Where an array of objects lies in memory that it shares. All numbers count elements."""
+
+    #: The path of the array that has all the memory, or else of the first that has some.
+    owner: str
+    start: int
+    steps: tuple[int, ...]
+    #: The size of the memory if no array has all of it; else 0.
+    span: int
+
+
+def views_of_objects(outline: Outline) -> dict[int, ObjectView]:
+    """By id, each array of objects that overlaps another of the capture's."""
+    extents = [
+        _extent(e.obj, address_of(e.obj), e.obj.strides, VIEW, e.path)._replace(entry=e)
+        for e in outline.placed()
+        if e.rule.kind == Kind.ARRAY and e.adapted and e.obj.dtype == object and e.obj.size
+    ]
+    views = {}
+    for cluster in (each for each in _clusters(extents) if len(each) > 1):
+        entries: list[Any] = [each.entry for each in sorted(cluster, key=_rank)]
+        first, low = entries[0].obj, cluster[0].low
+        span = (max(each.high for each in cluster) - low) // first.itemsize
+        has_all = first.flags.c_contiguous and first.size == span
+        for view in (entry.obj for entry in entries[has_all:]):
+            start = (address_of(view) - low) // view.itemsize
+            steps = tuple(stride // view.itemsize for stride in view.strides)
+            views[id(view)] = ObjectView(entries[0].path, start, steps, 0 if has_all else span)
+    return views

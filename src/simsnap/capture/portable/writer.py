@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from simsnap.capture import _native, constants
+from simsnap.capture import _native, constants, layout
 from simsnap.capture._native import Capture, Kind
 from simsnap.capture.buffers import Buffers
 from simsnap.capture.failure import located
-from simsnap.capture.naming import name_of
+from simsnap.capture.naming import name_of, resolve
 from simsnap.capture.outline import DEEP, MAPPING, Entry, Excluded, Member, Outline
-from simsnap.capture.portable import members, sharing
+from simsnap.capture.portable import members, namespaces, sharing
+from simsnap.capture.portable.code_identity import class_digest
 from simsnap.capture.portable.homes import Homes
 from simsnap.capture.portable.members import Item
 from simsnap.model import paths
@@ -26,6 +28,8 @@ import numpy as np
 
 # Copying a smaller array costs little beside the rest of a tree.
 _LEFT_UNREAD_FROM = 1 << 22
+_HEAP_TYPE = 1 << 9
+_PLAIN_BASES = (object, tuple, list, dict)
 
 
 @collection_paused()
@@ -66,6 +70,24 @@ def _refuse_arrays_of_handles(outline: Outline) -> None:
             )
 
 
+def _namesake_classes(outline: Outline) -> Iterator[tuple[str, str]]:
+    """The path and digest of each class, or instance of one, that its name does not identify."""
+
+    @functools.cache
+    def digest(cls: type) -> str | None:
+        is_made_in_python = cls.__flags__ & _HEAP_TYPE and layout.native_base(cls) in _PLAIN_BASES
+        return class_digest(cls) if is_made_in_python and resolve(name_of(cls)) is not cls else None
+
+    for entry in outline.placed():
+        cls = entry.obj if issubclass(entry.rule.cls, type) else entry.rule.cls
+        if type(cls).__hash__ is not None and (found := digest(cls)):
+            yield entry.path, found
+        for segment, member in entry.members.items():
+            is_class = type(member.value) is type and id(member.value) not in outline.by_id
+            if is_class and (found := digest(member.value)):
+                yield f"{entry.path}.{segment}", found
+
+
 class _TreeWriter:
     def __init__(self, outline: Outline, for_file: bool) -> None:
         self._outline = outline
@@ -78,6 +100,8 @@ class _TreeWriter:
         homes = Homes(outline)
         notes = {
             members.ARRAYS: tuple(map(tuple, sharing.placements(outline, homes).values())),
+            members.NAMESPACES: namespaces.describe(outline, homes),
+            members.CLASSES: tuple(_namesake_classes(outline)),
             members.HOMES: tuple(
                 (entry.path, home) for entry in outline.placed() if (home := homes.of(entry.obj))
             ),
@@ -109,6 +133,14 @@ class _TreeWriter:
 
     def is_destroyed(self, address: int) -> bool:
         return address in self._outline.parts and self._outline.parts[address][1] is None
+
+    def view_of_objects(self, array: np.ndarray) -> tuple[Any, ...]:
+        """Where an array of objects lies in memory that it shares; empty if it shares none."""
+        return tuple(self._views_of_objects.get(id(array), ()))
+
+    @functools.cached_property
+    def _views_of_objects(self) -> dict[int, Any]:
+        return sharing.views_of_objects(self._outline)
 
     @functools.cached_property
     def _buffers(self) -> Buffers:

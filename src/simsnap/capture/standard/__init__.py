@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
+import io
+import threading
 from types import ModuleType
 
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter
 from simsnap.capture.naming import is_library_module, module_of, name_of
 from simsnap.capture.standard import (
+    caches,
     callables,
     containers,
+    exceptions,
     generators,
     iterator_tools,
     iterators,
+    kd_tree,
+    open_files,
+    pickled,
+    surfaces,
+    threads,
+    views,
     weak,
+    xml_trees,
 )
-from simsnap.capture.standard.modules import UserModule
+from simsnap.capture.standard.modules import UserClass, UserModule
 
-_BY_NATIVE_BASE = (
-    callables.ADAPTERS
-    | containers.ADAPTERS
-    | generators.ADAPTERS
-    | iterators.ADAPTERS
-    | iterator_tools.ADAPTERS
-    | weak.ADAPTERS
-)
+HELD_CLASS = UserClass()
+_BY_NATIVE_BASE = {
+    name: adapter
+    for module in (
+        *(caches, callables, containers, generators, iterator_tools, iterators, kd_tree),
+        *(open_files, surfaces, views, weak, xml_trees),
+    )
+    for name, adapter in module.ADAPTERS.items()
+}
+_BY_ANY_BASE: dict[type, Adapter] = {
+    BaseException: exceptions.Error(),
+    threading.Event: threads.Event(),
+    threading.local: threads.Local(),
+    io.IOBase: open_files.READER,
+}
+_PICKLED = pickled.Pickled()
 
 
 def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
@@ -40,8 +59,18 @@ def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
         return foreign.treatment(cls)
     if any(name_of(each) == generators.BIT_GENERATOR for each in cls.__mro__):
         return Kind.ADAPTED, generators.bits_adapter(cls)
-    adapter = _BY_NATIVE_BASE.get(name)
+    inherited = (each for known, each in _BY_ANY_BASE.items() if issubclass(cls, known))
+    adapter = _BY_NATIVE_BASE.get(name) or next(inherited, None)
     return None if adapter is None else (Kind.ADAPTED, adapter)
+
+
+def last_resort(base: type) -> tuple[Kind, Adapter | None]:
+    """For a native class that nobody else answers for."""
+    # An iterator's pickle is what remains of it, which its own class cannot take back.
+    is_iterator = hasattr(base, "__next__")
+    if pickled.has_own_pickling(base) and not is_iterator:
+        return Kind.ADAPTED, _PICKLED
+    return Kind.UNKNOWN, None
 
 
 def module_adapter(module: ModuleType) -> Adapter | None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from simsnap.capture._native import Kind
-from simsnap.capture.adapter import Adapter, Writer
+from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.model.tree import Datum, Node
+
+if TYPE_CHECKING:
+    from simsnap.capture.portable.loader import TreeLoader
 
 
 class Standard(Adapter):
@@ -15,6 +18,8 @@ class Standard(Adapter):
     fixed = False
     #: As with a lock, other threads count on it: a restore never takes one out of its place.
     stays = False
+    #: Its references are values that come and go, so a restore may replace rather than fill them.
+    holds_values = False
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         """The data of its node."""
@@ -27,9 +32,15 @@ class Standard(Adapter):
 class Selective(Standard):
     """For a class of which only some instances are state that simsnap captures."""
 
-    #: What the other instances are.
+    #: What the other instances are, unless they have an adapter of their own.
     exempt_kind = Kind.ALONE
+    exempt_adapter: Adapter | None = None
 
     def is_exempt(self, obj: Any) -> bool:
         """Whether `obj` is one of the others. Asked wherever the walk meets it."""
         raise NotImplementedError
+
+
+def restoring(loader: Loader) -> TreeLoader:
+    """The whole loader, of which engines see only a part."""
+    return cast("TreeLoader", loader)

@@ -4,30 +4,25 @@ from __future__ import annotations
 
 import functools
 import types
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from simsnap.capture import _native
-from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.capture.global_use import uses_of_function
-from simsnap.capture.naming import is_library_module, module_of, name_of
-from simsnap.capture.standard.base import Standard
+from simsnap.capture.naming import is_library_definition, name_of, resolve, same_name, split
+from simsnap.capture.standard.base import Standard, restoring
 from simsnap.model.errors import FormatError
-from simsnap.model.tree import Node
+from simsnap.model.tree import Datum, Node
 
 if TYPE_CHECKING:
     from simsnap.capture.portable.known import KnownCode
 
 _EXTRAS = ("__defaults__", "__kwdefaults__", "__dict__")
+_MARKS, _BY_NAME = "marks", "is defined under its name"
 
 
 def _known(loader: Loader) -> KnownCode:
-    return cast("KnownCode", cast(Any, loader).known)
-
-
-@functools.lru_cache(maxsize=4096)
-def _is_library_function(module: str, qualified_name: str) -> bool:
-    """A library's own top-level function closes over the library's state, not a simulation's."""
-    return "<locals>" not in qualified_name and is_library_module(module)
+    return restoring(loader).known
 
 
 def _same(first: tuple[Any, ...] | None, second: tuple[Any, ...]) -> bool:
@@ -38,7 +33,7 @@ class Function(Standard):
     hidden = None
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        if _is_library_function(module_of(obj), obj.__qualname__):
+        if is_library_definition(obj):
             return None, None
         if uses_of_function(obj):
             _native.note_user(obj)
@@ -51,25 +46,37 @@ class Function(Standard):
         if state is not None:
             obj.__defaults__, obj.__kwdefaults__, obj.__dict__ = state
 
-    def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        from simsnap.capture.portable.known import code_digest
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        from simsnap.capture.portable.code_identity import marks_of, short_digest
 
-        digest = None if state is None else code_digest(obj.__code__)
-        return {"function": name_of(obj), "code": digest}
+        digest = None if state is None else short_digest(obj.__code__)
+        marks = Datum.of(_MARKS, tuple(marks_of(obj.__code__, obj))) if state else None
+        data = (Datum.of("function", name_of(obj)), Datum.of("code", digest))
+        return Node("", "", data, internal=(marks or Datum.of(_BY_NAME, True),))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        from simsnap.capture.portable.code_identity import Marks
+
         name, digest = node.value("function", str), node.value("code", (str, type(None)))
+        known = _known(loader)
         if digest is None:
-            return _known(loader).named(name)
-        code, example = _known(loader).code(name, digest, obj)
+            return known.named(name) if node.get(_BY_NAME) else known.namesake(name, obj)
+        marks = Marks(*node.get(_MARKS)) if node.get(_MARKS) else None
+        code, example = known.functions.find(name, digest, marks, obj)
         cells = tuple(loader.reference(node, variable) for variable in code.co_freevars)
         # A top-level function exists once, so the one that is there is the one meant.
-        for candidate in (obj, None if "<locals>" in name else example):
+        is_single = "<locals>" not in name and example is not obj
+        is_single = is_single and (
+            resolve(name) is example or known.functions.is_only_one_with_its_code(example)
+        )
+        for candidate in (obj, example if is_single else None):
             if candidate and candidate.__code__ is code and _same(candidate.__closure__, cells):
                 return candidate
         function = types.FunctionType(code, example.__globals__, closure=cells)
-        if example.__code__ is code:
-            function.__qualname__, function.__module__ = example.__qualname__, example.__module__
+        module, function.__qualname__ = split(name)
+        function.__name__ = function.__qualname__.rpartition(".")[2]
+        if not same_name(name_of(function), name):
+            function.__module__ = module
         return function
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:

@@ -7,18 +7,23 @@ import io
 import math
 import types
 from collections import OrderedDict, deque
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 from simsnap.capture import layout
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.capture.standard.base import Standard
+from simsnap.capture.standard.base import Standard, restoring
 from simsnap.model.errors import FormatError, MismatchError, UnsupportedError
 from simsnap.model.tree import Datum, Node
 
 import numpy as np
 
+_VIEW = "view of"
+
 
 class Deque(Standard):
+    holds_values = True
+
     def save(self, obj: Any) -> tuple[Any, References]:
         items = tuple(deque.__iter__(obj))
         return (items, obj.maxlen), items
@@ -91,6 +96,9 @@ class Bytes(Standard):
         self.restore(obj, node.value("bytes", bytes))
         return obj
 
+    def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
+        return {"bytes": np.frombuffer(obj, np.uint8)} if len(obj) else {}
+
 
 class Stream(Standard):
     """A file in memory. Unlike an open file, it can be rewound whole."""
@@ -138,8 +146,11 @@ class ObjectArray(Standard):
         if obj.flags.writeable:
             np.copyto(np.ndarray.view(obj, np.ndarray), state)
 
-    def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        return {"shape": state.shape, "strings": state.dtype.kind == "T"}
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        values = {"shape": state.shape, "strings": state.dtype.kind == "T"}
+        data = tuple(Datum.of(*item) for item in values.items())
+        view = cast(Any, writer).view_of_objects(obj)
+        return Node("", "", data, internal=(Datum.of(_VIEW, view),) if view else ())
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         shape = node.value("shape", tuple)
@@ -148,7 +159,14 @@ class ObjectArray(Standard):
         dtype = np.dtype("T" if strings else object)
         if math.prod(shape) > len(node.data + node.links + node.components + node.children):
             raise FormatError(f"too few elements for the shape {shape}")
-        if obj is not None and (obj.shape, obj.dtype, obj.flags.writeable) == (shape, dtype, True):
+        if view := node.get(_VIEW):
+            owner, start, steps, span = view
+            base = restoring(loader).memory_of_objects(owner, span)
+            made = _view_of_objects(base, shape, start, steps)
+            is_same = obj is not None and obj.__array_interface__ == made.__array_interface__
+            return obj if is_same else made.view(cls)
+        fits = obj is not None and (obj.shape, obj.dtype) == (shape, dtype)
+        if fits and obj.flags.writeable and not restoring(loader).is_view_of_objects(obj):
             return obj
         return np.empty(shape, dtype).view(cls)
 
@@ -156,6 +174,18 @@ class ObjectArray(Standard):
         plain = np.ndarray.view(obj, np.ndarray)
         for index, item in zip(np.ndindex(plain.shape), references, strict=True):
             plain[index] = item
+
+
+def _view_of_objects(base: Any, shape: Any, start: int, steps: tuple[int, ...]) -> np.ndarray:
+    """`start` and `steps` count elements. They are untrusted, and each element is a pointer."""
+    reach = [(length - 1) * step for length, step in zip(shape, steps, strict=True)]
+    low, high = (start + sum(each for each in reach if each * sign > 0) for sign in (-1, 1))
+    is_base = isinstance(base, np.ndarray) and base.dtype == object and base.flags.c_contiguous
+    is_whole = all(type(each) is int for each in (start, *shape, *steps))
+    if not (is_base and is_whole and min(shape, default=1) > 0 and 0 <= low <= high < base.size):
+        raise FormatError("a view does not lie within its array")
+    strides = [step * base.itemsize for step in steps]
+    return np.lib.stride_tricks.as_strided(np.asarray(base).reshape(-1)[start:], shape, strides)
 
 
 class Boxed(Standard):

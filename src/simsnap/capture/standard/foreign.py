@@ -6,6 +6,7 @@ import ctypes
 import functools
 import gc
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture._native import Kind
@@ -13,6 +14,8 @@ from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.capture.standard.base import Standard
 from simsnap.model.errors import FormatError, MismatchError, UnsupportedError
 from simsnap.model.tree import Datum, Node
+
+import numpy as np
 
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 _STRINGS = (ctypes.c_char_p, ctypes.c_wchar_p)
@@ -83,6 +86,11 @@ class Memory(Standard):
             return cls.from_buffer_copy(raw)  # type: ignore[attr-defined]
         ctypes.memmove(ctypes.addressof(obj), bytes(raw), len(raw))
         return obj
+
+    def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
+        # An array over a pointer would let a file say where it points.
+        is_plain = ctypes.sizeof(obj) and not _pointer_offsets(type(obj))  # type: ignore[arg-type]
+        return {"bytes": np.frombuffer(obj, np.uint8)} if is_plain else {}
 
 
 class String(Standard):

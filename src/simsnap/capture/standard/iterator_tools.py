@@ -12,8 +12,8 @@ from typing import Any
 from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.standard.base import Standard
-from simsnap.capture.standard.iterator_fields import INT, LONG, OBJECT, SIZE, advanced, layout
 from simsnap.capture.standard.iterators import LARGEST_POSITION
+from simsnap.capture.standard.native_fields import INT, LONG, OBJECT, SIZE, advanced, layout
 from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.tree import Node
 

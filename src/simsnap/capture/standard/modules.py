@@ -1,29 +1,36 @@
-"""A module of the user's own that the simulation holds: its globals are state."""
+"""A module or class of the user's own that the simulation holds: its variables are state."""
 
 from __future__ import annotations
 
+import enum
+import functools
 import types
 from typing import Any
 
-from simsnap.capture import _native
+from simsnap.capture import _native, layout
 from simsnap.capture._native import Kind
-from simsnap.capture.adapter import References
-from simsnap.capture.naming import module_of
-from simsnap.capture.standard.base import Standard
+from simsnap.capture.adapter import Loader, References
+from simsnap.capture.naming import is_library_module, module_of, name_of
+from simsnap.capture.standard.base import Selective, Standard, restoring
+from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 
 _DEFINITIONS = (types.ModuleType, type, types.FunctionType, types.BuiltinFunctionType)
 
 
-def variables(namespace: dict[str, Any]) -> dict[str, Any]:
-    """The globals of a module, less its imports, classes and functions."""
+def variables(namespace: dict[str, Any], *, functions: bool = False) -> dict[str, Any]:
+    """The globals of a module, less its imports, its classes and, unless asked, its functions."""
     return {
         name: value
         for name, value in list(namespace.items())
         if not name.startswith("__")
-        and not issubclass(type(value), _DEFINITIONS)
+        and ((functions and type(value) is types.FunctionType) or not _is_definition(value))
         and module_of(type(value)) != "__future__"
     }
+
+
+def _is_definition(value: Any) -> bool:
+    return issubclass(type(value), _DEFINITIONS)
 
 
 class UserModule(Standard):
@@ -45,3 +52,52 @@ class UserModule(Standard):
 def _state(module: types.ModuleType) -> dict[str, Any]:
     found = variables(vars(module)).items()
     return {name: value for name, value in found if _native.rule_for(value).kind != Kind.ALONE}
+
+
+def class_variables(cls: type) -> dict[str, Any]:
+    """What a class itself defines, less its methods and what Python's own machinery puts there."""
+    return {
+        name: value
+        for name, value in variables(dict(vars(cls))).items()
+        if not name.startswith(("_abc_", "_is_")) and not hasattr(type(value), "__get__")
+    }
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_user_s(module: str) -> bool:
+    return not is_library_module(module)
+
+
+class UserClass(Selective):
+    hidden = None
+    exempt_kind = Kind.ATOM
+
+    def is_exempt(self, obj: Any) -> bool:
+        if not _is_user_s(module_of(obj)) or issubclass(obj, enum.Enum | tuple):
+            return True
+        return layout.native_base(obj) is not object or not class_variables(obj)
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        state = class_variables(obj)
+        return state, state
+
+    def restore(self, obj: Any, state: Any) -> None:
+        now = class_variables(obj)
+        for name in now.keys() - state.keys():
+            if not _native.rule_for(now[name]).stays:
+                delattr(obj, name)
+        for name, value in state.items():
+            if name not in now or not (now[name] is value or _native.rule_for(now[name]).stays):
+                setattr(obj, name, value)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"class": name_of(obj)}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        found = restoring(loader).class_at(node, node.value("class", str), obj)
+        if not _is_user_s(module_of(found)):
+            raise MismatchError(f"a file may not set the variables of {name_of(found)}")
+        return found
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        self.restore(obj, variables(references))

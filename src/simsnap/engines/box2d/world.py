@@ -28,6 +28,7 @@ _checked: weakref.WeakKeyDictionary[Any, tuple[Node, Contents]] = weakref.WeakKe
 class WorldAdapter(HandleAdapter):
     """The state is the native one with the references, or None for a handle like `body.world`."""
 
+    is_world = True
     hidden = frozenset({"this", "_b2World__data"})
 
     save = staticmethod(_native.save_world)

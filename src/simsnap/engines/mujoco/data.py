@@ -34,6 +34,7 @@ class DataAdapter(OwnerAdapter):
     """One that the simulation lacks, such as a planner's scratch copy, is made from its model."""
 
     fixed = False
+    is_world = True
 
     def __init__(self) -> None:
         # Asking the bindings for the model and the address would cost a tenth of a small save.

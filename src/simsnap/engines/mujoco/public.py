@@ -76,6 +76,7 @@ class DataAdapter(OwnerAdapter):
     """Each snapshot holds an MjData of its own."""
 
     fixed = False
+    is_world = True
     last = not ownership.KNOWS_ITS_MODEL
 
     def save(self, obj: Any, objects: Sequence[Any] = ()) -> tuple[Any, References]:

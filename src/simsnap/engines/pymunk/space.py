@@ -40,6 +40,7 @@ class SpaceAdapter(Adapter):
         }
     )
     fixed = False
+    is_world = True
 
     def save(self, obj: Any) -> tuple[SpaceState, References]:
         _native.require_idle(obj)

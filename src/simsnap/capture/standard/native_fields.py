@@ -1,4 +1,4 @@
-"""Reads and writes the C fields of CPython's iterators.
+"""Reads and writes the C fields of CPython's iterators and caches.
 
 Python offers no way to rewind an iterator that has run out, and from 3.14 on no way to read one
 of itertools'. Each layout is confirmed on an example before its first use.
@@ -28,7 +28,7 @@ class Layout:
 
     #: By name, each field's word and kind.
     fields: Mapping[str, tuple[int, Any]]
-    #: Makes an iterator, and says what some of its fields must then be.
+    #: Makes an instance, and says what some of its fields must then be.
     example: Callable[[], tuple[Any, dict[str, Any]]]
 
     def read(self, obj: Any) -> dict[str, Any]:
@@ -68,7 +68,7 @@ class Layout:
                 raise UnsupportedError(
                     f"a {type(obj).__name__} cannot be captured on Python "
                     f"{sys.version.split()[0]}, which lays it out in a way that simsnap does not "
-                    "know; keep a position of your own instead"
+                    "know; keep its state in objects of your own instead"
                 )
             offsets[name] = offset, kind
         return offsets

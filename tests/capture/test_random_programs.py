@@ -1,0 +1,47 @@
+"""Every way of restoring agrees with a replay, and changes nothing outside the simulation."""
+
+import os
+import warnings
+
+import simsnap
+
+import pytest
+
+from tests.capture.random_programs import CONSTANTS, Program, describe
+
+SAVE_AT, FURTHER = 120, 60
+SEEDS = int(os.environ.get("SIMSNAP_SEEDS", "25"))
+
+
+def run(program, count):
+    return [program.step() for _ in range(count)]
+
+
+def after(seed, count):
+    run(program := Program(seed), count)
+    return program
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("way", ["memory", "run.simsnap", "run.json"])
+def test_a_restore_equals_a_replay(seed, way, tmp_path):
+    at_the_save, later = describe(after(seed, SAVE_AT)), describe(after(seed, SAVE_AT + FURTHER))
+    constants = describe(tuple(CONSTANTS))
+    program = after(seed, SAVE_AT)
+    snap, targets = simsnap.save(program), [program]
+    run(program, 30)
+    if way != "memory":
+        snap.write(tmp_path / way)
+        snap = simsnap.read(tmp_path / way)
+        targets += [Program(seed), after(seed + 1000, SAVE_AT)]
+    for target in targets:
+        log = run(target, 3)
+        logged = describe(tuple(log))
+        assert describe(target) != at_the_save
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", simsnap.InexactWarning)
+            simsnap.restore(target, snap)
+        assert describe(target) == at_the_save
+        run(target, FURTHER)
+        assert describe(target) == later
+        assert describe(tuple(log)) == logged and describe(tuple(CONSTANTS)) == constants
