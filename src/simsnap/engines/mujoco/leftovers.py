@@ -26,8 +26,9 @@ def unused(sizes: Mapping[str, int], *, is_dense: bool) -> tuple[str, ...]:
     """The arrays that hold nothing but leftovers."""
     if not is_dense:
         return SCRATCH
-    transposed = ("iefc_JT",) if sizes.get("nisland") else ("efc_JT", "iefc_JT")
-    return (*SCRATCH, *_SPARSE_ONLY, *transposed)
+    # Only the islands of MuJoCo 3.0 to 3.3.2, which have no `nidof`, read a dense transpose.
+    is_read = sizes.get("nisland") and "nidof" not in sizes
+    return (*SCRATCH, *_SPARSE_ONLY, "iefc_JT", *(() if is_read else ("efc_JT",)))
 
 
 def clear(header: np.void, arrays: Arrays, sizes: Mapping[str, int]) -> tuple[str, ...]:

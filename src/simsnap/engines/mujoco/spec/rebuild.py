@@ -44,8 +44,10 @@ def build(saved: Description) -> tuple[Any, Reading]:
     rows = _add_rows(spec, saved)
     _relate(saved, rows)
     _write(spec, saved, rows, compiled=False)
+    for table in saved.tables.values():
+        for plugin in filter(None, {*table.get("plugin_name", ()), *table.get("plugin_plugin_name", ())}):
+            spec.activate_plugin(plugin)
     for handle, config in zip(spec.plugins, saved.configs, strict=True):
-        spec.activate_plugin(handle.plugin_name)
         if config:
             handle.config = dict(config)
     if saved.flag("is_compiled"):
