@@ -64,7 +64,7 @@ _counted: dict[weakref.ref[Any], object] = {}
 def is_covered(geom: object, capture: object) -> bool:
     """Whether a world in the snapshot that is being taken has this space or loose geom."""
     return any(
-        _handle(geom) in saved.roots
+        _handle(geom) in saved.roots or _native.space_of(geom) in saved.roots
         for saved in _latest.saved.values()
         if saved.capture is None or saved.capture() is capture
     )
@@ -80,14 +80,15 @@ def load_of(world: object) -> Load:
 def _apart(objects: list[Any]) -> list[Any]:
     """Spaces and groups come first, so that their places are the same in another process."""
     geoms = [each for each in objects if isinstance(each, pyode.GeomObject)]
+    spaces = {_handle(each): each for each in geoms if isinstance(each, pyode.SpaceBase)}
     others = (pyode.JointGroup, pyode.HeightfieldData, pyode.TriMeshData)
     return [
-        *(each for each in geoms if isinstance(each, pyode.SpaceBase)),
+        *spaces.values(),
         *(each for each in objects if isinstance(each, others)),
         *(
             each
-            for each in geoms
-            if _native.is_loose(each) and not isinstance(each, pyode.SpaceBase)
+            for each in filter(_native.is_loose, geoms)
+            if _handle(each) not in spaces and _native.space_of(each) not in spaces
         ),
     ]
 
@@ -153,7 +154,7 @@ class WorldAdapter(Adapter):
             joints = fields_of(group)["joints"]
             fields += [(joint, fields_of(joint)) for joint in joints]
             groups.append((group, [(j, _handle(j), wrappers.feedback_of(j)) for j in joints]))
-        roots, kinds_used = set(state.roots), _native.kinds_used(obj)
+        roots, kinds_used = set(filter(None, state.roots)), _native.kinds_used(obj)
         saved = Saved(scene, state, objects, apart, fields, groups, roots, kinds_used)
         _latest.saved[_handle(obj)] = saved
         return saved, None

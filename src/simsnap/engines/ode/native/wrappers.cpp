@@ -26,6 +26,9 @@ void bind_wrappers(nb::module_& module) {
     const bool names_its_space = named && named != Py_None && handle_of(named) == geom->space;
     return !geom->body && !names_its_space;
   });
+  module.def("space_of", [](nb::handle wrapper) {
+    return uintptr_t(static_cast<Geom*>(handle_of(wrapper.ptr()))->space);
+  });
   module.def("read_fields", [](nb::handle wrapper, nb::dict offsets) {
     nb::dict values;
     for (auto [name, offset] : offsets) {
