@@ -38,7 +38,7 @@ def test_little_is_reserved():
     scene = load("fem")
     # Strict overcommit counts the private writable memory, and `ulimit -v` all of it.
     assert megabytes(scene, "VmData") < 128
-    assert megabytes(scene, "VmPeak") < 640
+    assert megabytes(scene, "VmPeak") < 320
 
 
 def test_exact_under_a_tight_limit():

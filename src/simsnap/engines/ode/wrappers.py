@@ -105,9 +105,10 @@ def owns_object(wrapper: object) -> bool:
 def kind_of(wrapper: object) -> str:
     """Of a geom, a joint group or mesh data."""
     if isinstance(wrapper, pyode.GeomObject):
-        return GEOMS[library().call("dGeomGetClass", _native.handle_of(wrapper)) & 0xFF]
-    kinds = ("group", "trimesh_data", "heightfield_data")
-    return next(each for each in kinds if isinstance(wrapper, getattr(pyode, _CLASS_BY_KIND[each])))
+        return GEOMS[_native.class_of_geom(wrapper)]
+    if isinstance(wrapper, pyode.JointGroup):
+        return "group"
+    return "trimesh_data" if isinstance(wrapper, pyode.TriMeshData) else "heightfield_data"
 
 
 def is_grouped(wrapper: object) -> bool:

@@ -26,6 +26,9 @@ void bind_wrappers(nb::module_& module) {
     const bool names_its_space = named && named != Py_None && handle_of(named) == geom->space;
     return !geom->body && !names_its_space;
   });
+  module.def("class_of_geom", [](nb::handle wrapper) {
+    return static_cast<Geom*>(handle_of(wrapper.ptr()))->type;
+  });
   module.def("space_of", [](nb::handle wrapper) {
     return uintptr_t(static_cast<Geom*>(handle_of(wrapper.ptr()))->space);
   });
