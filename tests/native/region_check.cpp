@@ -59,6 +59,7 @@ struct Trial {
   void run(int rounds) {
     while (rounds--) {
       Region& region = saved.empty() || random() % 5 ? first : second;
+      if (random() % 50 == 0) region.resize(size);  // It must not trust what it watched before.
       for (int edits = random() % 3; edits--;) edit();
       saved.empty() || random() % 2 ? save(region) : restore(region);
     }

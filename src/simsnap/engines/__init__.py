@@ -5,7 +5,7 @@ from one of the engine's top-level modules, and about those modules themselves, 
 `Adapter`, or None to leave the class to the general walk.
 """
 
-from simsnap.capture.registry import add_engine
+from simsnap.capture.registry import add_engine, implied_engines
 from simsnap.engines.availability import LEFT_OUT
 from simsnap.engines.watch import watch
 
@@ -30,3 +30,6 @@ _WATCHED = {"ale_py": "ale", "ode": "ode", "odepy": "ode", "pybullet": "pybullet
 for _module, _engine in _WATCHED.items():
     if _engine not in LEFT_OUT:
         watch(_module, f"{__name__}.{_engine}")
+
+if "pybullet" not in LEFT_OUT:
+    implied_engines["pybullet"] = f"{__name__}.pybullet"

@@ -1,6 +1,8 @@
 // A range of live memory that is saved and restored at the cost of the pages that changed.
 #pragma once
 
+#include <optional>
+
 #include "image.hpp"
 #include "write_watch.hpp"
 
@@ -15,13 +17,17 @@ class Region {
 
   // Gives the very same image as the last save or restore if nothing changed since.
   std::shared_ptr<const Image> save() { return save(size_); }
-  // Saves only the first `size` bytes: a growing heap's region covers all that it reserved.
+  // Saves only the first `size` bytes: a heap's region covers its free end too.
   std::shared_ptr<const Image> save(size_t size);
   // Writes `image->size()` bytes. The image may come from anywhere, but has to fit.
   void restore(const std::shared_ptr<const Image>& image);
 
+  // For a range that has grown or shrunk in place. The next save or restore compares every page.
+  void resize(size_t size);
+  size_t size() const { return size_; }
+
   // Whether the kernel reported the written pages at the last save or restore.
-  bool tracked() const { return watch_.active(); }
+  bool tracked() const { return watch_->active(); }
 
  private:
   const std::vector<Span>& suspects(size_t size);
@@ -29,7 +35,7 @@ class Region {
 
   void* address_;
   size_t size_;
-  WriteWatch watch_;
+  std::optional<WriteWatch> watch_;
   std::shared_ptr<const Image> held_;  // What the protected pages contain.
   std::vector<bool> changed_;          // By page, in this period.
   unsigned uses_left_ = 0;             // In this period.

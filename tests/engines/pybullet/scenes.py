@@ -5,7 +5,7 @@ import math
 import tempfile
 from pathlib import Path
 
-import simsnap  # noqa: F401
+import simsnap
 from simsnap.engines.pybullet.baseline import SAVE_STATE
 from simsnap.targets import Recipe
 
@@ -188,9 +188,15 @@ def ball_urdf(radius):
     </link></robot>"""
 
 
+@functools.cache
+def first_empty_world():
+    return simsnap.save(BulletClient(p.DIRECT))
+
+
 def cloth():
     """Two sheets: the order of their contacts comes from a process-wide random sequence."""
     client = BulletClient(p.DIRECT)
+    simsnap.restore(client, first_empty_world())  # So that each build starts the sequence alike.
     client.resetSimulation(p.RESET_USE_DEFORMABLE_WORLD)
     ground(client)
     options = {"scale": 0.2, "mass": 0.1, "useMassSpring": 1, "useFaceContact": 1}

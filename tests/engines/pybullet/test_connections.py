@@ -12,7 +12,6 @@ import pybullet_data
 import pytest
 
 from tests.conformance import Scene, diverges_at, never_saved, run, started
-from tests.engines.pybullet import scenes
 from tests.engines.pybullet.programs import run_program
 
 BARE = """
@@ -57,7 +56,7 @@ def test_the_module_with_several_connections_asks_for_the_id():
     assert "put the id that `connect` returned in the simulation" in said
 
 
-def test_a_connection_from_before_simsnap_is_refused_and_later_ones_are_exact():
+def test_a_restore_leaves_a_connection_from_before_simsnap_alone():
     said = run_program("""
         import pybullet as p, pybullet_data
         from pybullet_utils.bullet_client import BulletClient
@@ -70,12 +69,9 @@ def test_a_connection_from_before_simsnap_is_refused_and_later_ones_are_exact():
         scenes.reset(sim)
         early.loadURDF("cube_small.urdf")
         simsnap.restore(sim, snap)
-        try:
-            simsnap.save(early)
-        except simsnap.SnapshotError as error:
-            say(diverges_at(PILE, sim, PILE.save_at), error)
+        say(diverges_at(PILE, sim, PILE.save_at), early.getNumBodies())
     """)
-    assert said.startswith("None") and "import simsnap first" in said
+    assert said == "None 2"
 
 
 def test_the_same_bytes_as_without_simsnap():
@@ -125,55 +121,6 @@ def test_arguments_are_taken_and_refused_as_without_simsnap():
     plain = run_program(program, "without")
     assert plain == run_program(program, "with")
     assert int(plain.split()[1]) > 30
-
-
-def test_a_shared_memory_connection_is_refused():
-    said = run_program("""
-        import os, simsnap, pybullet as p
-        client_id = p.connect(p.SHARED_MEMORY_SERVER, key=100_000 + 2 * os.getpid())
-        errors = []
-        for sim in (p, {"id": client_id}):
-            try:
-                simsnap.save(sim)
-            except simsnap.SnapshotError as error:
-                errors.append(str(error))
-        p.disconnect(client_id)
-        say(*errors)
-    """)
-    assert said.count("connect with pybullet.DIRECT") == 2
-
-
-def test_logging_is_refused_by_name(tmp_path):
-    sim = scenes.pile(1)
-    snap = simsnap.save(sim)
-    log = sim["client"].startStateLogging(p.STATE_LOGGING_GENERIC_ROBOT, str(tmp_path / "log"))
-    scenes.step(sim, 0)
-    for attempt in (lambda: simsnap.save(sim), lambda: simsnap.restore(sim, snap)):
-        with pytest.raises(simsnap.SnapshotError, match="startStateLogging"):
-            attempt()
-    scenes.reset(sim)
-    sim["client"].stopStateLogging(log)
-    assert (tmp_path / "log").stat().st_size > 0
-
-
-def test_profiling_reaches_every_connection_that_is_used_meanwhile(tmp_path):
-    program = """
-        import sys
-        from tests.engines.pybullet.test_connections import *
-        profiler, used, idle = (scenes.new_client() for _ in range(3))
-        snaps = simsnap.save(used), simsnap.save(idle)
-        log = profiler.startStateLogging(p.STATE_LOGGING_PROFILE_TIMINGS, sys.argv[1])
-        used.stepSimulation()
-        scenes.new_client().disconnect()
-        profiler.stopStateLogging(log)
-        idle.stepSimulation()
-        simsnap.restore(idle, snaps[1])
-        try:
-            simsnap.restore(used, snaps[0])
-        except simsnap.SnapshotError as error:
-            say(error)
-    """
-    assert "startStateLogging" in run_program(program, tmp_path / "timings.json")
 
 
 def test_an_id_behaves_as_an_int():

@@ -10,16 +10,16 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from simsnap.engines.pybullet import _native
-from simsnap.engines.pybullet.hooks import install
+from simsnap.engines.pybullet import _native, hooks
+from simsnap.engines.pybullet.effects import ON_A_WORLD
 
 if TYPE_CHECKING:
     from simsnap.capture.adapter import Adapter
 
 
 def on_import(module: ModuleType) -> None:
-    """Give each DIRECT connection that is opened from now on a heap and a journal."""
-    install(module)
+    """Give each DIRECT connection a heap and a journal."""
+    hooks.install(module)
 
 
 def open_resources() -> list[_native.Connection]:
@@ -34,8 +34,25 @@ def release_since(before: Sequence[_native.Connection]) -> None:
             sys.modules["pybullet"].disconnect(physicsClientId=0)
 
 
+def implied_by(names: set[str], users: Sequence[object], held: Sequence[object]) -> object | None:
+    """The worlds that a simulation's code uses by calling these functions of the module."""
+    if not (names := names & ON_A_WORLD) or not (hooks.problem or _native.open_ids()):
+        return None
+    _pass_gate()
+    from simsnap.engines.pybullet.implied import used_worlds
+
+    return used_worlds(names, users, held)
+
+
 def adapter_for(subject: object) -> Adapter | None:
     """The adapter for a class of PyBullet's, or for the module itself."""
+    _pass_gate()
     from simsnap.engines.pybullet import adapters
 
     return adapters.adapter_for(subject)
+
+
+def _pass_gate() -> None:
+    from simsnap.engines.pybullet.compat import GATE
+
+    GATE.tier()

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, References
-from simsnap.engines.pybullet import _native, hooks
+from simsnap.engines.pybullet import _native, owners
 from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.hooks import ClientId
+from simsnap.engines.pybullet.remote import RemoteAdapter, RemoteWorld, remote_world
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Node
 
 import pybullet
 from pybullet_utils.bullet_client import BulletClient
 
-_MOST_CLIENTS = 1024
+World = Connection | RemoteWorld
+
+
+@dataclass(eq=False)
+class UsedWorlds:
+    """Those that the simulation's code reaches through the module."""
+
+    worlds: list[World]
+    #: The attributes that hold their ids as plain numbers: a `__dict__`, the name and the id.
+    numbers: list[tuple[dict[str, Any], str, int]]
 
 
 def adapter_for(subject: object) -> Adapter | None:
@@ -25,6 +36,10 @@ def adapter_for(subject: object) -> Adapter | None:
         from simsnap.engines.pybullet.world import WorldAdapter
 
         return WorldAdapter()
+    if subject is RemoteWorld:
+        return RemoteAdapter()
+    if subject is UsedWorlds:
+        return _Used()
     if subject is ClientId:
         return _Id()
     if isinstance(subject, type) and issubclass(subject, BulletClient):
@@ -32,8 +47,8 @@ def adapter_for(subject: object) -> Adapter | None:
     return None
 
 
-def connection_of(client: int) -> Connection | None:
-    """The open connection with this id, if any. Raises if it cannot be captured."""
+def world_of(client: int) -> World | None:
+    """The world of the open connection with this id, if any. Raises if it cannot be captured."""
     if isinstance(client, ClientId) and client.connection:
         return client.connection if client.connection.is_open else None
     for connection in _native.connections():
@@ -43,15 +58,37 @@ def connection_of(client: int) -> Connection | None:
     if not info["isConnected"]:
         return None
     if info["connectionMethod"] != pybullet.DIRECT:
-        raise UnsupportedError(
-            f"PyBullet's client {client} is a GUI, shared-memory or remote connection, whose world "
-            "is in another thread or process; connect with pybullet.DIRECT"
-        )
+        return remote_world(int(client))
     raise UnsupportedError(
-        hooks.problem
-        or f"PyBullet's client {client} connected before simsnap was imported, or when no "
-        "addresses were left for its heap; import simsnap first"
+        f"PyBullet's client {client} connected when no memory was left for its heap; "
+        "raise the limit of `ulimit -v`"
     )
+
+
+def id_of(holder: object) -> int | None:
+    """The id that a BulletClient or a ClientId stands for."""
+    if isinstance(holder, BulletClient):
+        client: int = holder._client
+        return client
+    return holder if isinstance(holder, ClientId) else None
+
+
+def module_s_world(objects: Sequence[object]) -> World | None:
+    """The one that the module stands for in a simulation with these adapted objects."""
+    if any(isinstance(each, ClientId | UsedWorlds) for each in objects):
+        return None
+    for connection in _native.connections():
+        if connection.id == 0 and connection.used_by_default:
+            return connection
+    if any(isinstance(each, BulletClient) for each in objects):
+        return None
+    clients = _native.open_ids()
+    if len(clients) > 1:
+        raise UnsupportedError(
+            f"PyBullet has {len(clients)} connections, and the module does not tell which "
+            "is meant; put the id that `connect` returned in the simulation"
+        )
+    return world_of(clients[0]) if clients else None
 
 
 class _Holder(Adapter):
@@ -59,22 +96,25 @@ class _Holder(Adapter):
         return Node("", "")
 
     @staticmethod
-    def _referring_to(connection: Connection | None) -> tuple[None, References]:
-        return None, {"world": connection} if connection else None
+    def _referring_to(world: World | None) -> tuple[None, References]:
+        return None, {"world": world} if world else None
 
 
 class _Id(_Holder):
     hidden = None
 
     def save(self, obj: ClientId) -> tuple[None, References]:
-        return self._referring_to(connection_of(obj))
+        return self._referring_to(world_of(obj))
 
 
 class _Client(_Holder):
     hidden = frozenset({"_client", "_pid"})
 
     def save(self, obj: BulletClient) -> tuple[None, References]:
-        return self._referring_to(connection_of(obj._client))
+        world = world_of(obj._client)
+        if type(obj._client) is int and isinstance(world, Connection):
+            owners.note_holder(world, obj)
+        return self._referring_to(world)
 
 
 class _Module(_Holder):
@@ -84,20 +124,16 @@ class _Module(_Holder):
     last = True
 
     def save(self, obj: Any, objects: Sequence[object] = ()) -> tuple[None, References]:
-        if any(isinstance(each, ClientId) for each in objects):
-            return None, None
-        has_client = any(isinstance(each, BulletClient) for each in objects)
-        connections = _native.connections()
-        for connection in connections:
-            if connection.id == 0 and connection.used_by_default:
-                return self._referring_to(connection)
-        if has_client:
-            return None, None
-        for client in (0,) if connections else range(_MOST_CLIENTS):
-            connection_of(client)
-        if len(connections) > 1:
-            raise UnsupportedError(
-                f"PyBullet has {len(connections)} connections, and the module does not tell which "
-                "is meant; put the id that `connect` returned in the simulation"
-            )
-        return self._referring_to(connections[0] if connections else None)
+        return self._referring_to(module_s_world(objects))
+
+
+class _Used(_Holder):
+    hidden = None
+
+    def save(self, obj: UsedWorlds) -> tuple[None, References]:
+        return None, {f"world{place or ''}": each for place, each in enumerate(obj.worlds)}
+
+    def attach(self, obj: UsedWorlds, node: Node, references: Any) -> None:
+        """The saved instance's numbers would lead to its connections."""
+        for attributes, name, number in obj.numbers:
+            attributes[name] = number

@@ -13,7 +13,7 @@ from simsnap.model.errors import FormatError
 import msgpack
 
 # Records that are no function of PyBullet's.
-SETTINGS, CARRIED, BODIES, SKIPPED, NEXT_CONSTRAINT, FIELDS = range(-1, -7, -1)
+SETTINGS, CARRIED, BODIES, SKIPPED, NEXT_CONSTRAINT, FIELDS, COUNTERS = range(-1, -8, -1)
 _OWN_RECORDS = {
     SETTINGS: ("settings", "dis", ["threshold", "caching", "search_path"]),
     # What outlasted a resetSimulation.
@@ -29,6 +29,8 @@ _OWN_RECORDS = {
     NEXT_CONSTRAINT: ("next constraint", "i", ["id"]),
     # Where the run was restored from fields: the name and the bytes of each table.
     FIELDS: ("fields", "T", ["tables"]),
+    # The process-wide counters, as the next call found them.
+    COUNTERS: ("counters", "ii", ["names", "contact_order"]),
 }
 
 # PyBullet copies paths into buffers of 1,024 bytes.

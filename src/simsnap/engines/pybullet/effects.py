@@ -36,7 +36,6 @@ _FUNCTIONS = {
     Effect.OBSOLETE: "setJointMotorControl renderImage",
     Effect.ESCAPE: "loadPlugin unloadPlugin executePluginCommand",
     Effect.START_LOG: "startStateLogging",
-    Effect.STOP_LOG: "stopStateLogging",
     Effect.NONE: """
         disconnect getConnectionInfo isConnected getPhysicsEngineParameters saveBullet saveWorld
         getMeshData getTetraMeshData getNumBodies getBodyUniqueId getBodyInfo computeDofCount
@@ -49,7 +48,7 @@ _FUNCTIONS = {
         readUserDebugParameter removeUserDebugItem removeAllUserDebugItems removeAllUserParameters
         setDebugObjectColor getDebugVisualizerCamera configureDebugVisualizer
         resetDebugVisualizerCamera getVREvents setVRCameraState getKeyboardEvents getMouseEvents
-        submitProfileTiming setTimeOut
+        submitProfileTiming setTimeOut stopStateLogging
     """,
     # These use no connection.
     Effect.UNWRAPPED: """
@@ -63,6 +62,11 @@ _FUNCTIONS = {
 }
 
 EFFECTS = {name: effect for effect, names in _FUNCTIONS.items() for name in names.split()}
+
+#: The functions that read or change a world.
+ON_A_WORLD = frozenset(
+    name for name, effect in EFFECTS.items() if effect not in (Effect.UNWRAPPED, Effect.CONNECT)
+) - {"disconnect", "isConnected", "getConnectionInfo"}
 
 #: The only effects that a call in a file's journal may have.
 REPLAYED = frozenset(

@@ -14,7 +14,8 @@ from simsnap.model.tree import Component, Datum, Node
 
 import numpy as np
 
-_LAYOUTS = 1, 2  # The first has only calls, and no record after `carried`.
+# The first has only calls, and no record after `carried`. The second has no counters.
+_LAYOUTS = 1, 2, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +29,19 @@ class History:
     spans_resets: bool
     #: If there are any, `calls` only build the world.
     fields: Tables
+    #: The process-wide counters at the end. None leaves them as the calls do.
+    counters: tuple[int, int] | None = None
+    #: `calls` go on from a world that was built before simsnap was imported.
+    starts_midway: bool = False
 
     @classmethod
     def of(cls, state: _native.State) -> History:
         """With every call. The state's journal must have no gap."""
         assets = tuple(Asset.of(*each) for each in state.files())
         calls, rendering = state.calls(), state.rendering()
-        return cls(calls, rendering, assets, state.search_path, state.spans_resets, {})
+        return cls(
+            calls, rendering, assets, state.search_path, state.spans_resets, {}, state.counters
+        )
 
     @classmethod
     def from_world(cls, world: Node) -> History:
@@ -56,6 +63,8 @@ class History:
                 for part in tables
                 for each in part.internal
             },
+            tuple(node.array("counters", np.int32, (2,)).tolist()) if layout > 2 else None,
+            layout > 2 and node.value("starts_midway", bool),
         )
         # JSON files have no checksum of their own.
         if history.digest != node.value("sha256", str) or len(history.search_path) > LONGEST_TEXT:
@@ -69,6 +78,8 @@ class History:
             "rendering": self.rendering,
             "search_path": self.search_path,
             "spans_resets": self.spans_resets,
+            "counters": np.array(self.counters, np.int32),
+            "starts_midway": self.starts_midway,
             "sha256": self.digest,
         }
         journal = Component(
@@ -87,6 +98,8 @@ class History:
         files = [(each.position, each.path, each.digest) for each in self.assets]
         digest = hashlib.sha256(ascii((len(self.calls), self.rendering, files)).encode())
         digest.update(self.calls)
+        if self.counters:
+            digest.update(ascii((self.counters, self.starts_midway)).encode())
         for name, table in self.fields.items():
             digest.update(ascii((name, table.dtype.str, table.shape)).encode() + table.tobytes())
         return digest.hexdigest()

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from types import ModuleType
 from typing import Any
 
-from simsnap.engines.pybullet import _native
+from simsnap.engines.pybullet import _native, owners
 from simsnap.engines.pybullet.effects import EFFECTS, OUTLINED
 
-VERSION = "3.2.7"
+_OLDEST = 3, 2, 5
 JOURNAL_VARIABLE = "SIMSNAP_PYBULLET_JOURNAL_MB"
 _DEFAULT_JOURNAL_MB = 256
 
-#: Why the hooks are not installed; None once they are.
-problem: str | None = "pybullet was imported before simsnap; import simsnap first"
+#: Why the hooks are not installed, as a clause; None once they are.
+problem: str | None = "simsnap did not see it being imported"
 
 
 class ClientId(int):
@@ -38,13 +39,15 @@ def install(module: ModuleType) -> None:
     global problem
     if problem is None:
         return
+    version = tuple(map(int, re.findall(r"\d+", version_of(module))))
+    if version < _OLDEST:
+        problem = "its structures are older than those that simsnap knows"
+        problem = problem if version else "no package metadata beside it tells its version"
+        return
     try:
-        _confirm_version(module)
-        _native.install(module, EFFECTS, OUTLINED, _client_id, _journal_limit())
+        _native.install(module, EFFECTS, OUTLINED, _client_id, owners.note_reset, _journal_limit())
     except RuntimeError as error:
-        problem = (
-            f"this PyBullet cannot be captured: {error}; install pybullet=={VERSION} from PyPI"
-        )
+        problem = str(error)
     else:
         problem = None
 
@@ -52,19 +55,17 @@ def install(module: ModuleType) -> None:
 def _client_id(number: int, connection: _native.Connection | None) -> ClientId:
     client_id = ClientId(number)
     client_id.connection = connection
+    if connection:
+        owners.note_opened(connection)
     return client_id
 
 
-def _confirm_version(module: ModuleType) -> None:
-    # The module has no version of its own, and importlib.metadata is slow to import.
-    folder = os.path.dirname(module.__file__ or "")
-    if os.path.isdir(os.path.join(folder, f"pybullet-{VERSION}.dist-info")):
-        return
-    from importlib import metadata
-
-    found = [each.version for each in metadata.distributions(name="pybullet", path=[folder])]
-    if VERSION not in found:
-        raise RuntimeError(f"its version is {found[0] if found else 'unknown'}")
+def version_of(module: ModuleType) -> str:
+    """The module has no version of its own, and importlib.metadata is slow to import."""
+    for name in os.listdir(os.path.dirname(module.__file__ or "") or "."):
+        if found := re.fullmatch(r"pybullet-(\d[^-]*)(-py[\d.]+)?\.(dist|egg)-info", name):
+            return found[1]
+    return "of an unknown version"
 
 
 def _journal_limit() -> int:

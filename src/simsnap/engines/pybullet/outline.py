@@ -12,6 +12,7 @@ from simsnap.engines.pybullet.assets import Asset
 from simsnap.engines.pybullet.calls import (
     BODIES,
     CARRIED,
+    COUNTERS,
     NEXT_CONSTRAINT,
     SETTINGS,
     SKIPPED,
@@ -96,12 +97,16 @@ class _Shortener:
         self._first_removed: dict[Hashable, _Load] = {}
         self._texture_count, self._search_path = 0, ""
         self._made: Call | None = None
+        self._counters = b""
 
     def add(self, call: Call) -> None:
         entry = _Entry(self._outline[call.start : call.end])
         arguments = call.arguments
         if call.function == BODIES:
             self._made = call
+            return
+        if call.function == COUNTERS:
+            self._counters = entry.record
             return
         if call.function == SETTINGS:
             entry.key, self._search_path = SETTINGS, arguments["search_path"]
@@ -144,7 +149,8 @@ class _Shortener:
             entry.record = b""
 
     def _add_load(self, made: Call, call: Call, entry: _Entry) -> None:
-        entry.record, entry.start = self._outline[made.start : call.end], made.start
+        entry.record = self._counters + self._outline[made.start : call.end]
+        entry.start, self._counters = made.start - len(self._counters), b""
         numbers = ids_in(made.arguments["ids"])
         textures = range(self._texture_count, made.arguments["textures"])
         self._texture_count = textures.stop

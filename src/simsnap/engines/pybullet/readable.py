@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from simsnap.engines.pybullet import _native
@@ -20,6 +20,7 @@ _JOINT_TYPES = {
 _MULTIBODY, _SOFT_BODY = 2, 3  # getDynamicsInfo's body types.
 _MOTION = {"position", "orientation", "coordinates"}
 _MOTION |= {"velocity", "linear_velocity", "angular_velocity"}
+_FORM = {"shape", "size", "vertices", "position", "orientation"}
 
 Pose = Sequence[Sequence[float]]
 
@@ -41,12 +42,23 @@ def describe_world(state: _native.State) -> tuple[tuple[Datum, ...], tuple[Compo
 
 def motion(components: Iterable[Node]) -> dict[str, bytes]:
     """The positions and velocities of the bodies and joints among `components`, by path."""
+    return _values(components, ("Body", "SoftBody", "Joint"), _MOTION)
+
+
+def shapes(components: Iterable[Node]) -> dict[str, bytes]:
+    """The kind, size and pose of each shape among `components`, by path."""
+    return _values(components, ("Shape",), _FORM)
+
+
+def _values(
+    components: Iterable[Node], classes: Container[str], names: Container[str]
+) -> dict[str, bytes]:
     return {
         f"{path}.{datum.name}": np.asarray(datum.value).tobytes()
         for path, node in paths.walk(Node("", "", children=tuple(components)))
-        if node.classname in ("Body", "SoftBody", "Joint")
+        if node.classname in classes
         for datum in node.data
-        if datum.name in _MOTION
+        if datum.name in names
     }
 
 

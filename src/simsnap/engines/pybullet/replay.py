@@ -14,6 +14,7 @@ from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.calls import (
     BODIES,
     CARRIED,
+    COUNTERS,
     FIELDS,
     NEXT_CONSTRAINT,
     SETTINGS,
@@ -64,7 +65,6 @@ def replay(
     trial: BeforeCall | None,
 ) -> None:
     """Give `connection` the state and the journal of `history`. An error leaves it half built."""
-    before_call = trial or (lambda: None)
     search_path = connection.search_path
     finder = Finder(known_files, os.fsdecode(search_path))
     earlier, state = _last_replayed.get(connection, (None, None))
@@ -73,24 +73,12 @@ def replay(
     else:
         earlier = None
         connection.rebuild()
-    player = _Player(connection, history, finder, earlier)
-    for call in read_calls(history.calls, REPLAYED, player.journaled):
-        before_call()
-        player.play(call)
-    player.catch_up(len(history.calls))
+    done = (len(earlier.calls), len(earlier.assets)) if earlier else (0, 0)
+    player = Player(connection, history, finder, trial, *done)
+    player.play_calls()
     if not trial:
         _last_replayed[connection] = history, connection.save()
-    for call in read_calls(history.rendering, {Effect.RENDERING}):
-        before_call()
-        player.render(call)
-    if history.fields:
-        before_call()
-        write_fields(connection, history.fields)
-        tables = [(name, table.tobytes()) for name, table in history.fields.items()]
-        player.native.append(own_record(FIELDS, tables))
-    # The recorded folder may be of another machine.
-    moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
-    player.native.change_search_path(search_path if moved else history.search_path)
+    player.finish(search_path)
 
 
 def step(connection: Connection) -> None:
@@ -98,31 +86,62 @@ def step(connection: Connection) -> None:
     _native.Replay(connection).call(function_numbers()["stepSimulation"], {}, b"")
 
 
-class _Player:
+class Player:
+    """Repeats a history on a connection that has its first `journaled` bytes and `assets` files."""
+
     def __init__(
-        self, connection: Connection, history: History, finder: Finder, earlier: History | None
+        self,
+        connection: Connection,
+        history: History,
+        finder: Finder,
+        trial: BeforeCall | None,
+        journaled: int,
+        assets: int,
     ) -> None:
         self.native = _native.Replay(connection)
         self.native.note_spans_resets(history.spans_resets)
-        #: How much of the history the connection's own journal has.
-        self.journaled = len(earlier.calls) if earlier else 0
+        self._journaled = journaled
         self._connection = connection
         self._history = history
         self._finder = finder
-        self._assets = deque(history.assets[len(earlier.assets) if earlier else 0 :])
+        self._before_call = trial or (lambda: None)
+        self._assets = deque(history.assets[assets:])
         self._link_counts: dict[int, int] = {}
 
-    def catch_up(self, position: int) -> None:
+    def play_calls(self) -> None:
+        for call in read_calls(self._history.calls, REPLAYED, self._journaled):
+            self._before_call()
+            self._play(call)
+        self._catch_up(len(self._history.calls))
+        self.native.note_counters()
+
+    def finish(self, own_search_path: bytes) -> None:
+        """Set all that follows the calls."""
+        history = self._history
+        for call in read_calls(history.rendering, {Effect.RENDERING}):
+            self._before_call()
+            self._render(call)
+        if history.fields:
+            self._before_call()
+            write_fields(self._connection, history.fields)
+            tables = [(name, table.tobytes()) for name, table in history.fields.items()]
+            self.native.append(own_record(FIELDS, tables))
+        self.native.counters = history.counters or self.native.counters
+        # The recorded folder may be of another machine.
+        moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
+        self.native.change_search_path(own_search_path if moved else history.search_path)
+
+    def _catch_up(self, position: int) -> None:
         """Bring the journal up to `position`, with the files that a call there may read."""
-        self.native.append(self._history.calls[self.journaled : position])
-        self.journaled = position
+        self.native.append(self._history.calls[self._journaled : position])
+        self._journaled = position
         while self._assets and self._assets[0].position <= position:
             asset = self._assets.popleft()
             self.native.shelve(os.fsencode(asset.path), self._finder.contents(asset), noted=True)
 
-    def play(self, call: Call) -> None:
+    def _play(self, call: Call) -> None:
         if self._assets and self._assets[0].position <= call.start:
-            self.catch_up(call.start)
+            self._catch_up(call.start)
         arguments = call.arguments
         if call.function < 0:
             self._play_own(call)
@@ -147,12 +166,14 @@ class _Player:
             Server(self._connection).set_next_constraint(int(arguments["id"]))
         elif call.function == SKIPPED:
             Server(self._connection).repeat_textures(ids_in(arguments["textures"]))
-            self.native.change_names(int(arguments["names"]))
+            self.native.counters = int(arguments["names"]), self.native.counters[1]
+        elif call.function == COUNTERS:
+            self.native.counters = int(arguments["names"]), int(arguments["contact_order"])
         else:
             tables = {name: np.frombuffer(data, np.uint8) for name, data in arguments["tables"]}
             write_fields(self._connection, tables)
 
-    def render(self, call: Call) -> None:
+    def _render(self, call: Call) -> None:
         if call.function >= 0:
             self._outcome(call.function, {**call.arguments, "width": 1, "height": 1})
             record = self._history.rendering[call.start : call.end]
@@ -217,7 +238,7 @@ class _Player:
         )
         self._call("setRealTimeSimulation", enableRealTimeSimulation=carried["real_time"])
         self.native.note_caches_files(bool(carried["caching"]))
-        self.native.change_counters(int(carried["names"]), int(carried["contact_order"]))
+        self.native.counters = int(carried["names"]), int(carried["contact_order"])
         # Texture ids are handed out in order, and only by loading one.
         self.native.shelve(b"simsnap-pixel.tga", _ONE_PIXEL, noted=False)
         for _ in range(textures):

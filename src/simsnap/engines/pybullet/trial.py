@@ -41,7 +41,8 @@ def try_in_child(action: Callable[[BeforeCall], bytes]) -> bytes:
 def _try_once(action: Callable[[BeforeCall], bytes]) -> bytes:
     reader, writer = os.pipe()
     with open(reader, "rb") as answers, open(writer, "wb") as report:
-        with warnings.catch_warnings(action="ignore"):  # The child needs no other thread.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The child needs no other thread.
             child = os.fork()
         if child == 0:
             try:

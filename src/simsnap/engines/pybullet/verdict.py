@@ -8,6 +8,7 @@ from simsnap.engines.pybullet._native import Connection, State, spare_connection
 from simsnap.engines.pybullet.assets import Asset
 from simsnap.engines.pybullet.calls import function_numbers
 from simsnap.engines.pybullet.fields import read_fields, write_fields
+from simsnap.engines.pybullet.fields.constraints import constraint_ids
 from simsnap.engines.pybullet.fields.memory import Unreachable
 from simsnap.engines.pybullet.fields.table import Tables
 from simsnap.engines.pybullet.history import History
@@ -56,9 +57,11 @@ def history_of(state: State) -> History:
     """The calls that build the world and its fields, or else every call."""
     reason = replay_because(state)
     if not reason:
-        fields = _unpack(state.fields)
-        building = _building(state, fields)
-        return dataclasses.replace(building, rendering=state.rendering(), fields=fields)
+        fields, is_midway = _unpack(state.fields)
+        building = _since_import(state) if is_midway else _building(state, fields)
+        return dataclasses.replace(
+            building, rendering=state.rendering(), fields=fields, counters=state.counters
+        )
     if state.gap:
         causes = state.gap if state.gap == reason else f"{reason}, and {state.gap}"
         raise UnsupportedError(
@@ -75,15 +78,39 @@ def _evident_reason(state: State) -> str | None:
 def _try_fields(state: State) -> str:
     connection = state.view()  # The child would have to compare the whole heap for this.
     try:
-        state.fields = try_in_child(lambda before_call: _read_and_try(state, before_call))
+        state.fields = _first_that_passes(state)
     except SnapshotError as error:
         return error.cause.partition("; ")[0]
     except OSError as error:
         return f"no process could be forked to try its fields ({error.strerror})"
     finally:
         connection.resume()
-    _stage.note_passed(state, _building(state, _unpack(state.fields)))
+    fields, is_midway = _unpack(state.fields)
+    if not is_midway:
+        _stage.note_passed(state, _building(state, fields))
     return ""
+
+
+def _first_that_passes(state: State) -> bytes:
+    try:
+        return try_in_child(lambda before_call: _read_and_try(state, before_call))
+    except SnapshotError:
+        if not state.starts_midway:  # Else only a world that was empty at the import passes.
+            raise
+    return try_in_child(lambda before_call: _read_and_write_back(state, before_call))
+
+
+def _read_and_write_back(state: State, before_call: BeforeCall) -> bytes:
+    before_call()
+    try:
+        connection = state.view()
+        fields = read_fields(connection)
+        if connection.is_open:
+            connection.restore(state)
+            write_fields(connection, fields)
+    except Unreachable as reason:
+        raise MismatchError(str(reason)) from None
+    return _pack(fields, is_midway=True)
 
 
 def _read_and_try(state: State, before_call: BeforeCall) -> bytes:
@@ -103,25 +130,33 @@ def _read_and_try(state: State, before_call: BeforeCall) -> bytes:
                 raise Unreachable(f"a trial of its fields went another way, in {name!r}")
     except Unreachable as reason:
         raise MismatchError(str(reason)) from None
-    return _pack(fields)
+    return _pack(fields, is_midway=False)
 
 
-def _pack(fields: Tables) -> bytes:
+def _pack(fields: Tables, is_midway: bool) -> bytes:
     tables = [(name, table.dtype.descr, table.tobytes()) for name, table in fields.items()]
-    packed: bytes = msgpack.packb(tables)
+    packed: bytes = msgpack.packb((tables, is_midway))
     return packed
 
 
-def _unpack(packed: bytes) -> Tables:
+def _unpack(packed: bytes) -> tuple[Tables, bool]:
+    tables, is_midway = msgpack.unpackb(packed, use_list=False)
     return {
         name: np.frombuffer(data, list(columns) if columns[0][0] else columns[0][1])
-        for name, columns, data in msgpack.unpackb(packed, use_list=False)
-    }
+        for name, columns, data in tables
+    }, is_midway
+
+
+def _since_import(state: State) -> History:
+    """The calls that changed what the world is made of, since simsnap was imported."""
+    assets = tuple(Asset.of(*each) for each in state.files(of_outline=True))
+    return History(
+        state.outline(), b"", assets, state.search_path, state.spans_resets, {}, starts_midway=True
+    )
 
 
 def _building(state: State, fields: Tables) -> History:
     """The calls that build the world in which `fields` belong."""
-    constraints = set(fields["constraints on the server"]["user_constraint_unique_id"].tolist())
     assets = [Asset.of(*each) for each in state.files(of_outline=True)]
-    calls, moved = shorten(state.outline(), assets, constraints)
+    calls, moved = shorten(state.outline(), assets, constraint_ids(fields))
     return History(calls, b"", moved, state.search_path, state.spans_resets, {})

@@ -1,7 +1,7 @@
 """All that changes in a built world, as tables of numbers with indices in place of pointers.
 
-The offsets in this package are those of PyBullet 3.2.7 on x86-64, in double precision, as the
-debugging information in PyPI's wheel gives them. Members have Bullet's own names.
+The offsets in this package are those of PyBullet 3.2.5 to 3.2.7 on x86-64, in double precision, as
+the debugging information in PyPI's wheels gives them. Members have Bullet's own names.
 """
 
 from __future__ import annotations

@@ -105,6 +105,12 @@ def write(world: Inventory, given: Given) -> None:
         memory.reorder_map(hash_map, size, given.order(name, numbers))
 
 
+def constraint_ids(tables: Tables) -> set[int]:
+    """Of the user's constraints in these tables."""
+    rows = Given(tables).rows("constraints on the server", _DESCRIPTION)
+    return set(rows["user_constraint_unique_id"].tolist())
+
+
 def _prepare(world: Inventory, kind: str, constraints: list[int], rows: np.ndarray) -> None:
     memory = world.memory
     for constraint, row in zip(constraints, rows, strict=True):

@@ -15,8 +15,8 @@ from simsnap.engines.pybullet.fields.table import indices
 import numpy as np
 
 # The server's data.
-_PLUGINS, USER_CONSTRAINTS, _PAIR_CACHE, _BROADPHASE = 368, 3632, 4184, 4192
-_DISPATCHER, _SOLVER, _WORLD = 4200, 4208, 4296
+USER_CONSTRAINTS, _PAIR_CACHE, _BROADPHASE = 3632, 4184, 4192
+_DISPATCHER, SOLVER, WORLD = 4200, 4208, 4296
 # btMultiBodyDynamicsWorld.
 COLLIDERS, RIGID_CONSTRAINTS, MOVING_RIGID_BODIES = 8, 472, 504
 MULTIBODIES, MULTIBODY_CONSTRAINTS = 672, 704
@@ -47,14 +47,11 @@ class Inventory(Server):
         def part(offset: int, *classes: str) -> int:
             return memory.expect(memory.pointer(self.data + offset), *classes)
 
-        self.world = part(_WORLD, "btSoftMultiBodyDynamicsWorld", "btMultiBodyDynamicsWorld")
+        self.world = part(WORLD, "btSoftMultiBodyDynamicsWorld", "btMultiBodyDynamicsWorld")
         self.broadphase = part(_BROADPHASE, "btDbvtBroadphase")
         self.pair_cache = part(_PAIR_CACHE, "btHashedOverlappingPairCache")
         self.dispatcher = part(_DISPATCHER, "btCollisionDispatcher")
-        self.solver = part(
-            _SOLVER, "btMultiBodyConstraintSolver", "btMultiBodyMLCPConstraintSolver"
-        )
-        self.plugins = memory.expect(self.data + _PLUGINS, "b3PluginManager")
+        self.solver = part(SOLVER, "btMultiBodyConstraintSolver", "btMultiBodyMLCPConstraintSolver")
         self._confirm(memory.pointer(self.world + _WORLD_DISPATCHER) == self.dispatcher)
         self._confirm(memory.pointer(self.world + _WORLD_BROADPHASE) == self.broadphase)
 
@@ -120,7 +117,7 @@ class Inventory(Server):
     @staticmethod
     def _confirm(as_expected: bool) -> None:
         if not as_expected:
-            raise Unreachable("Bullet's objects are not linked as in PyBullet 3.2.7")
+            raise Unreachable("Bullet's objects are not linked as simsnap expects")
 
 
 class Places(dict[int, int]):

@@ -34,7 +34,7 @@ class Memory:
 
     def _at(self, address: int) -> int:
         if not 0 <= address - self._start < len(self._heap):
-            raise Unreachable("an object of Bullet's is not where PyBullet 3.2.7 keeps it")
+            raise Unreachable("an object of Bullet's is not where simsnap expects it")
         return address - self._start
 
     def pointer(self, address: int) -> int:
@@ -136,6 +136,9 @@ class Memory:
         keys, values = self.pointers(hash_map + _KEYS), self.pointers(hash_map + _VALUES)
         return dict(zip(keys, values, strict=True))
 
+    def map_keys(self, hash_map: int, key_size: int) -> range:
+        return self.elements(hash_map + _KEYS, key_size)
+
     def map_values(self, hash_map: int, value_size: int) -> range:
         return self.elements(hash_map + _VALUES, value_size)
 
@@ -157,11 +160,9 @@ def _symbols() -> dict[str, int]:
     return _native.symbols(pybullet)
 
 
-@functools.cache
 def string_growth() -> int:
     """How much larger a std::string is than in PyPI's wheel, which has the old C++ ABI."""
-    parser = (name for name in _symbols() if name.startswith("_ZN10UrdfParser"))
-    return 24 if any("cxx11" in name for name in parser) else 0
+    return _native.string_size() - 8
 
 
 @functools.cache

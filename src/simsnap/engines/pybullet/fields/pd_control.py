@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from simsnap.engines.pybullet.fields.inventory import Inventory
 from simsnap.engines.pybullet.fields.memory import string_growth
-from simsnap.engines.pybullet.fields.pool import Pool
 from simsnap.engines.pybullet.fields.table import Given, Layout, Tables
 
 _CONTROLLER = Layout("""
@@ -49,9 +48,7 @@ def _plugin_id(world: Inventory) -> int:
 
 
 def _controllers(world: Inventory) -> int:
-    memory = world.memory
-    growth = 2 * string_growth()
-    manager = memory.pointer(world.plugins + _MANAGER_DATA)
-    plugin = Pool(memory, manager, size=144 + growth, link=136 + growth).handles[_plugin_id(world)]
+    memory, growth = world.memory, 2 * string_growth()
+    plugin = world.plugin_pool().handles[_plugin_id(world)]
     state = memory.expect(memory.pointer(plugin + _PLUGIN_STATE + growth), "MyPDControlContainer")
     return state + _CONTROLLERS

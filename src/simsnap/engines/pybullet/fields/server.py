@@ -16,7 +16,9 @@ import pybullet
 _MOST_BODIES = 1 << 20
 
 _DATA = 8  # Of the client and of the server, which each keep their members apart.
-_CLIENT_SERVER = 8463912
+# The client's cache for getTetraMeshData lies before its pointer to the server.
+CLIENT_SERVER = 8463912 if hasattr(pybullet, "getTetraMeshData") else 8463896
+_PLUGINS, _PLUGIN_SIZE, _PLUGIN_LINK = 368, 144, 136
 CLIENT_BODIES, _JOINT_INFOS, _JOINT_INFO_SIZE = 74128, 8, 2272
 _NEXT_CONSTRAINT = 3624
 _GROW_BODIES = (
@@ -30,7 +32,7 @@ class Server:
     def __init__(self, connection: Connection) -> None:
         self.memory = memory = Memory(connection)
         self.client = self.data_of_client(connection.client)
-        processor = memory.pointer(self.client + _CLIENT_SERVER)
+        processor = memory.pointer(self.client + CLIENT_SERVER)
         self.data = memory.pointer(
             memory.expect(processor, "PhysicsServerCommandProcessor") + _DATA
         )
@@ -41,6 +43,11 @@ class Server:
         self.bodies = Pool(memory, self.data + 48, size=336 + growth, link=328 + growth)
         self.shapes = Pool(memory, self.data + 96, size=56, link=52)
         self.user_data = Pool(memory, self.data + 192, size=72 + growth, link=64 + growth)
+        self.plugins = memory.expect(self.data + _PLUGINS, "b3PluginManager")
+
+    def plugin_pool(self) -> Pool:
+        growth, manager = 2 * string_growth(), self.memory.pointer(self.plugins + _DATA)
+        return Pool(self.memory, manager, size=_PLUGIN_SIZE + growth, link=_PLUGIN_LINK + growth)
 
     def data_of_client(self, client: int) -> int:
         return self.memory.pointer(self.memory.expect(client, "PhysicsDirect") + _DATA)

@@ -1,6 +1,7 @@
 #include "allocation.hpp"
 
 #include <cxxabi.h>
+#include <malloc.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -10,13 +11,23 @@
 namespace simsnap::bullet {
 
 constinit thread_local Routing routing;
+std::vector<uintptr_t>* kept_blocks = nullptr;
 
 namespace {
 
-bool take_back(void* block) {
+// False if the system is to free it.
+bool take_back(void* block, bool is_engines = true) {
   Heap* heap = routing.heap;
-  if (!heap || !heap->contains(block)) return false;
-  heap->release(block);
+  if (!heap) return false;
+  if (heap->contains(block)) {
+    heap->release(block);
+    return true;
+  }
+  if (!heap->keeps_outside_blocks || !(is_engines || routing.in_server)) return false;
+  if (kept_blocks && block) {
+    Routed to_system({});
+    kept_blocks->push_back(reinterpret_cast<uintptr_t>(block));
+  }
   return true;
 }
 
@@ -37,8 +48,10 @@ void* engine_calloc(size_t count, size_t each) {
 
 void* engine_realloc(void* block, size_t size) {
   if (!block) return engine_malloc(size);
-  if (!routing.heap || !routing.heap->contains(block)) return std::realloc(block, size);
-  size_t capacity = Heap::capacity_of(block);
+  Heap* heap = routing.heap;
+  bool inside = heap && heap->contains(block);
+  if (!inside && !(heap && heap->keeps_outside_blocks)) return std::realloc(block, size);
+  size_t capacity = inside ? Heap::capacity_of(block) : malloc_usable_size(block);
   if (size <= capacity) return block;
   void* larger = engine_malloc(size);
   if (!larger) return nullptr;
@@ -63,7 +76,7 @@ template <bool Routing::*serves, int symbol, class... Size>
 struct Delete {
   static inline void (*replaced)(void*, Size...);
   static void hook(void* block, Size... size) {
-    if (!take_back(block)) replaced(block, size...);
+    if (!take_back(block, serves == &Routing::serves_engine)) replaced(block, size...);
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <utility>
+#include <vector>
 
 #include "heap.hpp"
 #include "imports.hpp"
@@ -15,6 +16,8 @@ struct Routing {
   bool serves_engine = false;
   // And to libstdc++, where strings are allocated. Only set while no Python code can run.
   bool serves_runtime = false;
+  // Whether the server is at work, so that what libstdc++ frees is the server's.
+  bool in_server = false;
 };
 
 extern constinit thread_local Routing routing;
@@ -28,6 +31,9 @@ class Routed {
  private:
   Routing outer_;
 };
+
+// If set, gets each block that `Heap::keeps_outside_blocks` saves from being freed.
+extern std::vector<uintptr_t>* kept_blocks;
 
 void redirect_allocation(const Library& engine);
 

@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <tuple>
 
-namespace simsnap::bullet {
+#include "direct_calls.hpp"
 
-long profile_log = -1;
+namespace simsnap::bullet {
 
 namespace {
 
@@ -26,8 +26,8 @@ struct {
 } api;
 
 Routing inside(Connection& connection) {
-  bool whole = !connection.escaped_by;
-  return {&connection.heap, whole, whole};
+  bool whole = !connection.escaped_by && !(current && current->starts_log);
+  return {&connection.heap, whole, whole, true};
 }
 
 int parse_arguments(PyObject* args, PyObject* kwargs, const char* format, char** keywords, ...) {
@@ -50,6 +50,13 @@ int parse_arguments(PyObject* args, PyObject* kwargs, const char* format, char**
   return parsed;
 }
 
+void begin_log(Call& call, Connection& connection) {
+  connection.logs.ever_started = true;
+  if (!Logs::can_keep(PyLong_AsLong(call.arguments.at(0)))) {
+    call.escapes = "startStateLogging for a Minitaur or a replay of commands";
+  }
+}
+
 // Every function asks this before it touches its client.
 int can_submit(void* client) {
   Call* call = current;
@@ -58,6 +65,8 @@ int can_submit(void* client) {
     Connection* connection = Connection::with_handle(client);
     if (connection) {
       connection->resume();
+      connection->logs.attach(client);
+      if (call->starts_log) begin_log(*call, *connection);
       call->bind(*connection);
     }
     if (call->settings_before) *call->settings_before = Connection::settings_of(connection);
@@ -106,6 +115,7 @@ void disconnect(void* client) {
   if (!found) return api.disconnect(client);
   auto connection = found->shared_from_this();
   connection->resume();
+  connection->logs.attach(client);
   Connection::activate(found);
   {
     Routed routed(inside(*connection));
@@ -146,14 +156,18 @@ void Call::bind(Connection& target) {
   bound = true;
   connection = &target;
   ++target.calls_running;
-  if (profile_log >= 0) escapes = "startStateLogging";
   if (escapes && !target.escaped_by) {
     target.escaped_by = escapes;
     target.journal.calls.give_up(escapes);
     target.journal.outline.give_up(escapes);
   }
   routing = {&target.heap, !target.escaped_by};
-  if (journaled && !target.escaped_by) files.journal = &target.journal;
+  if (!journaled || target.escaped_by) return;
+  files.journal = &target.journal;
+  files.reader = target.serial;
+  Connection::activate(&target);
+  counters_before = read_counters();
+  files.meshes_before = cached_mesh_count();
 }
 
 void confirm_client_functions(const Library& engine) {
@@ -161,17 +175,11 @@ void confirm_client_functions(const Library& engine) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(engine.find(name));
     if (!function) throw std::runtime_error(std::string("its library does not export ") + name);
   };
-  auto find_routed = [&](auto& function, const char* name) {
-    find(function, name);
-    if (!engine.redirect(name, function)) {
-      throw std::runtime_error(std::string("its library was linked to call ") + name + " directly");
-    }
-  };
-  find_routed(api.connect, "b3ConnectPhysicsDirect");
-  find_routed(api.disconnect, "b3DisconnectSharedMemory");
-  find_routed(api.can_submit, "b3CanSubmitCommand");
-  find_routed(api.submit, "b3SubmitClientCommandAndWaitStatus");
-  find_routed(api.set_ray_threads, "b3RaycastBatchSetNumThreads");
+  find(api.connect, "b3ConnectPhysicsDirect");
+  find(api.disconnect, "b3DisconnectSharedMemory");
+  find(api.can_submit, "b3CanSubmitCommand");
+  find(api.submit, "b3SubmitClientCommandAndWaitStatus");
+  find(api.set_ray_threads, "b3RaycastBatchSetNumThreads");
   find(api.send, "b3SubmitClientCommand");
   find(api.receive, "b3ProcessServerStatus");
   find(api.change_texture, "b3CreateChangeTextureCommandInit");
@@ -184,12 +192,17 @@ void confirm_client_functions(const Library& engine) {
   }
 }
 
-void redirect_client_functions(const Library& engine) {
-  engine.redirect("b3ConnectPhysicsDirect", connect);
-  engine.redirect("b3DisconnectSharedMemory", disconnect);
-  engine.redirect("b3CanSubmitCommand", can_submit);
-  engine.redirect("b3SubmitClientCommandAndWaitStatus", submit);
-  engine.redirect("b3RaycastBatchSetNumThreads", set_ray_threads);
+void redirect_client_functions(const Library& engine, const std::string& path) {
+  std::vector<Detour> without_slot;
+  auto redirect = [&](const char* name, auto* hook) {
+    if (!engine.redirect(name, hook)) without_slot.push_back({name, reinterpret_cast<void*>(hook)});
+  };
+  redirect("b3ConnectPhysicsDirect", connect);
+  redirect("b3DisconnectSharedMemory", disconnect);
+  redirect("b3CanSubmitCommand", can_submit);
+  redirect("b3SubmitClientCommandAndWaitStatus", submit);
+  redirect("b3RaycastBatchSetNumThreads", set_ray_threads);
+  if (!without_slot.empty()) redirect_direct_calls(engine, path, without_slot);
   engine.redirect("PyArg_ParseTupleAndKeywords", parse_arguments);
 }
 
@@ -197,10 +210,23 @@ void rebuild_client(Connection& connection) {
   connection.clear();
   Call call;
   call.bind(connection);
-  // The same allocations in an empty heap give the same address, which PyBullet still holds.
-  void* client = build_client(connection);
-  if (!connection.handle) connection.handle = client;
-  if (client != connection.handle) throw std::runtime_error("a rebuilt PyBullet client moved");
+  connection.set_client(build_client(connection));
+}
+
+std::vector<uintptr_t> list_outside_blocks(Connection& connection,
+                                           const std::vector<intptr_t>& leaks) {
+  std::vector<uintptr_t> blocks;
+  connection.logs.detach(connection.client);
+  connection.heap.keeps_outside_blocks = true;
+  kept_blocks = &blocks;
+  call_inside(connection, reinterpret_cast<uintptr_t>(api.disconnect),
+              {reinterpret_cast<intptr_t>(connection.client)});
+  for (intptr_t object : leaks) {
+    uintptr_t deleting_destructor = (*reinterpret_cast<uintptr_t**>(object))[1];
+    call_inside(connection, deleting_destructor, {object});
+  }
+  kept_blocks = nullptr;
+  return blocks;
 }
 
 uintptr_t call_inside(Connection& connection, uintptr_t function,
@@ -214,8 +240,8 @@ uintptr_t call_inside(Connection& connection, uintptr_t function,
 int count_textures(Connection& connection) {
   // Without a window, changing a texture only tells whether it exists.
   auto answer = [&](int texture) {
-    void* command = api.change_texture(connection.handle, texture, 0, 0, "");
-    return api.status_type(submit(connection.handle, command));
+    void* command = api.change_texture(connection.client, texture, 0, 0, "");
+    return api.status_type(submit(connection.client, command));
   };
   int absent = answer(-1), low = 0, high = 1;
   while (answer(high - 1) != absent) low = high, high *= 2;

@@ -39,6 +39,9 @@ class Call {
   Settings* settings_before = nullptr;
   // Set for calls after which the connection allocates from the system.
   const char* escapes = nullptr;
+  // Whether it is startStateLogging. What that allocates must outlast a restore.
+  bool starts_log = false;
+  Counters counters_before;
   // In the signature that they fitted, and how many signatures were tried before it.
   Arguments arguments;
   int signatures_tried = 0;
@@ -53,16 +56,17 @@ class Call {
   bool collector_was_on_;
 };
 
-// The id of the running log of profile timings, or -1. That log is process-wide and grows during
-// any connection's call, so each connection that is used meanwhile escapes.
-extern long profile_log;
-
 // Throws std::runtime_error, and changes nothing, if the library lacks a function.
 void confirm_client_functions(const Library& engine);
-void redirect_client_functions(const Library& engine);
+// Throws too. The hooks only pass calls on until the module's functions are wrapped.
+void redirect_client_functions(const Library& engine, const std::string& path);
 
 // Builds a new, empty client in a connection, in place of any that it had.
 void rebuild_client(Connection& connection);
+// The system's blocks that are freed with the client, and with the objects that it `leaks`, whose
+// first virtual function is their destructor. Only for a forked process: it destroys them all.
+std::vector<uintptr_t> list_outside_blocks(Connection& connection,
+                                           const std::vector<intptr_t>& leaks);
 // Calls one of Bullet's own functions that takes only integers and pointers, as the server would.
 uintptr_t call_inside(Connection& connection, uintptr_t function,
                       std::array<intptr_t, 6> arguments);

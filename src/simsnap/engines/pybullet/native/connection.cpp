@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "reading.hpp"
 #include "record.hpp"
 
 namespace simsnap::bullet {
@@ -11,6 +12,7 @@ namespace {
 auto& connections = *new std::vector<std::shared_ptr<Connection>>;
 auto& process_globals = *new Globals;
 Connection* active = nullptr;
+uint64_t connections_made = 0, current_restore = 1;
 
 }  // namespace
 
@@ -41,7 +43,26 @@ void Connection::activate(Connection* connection) {
   (active ? active->globals_ : process_globals).fetch();
   (connection ? connection->globals_ : process_globals).install();
   active = connection;
+  install_counters();
 }
+
+void Connection::install_counters() {
+  (active ? active->counters_ : SharedCounters::of_process()).install();
+}
+
+void Connection::take_over_open_clients() {
+  for (int id = 0; id < most_clients; ++id) {
+    if (!is_direct(id)) continue;
+    auto connection = std::make_shared<Connection>();
+    connection->id = id;
+    connection->opened_early = connection->logs.ever_started = true;
+    connection->journal.starts_midway = true;
+    connection->journal.calls.give_up("it connected before simsnap was imported");
+    connection->open(client_with_id(id));
+  }
+}
+
+void Connection::begin_restore() { ++current_restore; }
 
 Settings Connection::settings_of(Connection* connection) {
   Globals& globals = connection ? connection->globals_ : process_globals;
@@ -52,6 +73,7 @@ Settings Connection::settings_of(Connection* connection) {
 void Connection::spread_settings(Connection* source, const Settings& before) {
   Settings after = settings_of(source);
   if (after == before) return;
+  if (!after.file_caching) forget_cached_meshes();
   auto changed = [&](Settings settings) {
     auto follow = [&](auto member) {
       if (after.*member != before.*member) settings.*member = after.*member;
@@ -70,15 +92,17 @@ void Connection::spread_settings(Connection* source, const Settings& before) {
   if (!active) process_globals.install();
 }
 
-Connection::Connection() { globals_.settings = settings_of(nullptr); }
+Connection::Connection() : serial(++connections_made) { globals_.settings = settings_of(nullptr); }
 
 Connection::~Connection() {
   if (active == this) activate(nullptr);
 }
 
 void Connection::open(void* client_handle) {
-  handle = client_handle;
+  handle = client = client_handle;
   open_ = true;
+  counters_ = SharedCounters::of_process();
+  install_counters();
   connections.push_back(shared_from_this());
   record_settings();
 }
@@ -88,14 +112,17 @@ void Connection::close() {
   if (calls_running) while_called = shared_from_this();
   if (!captured && !escaped_by && calls_running <= 1) heap.retire();
   clear();
+  if (!escaped_by && calls_running <= 1) heap.shrink();
   std::erase(connections, shared_from_this());
 }
 
 void Connection::clear() {
   activate(nullptr);
-  viewed_ = nullptr;
+  if (open_) logs.detach(client);
+  viewed_.reset();
   set_aside_.reset();
   globals_ = {globals_.settings};
+  counters_ = SharedCounters();
   journal = {};
   heap.wipe();
 }
@@ -116,17 +143,43 @@ void Connection::record_settings(bool loads) {
   journal.outline.append(record);
 }
 
-State Connection::save() {
-  if (!open_) throw std::runtime_error("PyBullet's client has disconnected");
-  resume();
-  captured = true;
-  if (active == this) globals_.fetch();
-  return {shared_from_this(), heap.save(), globals_, journal};
+void Connection::set_counters(const Counters& counters) {
+  counters_ = SharedCounters(counters);
+  install_counters();
 }
 
-void Connection::put(const std::shared_ptr<const Image>& image, const Globals& globals) {
-  heap.restore(image);
-  globals_ = globals;
+void Connection::inherit(std::vector<uintptr_t> blocks) {
+  if (!lacks_blocks()) return;
+  inherited_.emplace(std::move(blocks));
+  heap.keeps_outside_blocks = true;
+}
+
+void Connection::set_client(void* address) {
+  handle = client = address;
+  if (open_) client_with_id(id) = address;
+}
+
+MemoryCopy Connection::copy_memory() {
+  logs.detach(client);
+  if (active == this) globals_.fetch();
+  bool uses_inherited = inherited_ && !heap.contains(client);
+  return {heap.save(), uses_inherited ? inherited_->save() : InheritedBlocks::Copy(), globals_, client};
+}
+
+State Connection::save() {
+  if (!open_) throw std::runtime_error("PyBullet's client has disconnected");
+  if (lacks_blocks()) throw std::runtime_error("the client's memory has not been listed");
+  resume();
+  captured = true;
+  return {shared_from_this(), copy_memory(), counters(), journal};
+}
+
+void Connection::put(const MemoryCopy& memory) {
+  if (open_) logs.detach(client);
+  heap.restore(memory.heap);
+  if (!memory.inherited.empty()) inherited_->restore(memory.inherited);
+  client = memory.client;
+  globals_ = memory.globals;
   if (active == this) globals_.install();
 }
 
@@ -134,10 +187,12 @@ void Connection::restore(const State& state) {
   if (!open_ || state.connection.get() != this) {
     throw std::runtime_error("the state is of another PyBullet client, or it has disconnected");
   }
-  viewed_ = nullptr;
+  viewed_.reset();
   set_aside_.reset();
-  put(state.image, state.globals);
+  put(state.memory);
+  set_client(client);
   journal = state.journal;
+  rewind_counters(state.counters);
   // A connection that is opened next must not inherit from the abandoned future.
   if (connections.size() == 1) {
     activate(this);
@@ -145,21 +200,38 @@ void Connection::restore(const State& state) {
   }
 }
 
-void Connection::view(const State& state) {
-  if (viewed_ == state.image) return;
-  if (open_ && !set_aside_) {
-    if (active == this) globals_.fetch();
-    set_aside_.emplace(heap.save(), globals_);
+// The process's counters follow the connections of this restore. The others keep theirs.
+void Connection::rewind_counters(const Counters& saved) {
+  const SharedCounters& process = SharedCounters::of_process();
+  last_restore_ = current_restore;
+  std::optional<SharedCounters> left_behind;
+  for (const auto& each : connections) {
+    if (each.get() == this || (each->last_restore_ == current_restore && each->counters() == saved)) {
+      each->counters_ = process;
+    } else if (each->counters_ == process) {
+      each->counters_ = left_behind ? *left_behind : left_behind.emplace(process.get());
+    }
   }
-  put(state.image, state.globals);
-  viewed_ = state.image;
+  process.set(saved);
+  install_counters();
+}
+
+void Connection::view(const State& state) {
+  const MemoryCopy& wanted = state.memory;
+  if (viewed_ && viewed_->heap == wanted.heap && viewed_->inherited == wanted.inherited) return;
+  if (open_ && !set_aside_) set_aside_ = copy_memory();
+  put(wanted);
+  viewed_ = wanted;
 }
 
 void Connection::resume() {
   if (!viewed_) return;
-  if (!open_) return clear();
-  put(set_aside_->first, set_aside_->second);
-  viewed_ = nullptr;
+  if (!open_) {
+    clear();
+    return heap.shrink();
+  }
+  put(*set_aside_);
+  viewed_.reset();
   set_aside_.reset();
 }
 

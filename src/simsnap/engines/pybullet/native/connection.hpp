@@ -1,24 +1,37 @@
 // One DIRECT connection: its heap, its copy of the globals and its journal. Needs the GIL.
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 
 #include "globals.hpp"
 #include "heap.hpp"
+#include "inherited.hpp"
 #include "journal.hpp"
+#include "logs.hpp"
 
 namespace simsnap::bullet {
 
 class Connection;
 
+constexpr size_t most_functions = 160;
+
 // The journal's record of them.
 std::string record_of(const Settings& settings);
 
-struct State {
-  std::shared_ptr<Connection> connection;  // Keeps the heap's addresses reserved.
-  std::shared_ptr<const Image> image;
+// A connection's memory at one moment.
+struct MemoryCopy {
+  std::shared_ptr<const Image> heap;
+  InheritedBlocks::Copy inherited;
   Globals globals;
+  void* client;
+};
+
+struct State {
+  std::shared_ptr<Connection> connection;  // Keeps the heap's addresses from other connections.
+  MemoryCopy memory;
+  Counters counters;
   Journal journal;
   // Why fields cannot restore it, once that was tried; empty if they can.
   std::optional<std::string> replay_because = {};
@@ -36,6 +49,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // After a call on `source` that may have changed a setting: passes the change on to all.
   static void spread_settings(Connection* source, const Settings& before);
   static Settings settings_of(Connection* connection);
+  // Gives each DIRECT client that PyBullet has already a connection.
+  static void take_over_open_clients();
+  // The connections that are restored before the next call of this go on sharing their counters.
+  static void begin_restore();
 
   Connection();
   ~Connection();
@@ -43,12 +60,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
   bool is_open() const { return open_; }
 
+  // Completes a connection that was opened early, before its first save.
+  void inherit(std::vector<uintptr_t> blocks);
+  bool lacks_blocks() const { return opened_early && !inherited_; }
+  // Lets PyBullet's calls with its id go to this client.
+  void set_client(void* address);
+
   State save();
   void restore(const State& state);
   // Leaves the heap and the journal empty, for a new client to be built in.
   void clear();
   // Its globals, to read or change until the next call on any connection.
   Globals& globals();
+  Counters counters() const { return counters_.get(); }
+  // For a replay. The connection shares its counters with no other until it is restored.
+  void set_counters(const Counters& counters);
   // Notes the settings if they changed. The search path waits for a call that `loads` files, so
   // that a journal does not depend on whether an earlier connection had set it already.
   void record_settings(bool loads = false);
@@ -60,7 +86,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Heap heap;
   Journal journal;
+  Logs logs;
+  // The client that PyBullet holds, and the one in memory now. They differ only during a view, and
+  // only if the connection was opened early and has been rebuilt.
   void* handle = nullptr;
+  void* client = nullptr;
+  const uint64_t serial;
   int id = -1;
   int calls_running = 0;
   // Itself, if it was closed during a call, until that call ends.
@@ -69,16 +100,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const char* escaped_by = nullptr;
   bool captured = false;
   bool has_ray_threads = false;
-  // Whether it was changed by a call without a `physicsClientId`.
-  bool used_by_default = false;
+  bool opened_early = false;
+  // The functions that have changed it in calls without a `physicsClientId`.
+  std::bitset<most_functions> called_without_id;
 
  private:
-  void put(const std::shared_ptr<const Image>& image, const Globals& globals);
+  static void install_counters();
+  MemoryCopy copy_memory();
+  void put(const MemoryCopy& memory);
+  void rewind_counters(const Counters& saved);
 
   Globals globals_;
+  SharedCounters counters_;
+  uint64_t last_restore_ = 0;
+  std::optional<InheritedBlocks> inherited_;
   bool open_ = false;
-  std::shared_ptr<const Image> viewed_;
-  std::optional<std::pair<std::shared_ptr<const Image>, Globals>> set_aside_;
+  std::optional<MemoryCopy> viewed_;
+  std::optional<MemoryCopy> set_aside_;
 };
 
 }  // namespace simsnap::bullet

@@ -9,6 +9,9 @@
 #include "recording.hpp"
 
 namespace simsnap::bullet {
+
+uint64_t remote_resets = 0;
+
 namespace {
 
 struct Function {
@@ -25,24 +28,24 @@ struct Function {
   }
 };
 
-constexpr size_t most_functions = 160;
 auto& functions = *new std::vector<Function>;
-PyObject* make_client_id;
+PyObject *make_client_id, *tell_of_reset;
 
 PyObject* connected(Call& call, PyObject* id) {
   if (!id || PyLong_AsLong(id) < 0) return id;
   if (call.connection) call.connection->id = int(PyLong_AsLong(id));
+  if (!call.connection) ++remote_resets;
   Routed to_system({});
   auto connection = call.connection ? call.connection->shared_from_this() : nullptr;
   return nb::handle(make_client_id)(nb::steal(id), connection).release().ptr();
 }
 
-void follow_profiling(Effect effect, const Arguments& arguments, PyObject* result) {
-  constexpr long profile_timings = 6;
-  long first = PyLong_AsLong(arguments.at(0));  // The type of log to start, or the id to stop.
-  if (effect == Effect::StopLog && first == profile_log) profile_log = -1;
-  if (effect == Effect::StartLog && first == profile_timings && PyLong_Check(result)) {
-    profile_log = std::max(profile_log, PyLong_AsLong(result));
+void note_reset(Call& call) {
+  Routed to_system({});
+  if (call.connection) {
+    nb::borrow(tell_of_reset)(call.connection->shared_from_this());
+  } else {
+    ++remote_resets;
   }
 }
 
@@ -57,16 +60,18 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   }
   Settings before;
   if (effect == Effect::Setting || effect == Effect::Parameter) call.settings_before = &before;
-  if (effect == Effect::Escape || effect == Effect::StartLog) call.escapes = function.name;
+  if (effect == Effect::Escape) call.escapes = function.name;
+  call.starts_log = effect == Effect::StartLog;
   call.journaled = true;
   PyObject* result = function(args, kwargs);
   if (!call.submitted) return result;
-  if (effect == Effect::StartLog || effect == Effect::StopLog) {
-    if (result) follow_profiling(effect, call.arguments, result);
+  if (call.starts_log) {
+    keep_timings_outside();
     return result;
   }
   if (call.connection) record_call(call, int(index), effect, result);
   if (call.settings_before) Connection::spread_settings(call.connection, before);
+  if (effect == Effect::Reset && result) note_reset(call);
   return result;
 } catch (nb::python_error& error) {
   error.restore();
@@ -90,7 +95,8 @@ constexpr auto make_wrappers(std::index_sequence<index...>) {
 
 }  // namespace
 
-void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id) {
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+                    nb::object on_reset) {
   static constexpr auto wrappers = make_wrappers(std::make_index_sequence<most_functions>());
   PyMethodDef* table = PyModule_GetDef(module.ptr())->m_methods;
   std::vector<Function> found;
@@ -107,6 +113,7 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb:
   }
   functions = std::move(found);
   make_client_id = make_id.release().ptr();
+  tell_of_reset = on_reset.release().ptr();
   for (size_t i = 0; i < functions.size(); ++i) {
     if (functions[i].effect == Effect::Unwrapped) continue;
     table[i].ml_meth = reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(wrappers[i]));
@@ -143,12 +150,13 @@ nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple ar
     call.files.shelf = &shelf;
     struct Borrowed {
       void* before;
-      ~Borrowed() { default_client() = before; }
-    } slot{std::exchange(default_client(), connection.handle)};
+      ~Borrowed() { client_with_id(0) = before; }
+    } slot{std::exchange(client_with_id(0), connection.client)};
+    call.counters_before = connection.counters();
     result = called(args.ptr(), kwargs.ptr());
     if (!record.empty() && is_outlined(function, call.arguments)) {
       nb::error_scope keeps_exception;
-      outline_call(connection, called.effect, record, result);
+      outline_call(call, called.effect, record, result);
     }
   }
   nb::object owned = nb::steal(result);

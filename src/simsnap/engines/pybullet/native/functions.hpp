@@ -27,17 +27,20 @@ enum class Effect {
   Connect,
   Obsolete,    // a change that is not recorded
   Escape,      // puts state outside the heap
-  StartLog,    // an escape that may begin profiling
-  StopLog,     // no change, but it may end profiling
+  StartLog,
   Unwrapped,
 };
 
 // `effects` has one for each name. `outlined` has the functions that go in the outline, each with
 // the keywords of which a call needs one for that, if any. `make_id(id, connection)` makes what
-// `connect` returns.
-void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id);
+// `connect` returns, and `on_reset(connection)` follows each resetSimulation.
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+                    nb::object on_reset);
 
 bool is_outlined(size_t function, const Arguments& arguments);
+
+// How often a GUI or remote connection was opened or reset.
+extern uint64_t remote_resets;
 
 const char* function_name(size_t function);
 size_t function_count();

@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "counters.hpp"
 #include "imports.hpp"
 
 namespace simsnap::bullet {
@@ -24,18 +25,9 @@ struct Caches {
   std::array<std::byte, 24> work_vector{};
 };
 
-// Sequences that every connection starts afresh, as the first one in a process does.
-struct Counters {
-  // Numbers the links and joints that an MJCF file leaves without a name.
-  int names = 0;
-  // Shuffles the contacts between deformable bodies. Only the low 32 bits are used.
-  uint64_t contact_order = 243703;
-};
-
 struct Globals {
   Settings settings;
   Caches caches;
-  Counters counters;
 
   // Copies the engine's variables to this, and this to them.
   void fetch();
@@ -45,7 +37,30 @@ struct Globals {
 // Finds the variables by name and size in the symbol table of `path`, or throws runtime_error.
 void locate_globals(const Library& engine, const std::string& path);
 
-// The handle that calls without a `physicsClientId` go to.
-void*& default_client();
+Counters read_counters();
+void write_counters(const Counters& counters);
+
+// The engine's cache of parsed OBJ files. `cache_mesh` has it open and parse one.
+int cached_mesh_count();
+const char* cached_mesh_path(int index);
+void cache_mesh(const char* path, const char* folder);
+
+// PyBullet's table of clients, by id. Calls without a `physicsClientId` go to the first.
+constexpr int most_clients = 1024;
+void*& client_with_id(int id);
+bool is_direct(int id);
+
+// The size of a std::string in the library: 8 in PyPI's wheels, which have the old C++ ABI.
+size_t string_size();
+
+// What one of Bullet's two profilers, 0 or 1, calls around each timed piece of work.
+struct ProfileZones {
+  void (*enter)(const char* name);
+  void (*leave)();
+};
+ProfileZones profile_zones(int profiler);
+void set_profile_zones(int profiler, ProfileZones zones);
+// Whether a log of profile timings was ever started.
+bool has_profiled();
 
 }  // namespace simsnap::bullet

@@ -1,7 +1,5 @@
 #include "heap.hpp"
 
-#include <sys/mman.h>
-
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
@@ -11,8 +9,6 @@
 
 namespace simsnap::bullet {
 namespace {
-
-constexpr size_t most_reserved = size_t(16) << 30, least_reserved = size_t(1) << 30;
 
 // Sizes rise by 16 bytes up to `small`, and then in eight steps to each doubling.
 constexpr size_t small = 1024, bins = 64 + 8 * 25 + 1;
@@ -33,7 +29,14 @@ constexpr size_t most_cleared = 4096;
 
 // The memory of the last retired heap, if it was no larger than this.
 constexpr size_t most_kept = 256 << 20;
-void* retired = nullptr;
+auto& retired = *new std::optional<Arena>;
+
+Arena retired_or_new() {
+  if (!retired) return Arena();
+  Arena arena = std::move(*retired);
+  retired.reset();
+  return arena;
+}
 
 struct Header {
   size_t capacity;
@@ -47,34 +50,20 @@ struct alignas(16) Heap::Books {
   Header* free[bins];
 };
 
-Heap::Heap()
-    : books_(static_cast<Books*>(std::exchange(retired, nullptr))), reserved_(most_reserved) {
-  if (books_) return;
-  for (; reserved_ >= least_reserved; reserved_ /= 2) {
-    void* memory = mmap(nullptr, reserved_, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    books_ = static_cast<Books*>(memory);
-    if (memory != MAP_FAILED) return;
-  }
-  throw std::bad_alloc();
-}
-
-Heap::~Heap() {
-  region_.reset();
-  if (books_) munmap(books_, reserved_);
-}
+Heap::Heap() : arena_(retired_or_new()) {}
 
 void* Heap::allocate(size_t size) {
-  if (size >= reserved_) return nullptr;
+  if (size >= Arena::largest) return nullptr;
   size_t capacity = rounded(size);
-  Header*& spare = books_->free[bin_of(capacity)];
+  Header*& spare = books().free[bin_of(capacity)];
   Header* header = spare;
   if (header) {
     spare = header->next_free;
   } else {
-    if (sizeof(Books) + books_->used + sizeof(Header) + capacity > reserved_) return nullptr;
-    header = reinterpret_cast<Header*>(reinterpret_cast<char*>(books_ + 1) + books_->used);
-    books_->used += sizeof(Header) + capacity;
+    size_t start = sizeof(Books) + books().used;
+    if (!arena_.grow(start + sizeof(Header) + capacity)) return nullptr;
+    header = reinterpret_cast<Header*>(arena_.start() + start);
+    books().used += sizeof(Header) + capacity;
   }
   *header = {capacity, header};
   if (size <= most_cleared) std::memset(static_cast<void*>(header + 1), 0, size);
@@ -87,29 +76,35 @@ void Heap::release(void* block) {
     std::fputs("PyBullet freed a block twice, or wrote outside one\n", stderr);
     std::abort();
   }
-  Header*& spare = books_->free[bin_of(header->capacity)];
+  Header*& spare = books().free[bin_of(header->capacity)];
   header->next_free = spare;
   spare = header;
 }
 
 size_t Heap::capacity_of(const void* block) { return static_cast<const Header*>(block)[-1].capacity; }
 
-Region& Heap::region() { return region_ ? *region_ : region_.emplace(books_, reserved_); }
+Region& Heap::region() {
+  if (!region_) region_.emplace(arena_.start(), arena_.size());
+  if (region_->size() != arena_.size()) region_->resize(arena_.size());
+  return *region_;
+}
 
-std::shared_ptr<const Image> Heap::save() { return region().save(sizeof(Books) + books_->used); }
+std::shared_ptr<const Image> Heap::save() { return region().save(sizeof(Books) + books().used); }
 
-void Heap::restore(const std::shared_ptr<const Image>& image) { region().restore(image); }
+void Heap::restore(const std::shared_ptr<const Image>& image) {
+  if (!arena_.grow(image->size())) throw std::bad_alloc();
+  region().restore(image);
+}
 
 void Heap::wipe() {
   region_.reset();
-  if (books_) madvise(books_, reserved_, MADV_DONTNEED);
+  arena_.wipe();
 }
 
 void Heap::retire() {
-  if (retired || reserved_ != most_reserved || books_->used > most_kept) return;
-  *books_ = {};
-  retired = std::exchange(books_, nullptr);
-  reserved_ = 0;
+  if (retired || books().used > most_kept) return;
+  books() = {};
+  retired.emplace(std::move(arena_));
 }
 
 }  // namespace simsnap::bullet

@@ -6,42 +6,48 @@
 #include <optional>
 #include <span>
 
+#include "arena.hpp"
 #include "region.hpp"
 
 namespace simsnap::bullet {
 
 class Heap {
  public:
-  // Reserves addresses only. Throws std::bad_alloc if there are too few.
+  // Throws std::bad_alloc.
   Heap();
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
-  ~Heap();
 
-  // Null when the reserve is used up.
+  // Null when it cannot grow any more.
   void* allocate(size_t size);
   void release(void* block);
   static size_t capacity_of(const void* block);
   // All the addresses that blocks can have.
-  std::span<std::byte> reserve() const { return {reinterpret_cast<std::byte*>(books_), reserved_}; }
+  std::span<std::byte> reach() const { return {arena_.start(), Arena::largest}; }
   bool contains(const void* address) const {
-    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(books_) < reserved_;
+    auto start = reinterpret_cast<uintptr_t>(arena_.start());
+    return reinterpret_cast<uintptr_t>(address) - start < arena_.size();
   }
 
   std::shared_ptr<const Image> save();
   void restore(const std::shared_ptr<const Image>& image);
   // Forgets every block and gives the pages back to the system.
   void wipe();
+  // Gives the addresses back too. A later `restore` may then throw std::bad_alloc.
+  void shrink() { arena_.shrink(); }
   // Ends the use of a heap that was never saved. The next one takes over its pages, which spares
   // a program that connects for each episode thousands of page faults.
   void retire();
 
+  // Set once snapshots copy blocks of the system's too: the engine's frees of those are ignored.
+  bool keeps_outside_blocks = false;
+
  private:
   struct Books;
   Region& region();
+  Books& books() const { return *reinterpret_cast<Books*>(arena_.start()); }
 
-  Books* books_;
-  size_t reserved_;
+  Arena arena_;
   std::optional<Region> region_;  // Made at the first save: until then no page is watched.
 };
 

@@ -10,9 +10,17 @@ void Journal::note_rendering(uint32_t argument_set, std::string record) {
 }
 
 void Journal::note_file(const std::string& path, Contents contents) {
-  const FileRead* known = files_.find([&](const FileRead& each) { return each.path == path; });
-  if (known && known->contents && contents && *known->contents == *contents) return;
+  if (Contents known = contents_of(path); known && contents && *known == *contents) return;
   files_.push({calls.mark(), outline.mark(), path, std::move(contents)});
+}
+
+void Journal::note_file_read_earlier(const std::string& path, Contents contents) {
+  if (!contents_of(path)) files_.push({0, 0, path, std::move(contents)});
+}
+
+Contents Journal::contents_of(const std::string& path) const {
+  const FileRead* known = files_.find([&](const FileRead& each) { return each.path == path; });
+  return known ? known->contents : nullptr;
 }
 
 void Journal::restart(bool keep_files) {
@@ -20,6 +28,8 @@ void Journal::restart(bool keep_files) {
   outline.restart();
   if (!keep_files) files_ = {};
   settings = {};
+  counters = {};
+  starts_midway = false;
   has_soft_bodies = false;
 }
 
@@ -38,6 +48,7 @@ std::vector<FileRead> Journal::files() const {
     file.position = calls.position_of(file.position);
     file.outline_position = outline.position_of(file.outline_position);
   }
+  std::ranges::stable_sort(all, {}, [](auto& each) { return each.position + each.outline_position; });
   return all;
 }
 

@@ -16,15 +16,32 @@ nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void install(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
-             size_t journal_limit) {
+             nb::object on_reset, size_t journal_limit) {
   Library engine = Library::containing(PyModule_GetDef(module.ptr()));
-  locate_globals(engine, nb::cast<std::string>(module.attr("__file__")));
+  auto path = nb::cast<std::string>(module.attr("__file__"));
+  locate_globals(engine, path);
   confirm_client_functions(engine);
-  wrap_functions(module, effects, outlined, make_id);
+  redirect_client_functions(engine, path);
+  wrap_functions(module, effects, outlined, make_id, on_reset);
   Tape::limit = journal_limit;
   redirect_allocation(engine);
   redirect_reading(engine);
-  redirect_client_functions(engine);
+  keep_timings_outside();
+  Connection::take_over_open_clients();
+}
+
+using CounterValues = std::tuple<int, int>;
+
+CounterValues values_of(const Counters& counters) {
+  return {counters.names, int(counters.contact_order)};
+}
+
+nb::set names_of(const std::bitset<most_functions>& functions) {
+  nb::set names;
+  for (size_t i = 0; i < function_count(); ++i) {
+    if (functions[i]) names.add(function_name(i));
+  }
+  return names;
 }
 
 nb::dict symbols(nb::module_ module) {
@@ -43,6 +60,7 @@ struct Replay {
 
   explicit Replay(std::shared_ptr<Connection> target) : connection(std::move(target)) {
     connection->resume();
+    connection->set_counters(connection->counters());
     for (const FileRead& each : connection->journal.files()) shelf.files[each.path] = each.contents;
   }
 
@@ -72,16 +90,27 @@ void bind_effects(nb::module_& m) {
       .value("OBSOLETE", Effect::Obsolete)
       .value("ESCAPE", Effect::Escape)
       .value("START_LOG", Effect::StartLog)
-      .value("STOP_LOG", Effect::StopLog)
       .value("UNWRAPPED", Effect::Unwrapped);
 }
 
 void bind_connection(nb::module_& m) {
+  static const std::span address_space(reinterpret_cast<std::byte*>(4096), size_t(1) << 48);
   nb::class_<Connection>(m, "Connection", nb::is_weak_referenceable())
       .def_ro("id", &Connection::id)
+      .def_ro("serial", &Connection::serial)
       .def_ro("calls_running", &Connection::calls_running)
       .def_ro("escaped_by", &Connection::escaped_by)
-      .def_rw("used_by_default", &Connection::used_by_default)
+      .def_ro("opened_early", &Connection::opened_early)
+      .def_prop_ro("lacks_blocks", &Connection::lacks_blocks)
+      .def("list_outside_blocks", list_outside_blocks)
+      .def("inherit", &Connection::inherit)
+      .def("note_file_read_earlier",
+           [](Connection& self, nb::bytes path, nb::bytes contents) {
+             auto kept = std::make_shared<std::string>(to_string(contents));
+             self.journal.note_file_read_earlier(to_string(path), kept);
+           })
+      .def_prop_ro("used_by_default", [](Connection& self) { return self.called_without_id.any(); })
+      .def("called_without_id", [](Connection& self) { return names_of(self.called_without_id); })
       .def_prop_ro("is_open", &Connection::is_open)
       .def_prop_ro("search_path",
                    [](Connection& self) { return to_bytes(self.globals().settings.search_path); })
@@ -90,10 +119,10 @@ void bind_connection(nb::module_& m) {
       .def("resume", &Connection::resume)
       .def("rebuild", rebuild_client)
       .def_prop_ro("client",
-                   [](Connection& self) { return reinterpret_cast<uintptr_t>(self.handle); })
+                   [](Connection& self) { return reinterpret_cast<uintptr_t>(self.client); })
       .def("heap",
            [](Connection& self) {
-             auto bytes = self.heap.reserve();
+             auto bytes = self.opened_early ? address_space : self.heap.reach();
              char* start = reinterpret_cast<char*>(bytes.data());
              return nb::make_tuple(
                  reinterpret_cast<uintptr_t>(start),
@@ -130,7 +159,9 @@ void bind_state(nb::module_& m) {
           })
       .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
       .def_prop_ro("search_path",
-                   [](const State& self) { return to_bytes(self.globals.settings.search_path); })
+                   [](const State& self) { return to_bytes(self.memory.globals.settings.search_path); })
+      .def_prop_ro("counters", [](const State& self) { return values_of(self.counters); })
+      .def_prop_ro("starts_midway", [](const State& self) { return self.journal.starts_midway; })
       .def("calls", [](const State& self) { return to_bytes(self.journal.calls.bytes()); })
       .def("outline", [](const State& self) { return to_bytes(self.journal.outline.bytes()); })
       .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
@@ -171,12 +202,14 @@ void bind_replay(nb::module_& m) {
            [](Replay& self, nb::bytes path) {
              self.connection->globals().settings.search_path = to_string(path);
            })
-      .def("change_counters",
-           [](Replay& self, int names, int contact_order) {
-             self.connection->globals().counters = {names, uint32_t(contact_order)};
-           })
-      .def("change_names",
-           [](Replay& self, int names) { self.connection->globals().counters.names = names; })
+      .def_prop_rw(
+          "counters", [](Replay& self) { return values_of(self.connection->counters()); },
+          [](Replay& self, CounterValues values) {
+            auto [names, contact_order] = values;
+            self.connection->set_counters({names, uint32_t(contact_order)});
+          })
+      .def("note_counters",
+           [](Replay& self) { self.connection->journal.counters = self.connection->counters(); })
       .def("append_to_outline",
            [](Replay& self, nb::bytes record) {
              self.connection->journal.outline.append({record.c_str(), record.size()});
@@ -210,7 +243,18 @@ NB_MODULE(_native, m) {
   m.def("install", install);
   m.def("spare_connection", [] { return std::make_shared<Connection>(); });
   m.def("symbols", symbols);
+  m.def("string_size", string_size);
+  m.def("set_server_offset", [](size_t offset) { Logs::server_offset = offset; });
+  m.def("remote_resets", [] { return remote_resets; });
+  m.def("begin_restore", Connection::begin_restore);
   m.def("connections", [] { return Connection::all(); });
+  m.def("open_ids", [] {
+    std::vector<int> ids;
+    for (int id = 0; id < most_clients; ++id) {
+      if (client_with_id(id)) ids.push_back(id);
+    }
+    return ids;
+  });
   m.def("function_names", [] {
     nb::list names;
     for (size_t i = 0; i < function_count(); ++i) names.append(function_name(i));

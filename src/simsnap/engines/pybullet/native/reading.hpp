@@ -20,10 +20,21 @@ struct Shelf {
 struct Reading {
   Journal* journal = nullptr;
   Shelf* shelf = nullptr;
+  // Tells the journal's connection from all others, closed ones too.
+  uint64_t reader = 0;
+  int meshes_before = 0;
   std::set<std::string> noted;
+  // What stands in for the next file that is opened.
+  Contents next_file;
 };
 
 extern constinit thread_local Reading* reading;
+
+// PyBullet parses a visual or concave mesh once per process: a later connection gets the first
+// contents even if the file has changed. Here each connection has a cache of its own, which is
+// given those contents when it opens such a file. `share_cached_meshes` follows a call that loads.
+void share_cached_meshes(const Reading& call);
+void forget_cached_meshes();
 
 void redirect_reading(const Library& engine);
 

@@ -12,7 +12,7 @@
 namespace simsnap::bullet {
 
 // Records that are no function of PyBullet's.
-constexpr int settings_record = -1, carried_record = -2, bodies_record = -3;
+constexpr int settings_record = -1, carried_record = -2, bodies_record = -3, counters_record = -7;
 
 class Record {
  public:

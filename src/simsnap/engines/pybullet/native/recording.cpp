@@ -34,6 +34,26 @@ bool write(Record& record, const Arguments& arguments, PyObject* result) {
   return true;
 }
 
+std::string record_of(const Counters& counters) {
+  Record record(counters_record, 0, 2);
+  record.add_none();
+  int position = 0;
+  for (int count : {counters.names, int(counters.contact_order)}) {
+    record.add_integer(position++);
+    record.add_integer(count);
+  }
+  return std::string(record.bytes());
+}
+
+// A call that drew on the counters must find them as it did, whatever other connections drew.
+void record_counters(Call& call) {
+  Journal& journal = call.connection->journal;
+  Counters after = read_counters();
+  if (after == call.counters_before) return;
+  if (journal.counters != call.counters_before) journal.calls.append(record_of(call.counters_before));
+  journal.counters = after;
+}
+
 // resetSimulation leaves little behind. This is a note of that.
 std::string record_carried(Connection& connection) {
   nb::object parameters = read_parameters(connection);
@@ -44,7 +64,7 @@ std::string record_carried(Connection& connection) {
     carried.add_integer(position++);
     carried.add_object(nb::object(parameters[name]).ptr());
   }
-  Counters counters = connection.globals().counters;
+  Counters counters;  // A call that draws on them has a record of its own.
   for (int count : {count_textures(connection), counters.names, int(counters.contact_order),
                     int(connection.journal.caches_files)}) {
     carried.add_integer(position++);
@@ -67,17 +87,20 @@ void restart_outline(Connection& connection) {
   Journal& journal = connection.journal;
   if (journal.outline.gap() == obsolete_call) return;
   journal.outline.restart();
-  journal.has_soft_bodies = false;
+  journal.has_soft_bodies = journal.starts_midway = false;
   journal.outline.append(record_carried(connection));
   journal.outline.append(record_of(journal.settings));
 }
 
 }  // namespace
 
-void outline_call(Connection& connection, Effect effect, std::string_view record,
-                  PyObject* result) {
+void outline_call(Call& call, Effect effect, std::string_view record, PyObject* result) {
+  Connection& connection = *call.connection;
   if (effect == Effect::Reset && connection.journal.spans_resets) restart_outline(connection);
   if (effect == Effect::Bodies) {
+    if (connection.counters() != call.counters_before) {
+      connection.journal.outline.append(record_of(call.counters_before));
+    }
     // What the call used up, which a restore needs to leave out the bodies that were removed.
     Record made(bodies_record, 0, 3);
     made.add_none();
@@ -86,7 +109,7 @@ void outline_call(Connection& connection, Effect effect, std::string_view record
     made.add_integer(1);
     made.add_integer(count_textures(connection));
     made.add_integer(2);
-    made.add_integer(connection.globals().counters.names);
+    made.add_integer(0);  // Older journals have the counter of names here.
     connection.journal.outline.append(made.bytes());
   }
   connection.journal.outline.append(record);
@@ -98,7 +121,7 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (connection.escaped_by || effect == Effect::Setting) return;
   if (effect == Effect::SoftQuery && !journal.has_soft_bodies) return;
   if (effect == Effect::Obsolete) {
-    connection.used_by_default = journal.spans_resets = true;
+    connection.called_without_id[function] = journal.spans_resets = true;
     journal.outline.give_up(obsolete_call);
     return journal.calls.give_up(obsolete_call);
   }
@@ -107,7 +130,7 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (raised) keeps_exception.emplace();
   Arguments& arguments = call.arguments;
   if (effect == Effect::Kinematics && !integer_at(arguments, forward_kinematics_position)) return;
-  connection.used_by_default |= !arguments.remove_client();
+  if (!arguments.remove_client()) connection.called_without_id[function] = true;
   journal.has_soft_bodies |= effect == Effect::SoftBody;
   journal.spans_resets |=
       effect == Effect::Lasting ||
@@ -120,7 +143,9 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (journal.calls.gap() && !outlined && effect != Effect::Rendering) return;
   if (effect == Effect::Load || effect == Effect::Bodies || effect == Effect::SoftBody) {
     connection.record_settings(true);
+    share_cached_meshes(call.files);
   }
+  record_counters(call);
 
   Record record(function, call.signatures_tried, std::popcount(arguments.given()));
   if (!write(record, arguments, raised ? nullptr : result)) {
@@ -131,7 +156,7 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
     journal.note_rendering(arguments.given(), std::string(record.bytes()));
   } else {
     journal.calls.append(record.bytes());
-    if (outlined) outline_call(connection, effect, record.bytes(), raised ? nullptr : result);
+    if (outlined) outline_call(call, effect, record.bytes(), raised ? nullptr : result);
   }
 }
 

@@ -9,6 +9,6 @@ namespace simsnap::bullet {
 void record_call(Call& call, int function, Effect effect, PyObject* result);
 
 // Adds a call that has just ended to the outline.
-void outline_call(Connection& connection, Effect effect, std::string_view record, PyObject* result);
+void outline_call(Call& call, Effect effect, std::string_view record, PyObject* result);
 
 }  // namespace simsnap::bullet
