@@ -18,8 +18,11 @@ def build():
     print("chatter")
     return {"ball": {"position": (0.0, 0.0)}, "random": random.Random(1)}
 
+def endless():
+    return build() | {"endless": True}
+
 def step(sim, t):
-    if t == 5000:
+    if t == 5000 and "endless" not in sim:
         sim["ball"]["position"] = (-1.0, -1.0)
         raise ValueError("<b>too far</b>")
     x, y = sim["ball"]["position"]
@@ -30,8 +33,8 @@ def step(sim, t):
 @pytest.fixture
 def url(tmp_path, request):
     (tmp_path / "walk.py").write_text(SCRIPT)
-    command = [sys.executable, "-m", "simsnap", "view", "--live", "walk.py:build", "--json"]
-    command += getattr(request, "param", [])
+    command = [sys.executable, "-m", "simsnap", "view", "--json", "--live"]
+    command += getattr(request, "param", "walk.py:build").split()
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
         try:
             yield json.loads(server.stdout.readline())["url"]
@@ -149,9 +152,10 @@ def test_going_back_keeps_the_stretch_since_the_last_save(live, tab, tmp_path):
     assert tab.points()["/ball"][0, 0] == 3
 
 
-@pytest.mark.parametrize("url", [["--every", "1"]], indirect=True, ids=["every 1"])
+@pytest.mark.parametrize("url", ["walk.py:endless --every 1"], indirect=True)
 def test_a_playing_run_goes_on_through_all_that_is_refused(live, tab, tmp_path):
     page = tab.page
+    page.fill("#rate", "10")
     page.click("#play")
     live.goes_on()
     page.click("#restore")
@@ -186,7 +190,7 @@ def test_a_playing_run_goes_on_through_all_that_is_refused(live, tab, tmp_path):
     assert {branch for _, branch in live.timeline()[:-1]} == {0}
 
 
-@pytest.mark.parametrize("url", [["--every", "1000"]], indirect=True, ids=["every 1000"])
+@pytest.mark.parametrize("url", ["walk.py:build --every 1000"], indirect=True)
 def test_after_a_step_raises_the_file_holds_what_is_shown(live, tab, tmp_path):
     tab.page.fill("#rate", "100000")
     live.press("#play", "step 5000 raised ValueError")

@@ -15,7 +15,7 @@ export async function connect(store, view, change) {
   let status = { seen: 0, version: -1, playing: false };
   // One request at a time, since each says how much of the log the page has.
   let queue = Promise.resolve();
-  // What is wrong with an entry. It stays until the next command, however the run goes on.
+  // What is wrong with an entry. It stays until the next command, or until the run fails.
   let complaint = "";
 
   function complain(text) {
@@ -53,6 +53,7 @@ export async function connect(store, view, change) {
     const before = store.frames.length - 1;
     const news = store.read(records);
     if (!news) return;
+    if (news.failed && news.message !== status.message) complaint = "";
     status = news;
     say(complaint || status.message, Boolean(complaint) || status.failed);
     const jumpToNow = isAnswer && !status.failed;
