@@ -1,6 +1,8 @@
 """Native objects that environments commonly hold."""
 
+import datetime
 import decimal
+import enum
 import errno
 import functools
 import mmap
@@ -19,6 +21,9 @@ import numpy as np
 import pygame
 import pytest
 from lxml import etree
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.path import Path
 from PIL import Image
 from scipy.spatial import KDTree, cKDTree
 from scipy.spatial.transform import Rotation
@@ -254,3 +259,42 @@ def test_the_variables_of_a_class_that_the_simulation_holds(save):
     Settings.level, Settings.gains[0], Settings.extra = 2, 0.9, 1
     simsnap.restore(sim, snap)
     assert (Settings.level, Settings.gains, hasattr(Settings, "extra")) == (1, [0.5], False)
+
+
+class Team(enum.Enum):
+    RED, BLUE = [1], [2]
+
+    def __init__(self, _):
+        self.score = 0
+
+
+def test_the_attributes_of_an_enumeration_s_members(save):
+    sim = {"turn": Team.RED}
+    snap = save(sim)
+    Team.RED.score, Team.RED.value[0], Team.BLUE.score, sim["turn"] = 1, 9, 5, Team.BLUE
+    simsnap.restore(sim, snap)
+    assert sim["turn"] is Team.RED and (Team.RED.score, Team.RED.value) == (0, [1])
+    assert (Team.BLUE.score, Team.BLUE.value) == (5, [2])
+
+
+@REPLACED
+def test_matplotlib_s_geometry_is_state_and_its_figures_are_not(replaced, save):
+    sim = Box(disc=Circle((0, 0), 1), fence=Path([(0, 0), (2, 0), (0, 2)]), figure=Figure())
+    sim.drawn = sim.figure.add_subplot().add_patch(Circle((0, 0), 1))
+    snap = save(sim)
+    sim.disc.center = sim.drawn.center = (5, 5)
+    sim.fence.vertices += 5
+    if replaced:
+        sim.disc, sim.fence = Circle((7, 7), 2), None
+    simsnap.restore(sim, snap)
+    assert sim.disc.contains_point((0.5, 0.5)) and sim.fence.contains_point((0.5, 0.5))
+    assert sim.drawn.center == (5, 5) and {"/.figure", "/.drawn"} <= snap.left_alone.keys()
+
+
+def test_a_time_keeps_its_zone(save):
+    zone = datetime.timezone(datetime.timedelta(hours=1), "local")
+    sim = {"start": datetime.datetime(2020, 1, 1, tzinfo=zone)}
+    snap = save(sim)
+    sim["start"] = None
+    simsnap.restore(sim, snap)
+    assert sim["start"].strftime("%F %Z %z") == "2020-01-01 local +0100"

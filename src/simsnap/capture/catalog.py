@@ -22,10 +22,11 @@ NOT_STATE = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# Geometry within those modules, with which a step may well compute.
+# Geometry within those modules, with which a step may well compute, and what it is made of.
 STATE_ALL_THE_SAME = frozenset(
     """
     tuple matplotlib.path matplotlib.transforms matplotlib.bezier matplotlib.tri pyglet.math
+    matplotlib.cbook:CallbackRegistry
     """.split()  # noqa: SIM905
 )
 
@@ -45,6 +46,7 @@ CODE = frozenset(
     type code property staticmethod classmethod method_descriptor wrapper_descriptor
     classmethod_descriptor member_descriptor getset_descriptor instancemethod
     types:GenericAlias types:UnionType typing:_Final typing:Union
+    typing:TypeVar typing:ParamSpec typing:TypeAliasType typing:NewType
     numpy:ufunc numpy:_ArrayFunctionDispatcher nanobind:nb_func nanobind:nb_method
     numba.core.dispatcher:Dispatcher ellipsis NotImplementedType
     """.split()  # noqa: SIM905

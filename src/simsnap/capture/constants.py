@@ -99,14 +99,23 @@ def _dtype_from_value(value: Any) -> np.dtype[Any]:
     )
 
 
-def _moment_to_value(moment: Any) -> tuple[str, int, str | None]:
-    return moment.isoformat(), moment.fold, getattr(moment.tzinfo, "key", None)
+def _moment_to_value(moment: Any) -> tuple[Any, ...]:
+    zone = moment.tzinfo
+    written = moment.isoformat(), moment.fold, getattr(zone, "key", None)
+    if _codec(type(zone)) == "datetime.timezone":
+        return (*written, _zone_to_value(zone))
+    # A time that pytz has localized keeps its offset, which the text has.
+    if zone is not None and written[2] is None and not module_of(type(zone)).startswith("pytz"):
+        raise UnsupportedError(f"a time in a {name_of(type(zone))} cannot be written; use zoneinfo")
+    return written
 
 
 def _moment_from_value(kind: str, value: Any) -> Any:
-    text, fold, zone = value
+    text, fold, key, *fixed = value
     moment = getattr(_standard("datetime"), kind).fromisoformat(text).replace(fold=fold)
-    return moment.replace(tzinfo=_standard("zoneinfo").ZoneInfo(zone)) if zone else moment
+    if fixed:
+        return moment.replace(tzinfo=_zone_from_value(*fixed))
+    return moment.replace(tzinfo=_standard("zoneinfo").ZoneInfo(key)) if key else moment
 
 
 def _zone_to_value(zone: Any) -> tuple[Any, ...]:

@@ -76,7 +76,7 @@ def uses_of_definition(subject: type | types.ModuleType) -> Uses:
         is_class = isinstance(subject, type)
         bases: Any = subject.__mro__ if isinstance(subject, type) else ()
         bases = [base for base in bases if _is_read(module_of(base))]
-        members = [
+        members: list[tuple[Any, str, Any]] = [
             (holder, name, value)
             for holder in (bases if is_class else [subject])
             for name, value in list(vars(holder).items())
@@ -173,7 +173,8 @@ def _values_loaded(function: types.FunctionType) -> Iterator[tuple[str | None, A
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     local = {name: cell_contents(cell) for name, cell in cells}
     for code in nested_code(function.__code__):
-        value = imported = None
+        value: Any = None
+        imported = None
         for step in dis.get_instructions(code):
             operation = step.opname
             # Newer Pythons join two instructions into one, with a name for each.

@@ -13,6 +13,7 @@ from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, NotState
 from simsnap.capture.global_use import uses_of_definition
 from simsnap.capture.standard.base import Selective, Standard
+from simsnap.capture.standard.modules import definition_adapter
 from simsnap.capture.standard.open_files import Reader
 from simsnap.capture.standard.pickled import Pickled
 
@@ -128,8 +129,8 @@ def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
     if catalog.listed(cls, catalog.OUT_OF_REACH):
         return Kind.UNKNOWN, None
     base = layout.native_base(cls)
-    if issubclass(cls, type):
-        return Kind.ADAPTED, standard.HELD_CLASS
+    if adapter := definition_adapter(cls):
+        return Kind.ADAPTED, adapter
     if constants.is_constant_class(cls):
         return Kind.ATOM, None
     if treatment := standard.treatment(cls, base):
@@ -138,7 +139,7 @@ def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
         return Kind.ALONE, None
     if base in _CONTAINERS:
         return _CONTAINERS[base], None
-    return standard.last_resort(base)
+    return standard.last_resort(cls)
 
 
 _native.set_classifier(classify)

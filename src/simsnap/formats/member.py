@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from simsnap.formats.plain import integer, keyed, listed, text
@@ -83,8 +83,8 @@ def member_from(found: dict[str, Any], position: int, load: Callable[[], Snapsho
 def origin_from(found: dict[str, Any]) -> Origin:
     """The origin that `facts` gave."""
     engines = tuple(
-        Engine(
-            *(text(engine.get(key)) for key in ("name", "version", "precision", "method")),
+        replace(
+            Engine(*(text(engine.get(key)) for key in ("name", "version", "precision", "method"))),
             tier=text(engine.get("tier", "")),
         )
         for engine in map(keyed, listed(found.get("engines")))

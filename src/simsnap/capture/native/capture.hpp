@@ -109,6 +109,16 @@ inline bool has_attributes(PyObject* object) {
   return !dict || *dict;
 }
 
+inline void set_dict(PyObject* object, PyObject* dict) {
+#if PY_VERSION_HEX >= 0x030D0000
+  // On 3.13 the generic function forgets the values that an object keeps inside itself.
+  if (PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_MANAGED_DICT)) {
+    return check(PyObject_GenericSetAttr(object, nb::str("__dict__").ptr(), dict));
+  }
+#endif
+  check(PyObject_GenericSetDict(object, dict, nullptr));
+}
+
 inline PyObject*& slot_of(PyObject* object, const Slot& slot) {
   return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + slot.offset);
 }

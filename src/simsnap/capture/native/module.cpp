@@ -147,9 +147,7 @@ NB_MODULE(_native, m) {
   m.def("set_classifier", set_classifier);
   m.def("set_implier", set_implier);
   m.def("note_user", note_user);
-  m.def("set_dict", [](nb::handle object, nb::dict dict) {
-    check(PyObject_GenericSetDict(object.ptr(), dict.ptr(), nullptr));
-  });
+  m.def("set_dict", [](nb::handle object, nb::dict dict) { set_dict(object.ptr(), dict.ptr()); });
   m.def("forget_rules", forget_rules);
   m.def("rule_for", [](nb::handle object) { return rule_for(object.ptr())->source; },
         nb::arg().none());

@@ -58,7 +58,7 @@ class Restorer {
       nb::object dict = checked(PyObject_GenericGetDict(object, nullptr));
       if (entry.dict && !dict.is(entry.dict)) {
         displaced_.push_back(std::exchange(dict, nb::borrow(entry.dict)));
-        check(PyObject_GenericSetDict(object, entry.dict, nullptr));
+        set_dict(object, entry.dict);
       }
       if (!dict.is(object)) restore_dict(dict.ptr(), saved, &rule);
     }

@@ -7,6 +7,7 @@ into the first would damage the table, so a tree names each such object's home.
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
 import sys
 import types
@@ -60,7 +61,8 @@ class Homes:
             if type(module) is types.ModuleType and (name in used or not is_library_module(name)):
                 self._add_module(name, module)
         for cls in classes:
-            for attribute, value in list(vars(cls).items()):
+            members = cls.__members__ if issubclass(cls, enum.Enum) else {}
+            for attribute, value in [*members.items(), *vars(cls).items()]:
                 if isinstance(value, types.FunctionType):
                     value = value.__defaults__
                 elif attribute.startswith("__"):
@@ -94,7 +96,8 @@ class Homes:
 
 @functools.lru_cache(maxsize=1024)
 def _may_change(cls: type) -> bool:
-    return not (constants.is_constant_class(cls) or hasattr(cls, "__get__"))
+    is_constant = constants.is_constant_class(cls) and not issubclass(cls, enum.Enum)
+    return not (is_constant or hasattr(cls, "__get__"))
 
 
 def _is_nameless(function: types.FunctionType) -> bool:
@@ -121,6 +124,6 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         for key, part in list(value.items() if cls is dict else enumerate(value)):
             if type(key) in (int, str):
                 yield f"[{key!r}]", part
-    elif cls is types.SimpleNamespace or dataclasses.is_dataclass(cls):
+    elif issubclass(cls, types.SimpleNamespace | enum.Enum) or dataclasses.is_dataclass(cls):
         for name, part in list(getattr(value, "__dict__", {}).items()):
             yield f".{name}", part

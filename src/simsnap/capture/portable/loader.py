@@ -200,7 +200,8 @@ class TreeLoader:
         values = {
             member.key: value
             for segment, member in saved.group(ATTRIBUTES)
-            if (value := self._value(saved, segment, member)) is not _ABSENT
+            if member.key not in rule.hidden
+            and (value := self._value(saved, segment, member)) is not _ABSENT
         }
         ordered = [(name, values.pop(name)) for name in rule.slots if name in values]
         ordered += ((sys.intern(name), value) for name, value in values.items())

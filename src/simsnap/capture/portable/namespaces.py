@@ -54,6 +54,7 @@ def share(plan: Plan, load: Callable[[Saved], Any]) -> None:
         else:
             shared = load(objects[where]) if way == _DICT else vars(load(objects[where]))
         if isinstance(shared, dict) and plan.rule(objects[path]).has_dict:
-            _native.set_dict(load(objects[path]), shared)
+            if vars(obj := load(objects[path])) is not shared:
+                _native.set_dict(obj, shared)
         elif way != _HOME:
             raise FormatError(f"a {type(shared).__name__} cannot be its __dict__", path)

@@ -266,8 +266,9 @@ def _memory_owner(obj: Any) -> Any:
 
 
 def _attributes(obj: Any) -> list[Any]:
-    has_dict = type(obj).__dictoffset__ and not issubclass(type(obj), type)
-    return list(object.__getattribute__(obj, "__dict__").values()) if has_dict else []
+    """What an object refers to, itself or through its dict. Runs none of its code."""
+    direct = gc.get_referents(obj)
+    return direct + gc.get_referents(*(each for each in direct if type(each) is dict))
 
 
 def _namespaces() -> list[dict[str, Any]]:

@@ -237,7 +237,8 @@ class Plan:
             has_place = member.key in rule.slots or (
                 rule.has_dict and member.key not in rule.hidden
             )
-            if member.group == ATTRIBUTES and not has_place:
+            is_left_alone = isinstance(item, Datum) and item.type == LEFT_ALONE
+            if member.group == ATTRIBUTES and not (has_place or (is_left_alone and rule.has_dict)):
                 raise MismatchError(f"a {saved.classname} has no attribute {member.key!r}")
             if isinstance(item, Datum) and item.type not in _NOT_CONSTANTS:
                 live = partner.members.get(segment) if partner else None

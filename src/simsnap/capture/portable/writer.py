@@ -79,7 +79,7 @@ def _namesake_classes(outline: Outline) -> Iterator[tuple[str, str]]:
         return class_digest(cls) if is_made_in_python and resolve(name_of(cls)) is not cls else None
 
     for entry in outline.placed():
-        cls = entry.obj if issubclass(entry.rule.cls, type) else entry.rule.cls
+        cls: Any = entry.obj if issubclass(entry.rule.cls, type) else entry.rule.cls
         if type(cls).__hash__ is not None and (found := digest(cls)):
             yield entry.path, found
         for segment, member in entry.members.items():

@@ -19,6 +19,7 @@ from simsnap.capture.standard import (
     iterators,
     kd_tree,
     open_files,
+    patches,
     pickled,
     surfaces,
     threads,
@@ -26,9 +27,8 @@ from simsnap.capture.standard import (
     weak,
     xml_trees,
 )
-from simsnap.capture.standard.modules import UserClass, UserModule
+from simsnap.capture.standard.modules import UserModule
 
-HELD_CLASS = UserClass()
 _BY_NATIVE_BASE = {
     name: adapter
     for module in (
@@ -59,16 +59,18 @@ def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
         return foreign.treatment(cls)
     if any(name_of(each) == generators.BIT_GENERATOR for each in cls.__mro__):
         return Kind.ADAPTED, generators.bits_adapter(cls)
+    if any(name_of(each) == patches.PATCH for each in cls.__mro__):
+        return Kind.ADAPTED, patches.Patch()
     inherited = (each for known, each in _BY_ANY_BASE.items() if issubclass(cls, known))
     adapter = _BY_NATIVE_BASE.get(name) or next(inherited, None)
     return None if adapter is None else (Kind.ADAPTED, adapter)
 
 
-def last_resort(base: type) -> tuple[Kind, Adapter | None]:
+def last_resort(cls: type) -> tuple[Kind, Adapter | None]:
     """For a native class that nobody else answers for."""
     # An iterator's pickle is what remains of it, which its own class cannot take back.
-    is_iterator = hasattr(base, "__next__")
-    if pickled.has_own_pickling(base) and not is_iterator:
+    is_iterator = hasattr(cls, "__next__")
+    if pickled.has_own_pickling(cls) and not is_iterator:
         return Kind.ADAPTED, _PICKLED
     return Kind.UNKNOWN, None
 

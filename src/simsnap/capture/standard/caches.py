@@ -61,7 +61,8 @@ def _arguments(key: Any, mark: Any, typed: bool) -> tuple[tuple[Any, ...], tuple
 
 def _fill(cached: Any, calls: Iterable[Call], counts: dict[str, int]) -> None:
     """Repeat the calls on an empty cache, with a stand-in that gives the saved results."""
-    function, results = _FUNCTION.read(cached), []
+    function = _FUNCTION.read(cached)
+    results: list[Any] = []
     cached.cache_clear()
     _FUNCTION.write(cached, {"function": lambda *args, **keywords: results[-1]})
     try:

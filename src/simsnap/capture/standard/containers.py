@@ -132,6 +132,9 @@ class Stream(Standard):
 class ObjectArray(Standard):
     """A NumPy array of Python objects or of variable-length strings."""
 
+    # For every array: a memmap's contents are captured once, as the array.
+    hidden = frozenset({"_mmap"})
+
     def save(self, obj: Any) -> tuple[Any, References]:
         plain = np.ndarray.view(obj, np.ndarray)
         if plain.dtype.names:

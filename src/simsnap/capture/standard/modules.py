@@ -9,7 +9,7 @@ from typing import Any
 
 from simsnap.capture import _native, layout
 from simsnap.capture._native import Kind
-from simsnap.capture.adapter import Loader, References
+from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.naming import is_library_module, module_of, name_of
 from simsnap.capture.standard.base import Selective, Standard, restoring
 from simsnap.model.errors import MismatchError
@@ -101,3 +101,34 @@ class UserClass(Selective):
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         self.restore(obj, variables(references))
+
+
+class UserEnum(Selective):
+    """A member of the user's own enumeration may have attributes, or a value, that change."""
+
+    hidden = frozenset({"_name_", "_value_", "__objclass__", "_sort_order_", "_inverted_"})
+    exempt_kind = Kind.ATOM
+
+    def is_exempt(self, obj: Any) -> bool:
+        is_mutable = type(obj._value_).__hash__ is None
+        return not is_mutable and vars(obj).keys() <= self.hidden
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return None, {"value": obj._value_}
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"member": obj.name}
+
+    def load(self, obj: Any, cls: Any, node: Node, loader: Loader) -> Any:
+        return cls.__members__[node.value("member", str)]
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        obj._value_ = references["value"]
+
+
+def definition_adapter(cls: type) -> Adapter | None:
+    """The adapter for a metaclass or an enumeration, whose instances are mostly constants."""
+    if issubclass(cls, type):
+        return UserClass()
+    is_plain_enum = issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag)
+    return UserEnum() if is_plain_enum and _is_user_s(module_of(cls)) else None

@@ -8,10 +8,12 @@ classes in `_FROM_FILES`; an instance of any other must already equal the saved 
 from __future__ import annotations
 
 import copyreg
+import functools
+import types
 import weakref
 from typing import Any
 
-from simsnap.capture import catalog, layout
+from simsnap.capture import catalog
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Loader, References, Replaced
 from simsnap.capture.naming import module_of, name_of, resolve
@@ -28,7 +30,7 @@ _FROM_FILES = frozenset(
     """.split()  # noqa: SIM905
 )
 _MAKERS_FROM_FILES = frozenset({"shapely.io:from_wkb"})
-_OWN_PICKLING = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__")
+_PICKLING = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__")
 # Their `__setstate__` does nothing to an instance that has a value already.
 _BINDING_METACLASSES = ("pybind11_type", "nb_type")
 _PROTOCOL = 4
@@ -36,9 +38,14 @@ _CLASS, _NEW = "class", "new"
 _DEEPEST = 32
 
 
-def has_own_pickling(native_base: type) -> bool:
-    """Whether a native class says what its state is."""
-    return any(name in vars(base) for base in native_base.__mro__[:-1] for name in _OWN_PICKLING)
+@functools.lru_cache(maxsize=1024)
+def has_own_pickling(cls: type) -> bool:
+    """Whether native code says what its state is. A subclass in Python may leave anything out."""
+    own = [
+        vars(base)[name] for base in cls.__mro__[:-1] for name in _PICKLING if name in vars(base)
+    ]
+    is_native = bool(own) and not any(type(each) is types.FunctionType for each in own)
+    return is_native or catalog.listed(cls, _FROM_FILES)
 
 
 class Pickled(Selective):
@@ -104,20 +111,14 @@ class Pickled(Selective):
 
 def _reduced(obj: Any) -> tuple[str, tuple[Any, ...], Any]:
     """What makes the object, from which arguments, and the state that it is then given."""
-    # A subclass in Python may leave anything out, and the walk sees to its attributes anyway.
-    cls = layout.native_base(type(obj))
-    is_overridden = any(getattr(cls, n, 0) is not getattr(type(obj), n, 0) for n in _OWN_PICKLING)
+    cls: Any = type(obj)
     parts = obj.__reduce_ex__(_PROTOCOL)
-    if isinstance(parts, str) or any(parts[3:]) or (is_overridden and not _is_listed(obj)):
+    if isinstance(parts, str) or any(parts[3:]) or not has_own_pickling(cls):
         raise UnsupportedError(f"a {name_of(type(obj))} does not say what its state is")
-    maker, arguments, state = (*parts, None)[:3]
+    maker, arguments, state = parts[0], parts[1], parts[2] if len(parts) > 2 else None
     if maker is copyreg.__newobj__:  # type: ignore[attr-defined]
         return _NEW, arguments[1:], state
     return _CLASS if maker is type(obj) else name_of(maker), arguments, state
-
-
-def _is_listed(obj: Any) -> bool:
-    return catalog.listed(type(obj), _FROM_FILES)
 
 
 def _make(cls: Any, maker: str, arguments: tuple[Any, ...], is_own: bool) -> Any:

@@ -64,7 +64,9 @@ class Surface(Standard):
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         if state is None:
             return {"display": True}
-        described = dict(zip(_FORMAT, state.format, strict=True)) | state.settings._asdict()
+        described: dict[str, Any] = (
+            dict(zip(_FORMAT, state.format, strict=True)) | state.settings._asdict()
+        )
         return described | {"display": self.stays, "pixels": state.pixels}
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:

@@ -117,7 +117,7 @@ class Gate:
         import hashlib
 
         ours = Path(str(sys.modules[self.module].__file__)).parent.glob("*.*")
-        stats = [(str(file), os.stat(file)) for file in (*self.files(), *sorted(ours))]
+        stats = [(file, os.stat(file)) for file in (*self.files(), *sorted(map(str, ours)))]
         files = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
         facts = (self.version, sys.version, np.__version__, files)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
