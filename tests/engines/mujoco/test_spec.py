@@ -197,6 +197,23 @@ def test_a_child_spec_can_be_attached_again_after_a_rewind(copying):
         assert not copying or each["toy"].compile().nbody == 3
 
 
+def test_a_child_that_was_attached_at_the_build_still_leads_into_its_parent():
+    def furnished():
+        sim = build() | {"toy": mujoco.MjSpec.from_string(TOY)}
+        sim["spec"].attach(sim["toy"], prefix="a/", frame=sim["spec"].worldbody.add_frame())
+        recompile(sim)
+        return sim
+
+    sim, other = furnished(), furnished()
+    snap = simsnap.save(sim)
+    for each in (sim, other):
+        for _ in range(8):
+            delete(each["spec"], each["spec"].body("left"))
+            simsnap.restore(each, snap)
+        each["toy"].bodies[1].pos[0] = 9
+        assert each["spec"].compile().body("a/toy").pos[0] == 9
+
+
 def test_no_edit_is_missed():
     spec = mujoco.MjSpec.from_file(str(MODELS / "yard.xml"))
     spec.compile()

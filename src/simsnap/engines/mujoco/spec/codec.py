@@ -19,11 +19,10 @@ _MOST_DELETED = 1 << 10
 
 
 def encode(spec: Description) -> Component:
-    """A component for each table that has rows. An attached spec's elements are its parent's."""
-    shown = ("spec",) if spec.flag("is_attached") else filter(spec.count, spec.tables)
+    """A component for each table that has rows."""
     tables = (
         Component(name, "table", tuple(Datum.of(*column) for column in spec.tables[name].items()))
-        for name in shown
+        for name in filter(spec.count, spec.tables)
     )
     return Component(
         "",

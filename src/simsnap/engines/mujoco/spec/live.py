@@ -82,7 +82,7 @@ class Follower:
         if state is None:
             description = self._reading.description
             if description.flag("is_attached"):
-                listed = {each for name in kinds() for each in self._reading.addresses[name]}
+                listed = {target(each) for name in kinds() for each in getattr(spec, name)}
                 keep(handles.lent, spec, set()).update(listed)
                 found = Handles([], self._reading.addresses, {})
             else:

@@ -45,7 +45,8 @@ def build(saved: Description) -> tuple[Any, Reading]:
     _relate(saved, rows)
     _write(spec, saved, rows, compiled=False)
     for table in saved.tables.values():
-        for plugin in filter(None, {*table.get("plugin_name", ()), *table.get("plugin_plugin_name", ())}):
+        named = {*table.get("plugin_name", ()), *table.get("plugin_plugin_name", ())}
+        for plugin in named - {""}:
             spec.activate_plugin(plugin)
     for handle, config in zip(spec.plugins, saved.configs, strict=True):
         if config:
@@ -84,10 +85,8 @@ def _add_rows(spec: Any, saved: Description) -> Addresses:
     classes = rows["defaults"] = [call("mjs_getSpecDefault", spec._address)]
     for row in range(1, saved.count("defaults")):
         # Attaching can give two classes one name, which adding refuses.
-        parent, name = (
-            classes[max(tables["defaults"]["parent"][row], 0)],
-            tables["defaults"]["name"][row],
-        )
+        parent = classes[max(tables["defaults"]["parent"][row], 0)]
+        name = tables["defaults"]["name"][row]
         added = call("mjs_addDefault", spec._address, encoded(name), parent)
         classes.append(added or call("mjs_addDefault", spec._address, b"%d/" % row, parent))
     for name, (offset, _) in default_members().items():

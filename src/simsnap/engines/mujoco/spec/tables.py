@@ -133,13 +133,14 @@ class Reading:
         self.seen: Ranges = []
         self.addresses: Addresses = {"spec": [spec._address]}
         self._owner = word(spec._address)
+        self._tendons: list[int] = []
         self._find_rows(spec)
         self._rows = {
             name: {word(struct): row for row, struct in enumerate(structs)}
             for name, structs in self.addresses.items()
         }
         tables = {name: self._table(name) for name in table_names()}
-        configs = configs_of(spec.plugins)
+        configs = configs_of(spec.plugins if self.addresses["plugins"] else ())
         self.description = Description(
             tables, dict(spec.assets), spec.override_assets, configs, self._obstacle(spec)
         )
@@ -148,6 +149,11 @@ class Reading:
         at, found = offsets(), self.addresses
         # Beside this flag is the one that says that the lists are out of date.
         self.seen.append((self._owner + at.flags["copy_during_attach"], 4))
+        flag = at.flags.get("is_attached")
+        if flag is not None and any(self._bytes(self._owner + flag, 1)):
+            # Its elements are its parent's now, and point into that, which may have been freed.
+            found |= {name: [] for name in table_names() if name != "spec"}
+            return
         for name in kinds():
             if at.lists:
                 memory.vector_bytes(self._owner + at.lists[name], self.seen)
@@ -225,6 +231,6 @@ class Reading:
             is_pending = any(b"".join(self._bytes(flag, 1) for flag in flags))
         if is_pending:
             return "its keyframes were waiting for a compilation; save after `recompile`"
-        if any(not hasattr(each, "config") for each in spec.plugins):
+        if self.addresses["plugins"] and not hasattr(spec.plugins[0], "config"):
             return "this MuJoCo does not show the settings of its plugins"
         return ""
