@@ -156,9 +156,16 @@ def test_handles_and_views_cross_a_file():
     delete(sim["spec"], sim["spec"].body("left"))
     ball = add_ball(sim["spec"])
     recompile(sim)
-    held = {"ball": ball, "size": ball.geoms[0].size, "view": sim["data"].qpos[-7:]}
+    held = {
+        "weak": weakref.proxy(sim["model"].body_mass),
+        "ball": ball,
+        "size": ball.geoms[0].size,
+        "view": sim["data"].qpos[-7:],
+    }
     simsnap.restore(other, through_a_file(sim | held))
     assert np.shares_memory(other["view"], other["data"].qpos)
+    gc.collect()
+    assert other["weak"][-1] == sim["model"].body_mass[-1]
     assert other["ball"] is other["spec"].bodies[-1]
     assert other["model"].bind(other["ball"]).pos[2] == 0.3
     other["size"][0], right.pos[1] = 0.25, 5

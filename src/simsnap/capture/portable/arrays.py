@@ -59,6 +59,10 @@ class ArrayLoader:
             view = np.ndarray(like.shape, like.dtype, raw, placement.offset, placement.strides)
             if live is not None and _description(live) == _description(view):
                 return live  # type: ignore[no-any-return]
+            # The engine's own array outlives a view of it, which a weak reference counts on.
+            is_whole = placement.writeable and _description(memory) == _description(view)
+            if placement.within == sharing.ENGINE and is_whole:
+                return _as(cls, memory)
             if placement.within != sharing.HOME or (
                 not placement.owner.startswith(LOOSE) and self._plan.may_write_constant(saved, view)
             ):

@@ -100,4 +100,7 @@ class ModelAdapter(OwnerAdapter):
 
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
         inner = {name: layout.live_field(obj, "mjModel", name) for name in INNER}
-        return inner | {name: each for name, each in live_contents(obj).arrays.items() if each.size}
+        # The bindings' own arrays where there are such, since they live as long as the model.
+        found = {name: each for name, each in live_contents(obj).arrays.items() if each.size}
+        bound = {name: getattr(obj, name, None) for name in found}
+        return inner | found | {n: a for n, a in bound.items() if isinstance(a, np.ndarray)}
