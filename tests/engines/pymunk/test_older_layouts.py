@@ -3,16 +3,19 @@
 import gc
 
 import simsnap
+from simsnap.engines.pymunk.compat import GATE
 
 import pymunk
 import pytest
 
+from tests.conformance import ROOT
 from tests.engines.pymunk import scenes
 from tests.engines.pymunk.any_version import CHIPMUNK, allow_wildcards, number, on_collision
 from tests.engines.pymunk.damage import edited
 from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
 
 pymunk_6 = pytest.mark.skipif(not CHIPMUNK, reason="only Pymunk 6 has this")
+STORED = ROOT / f"tests/stored/pymunk-1-on-{GATE.version}.simsnap"
 FIRST_WILDCARD = 10  # A column of the table of arbiters.
 
 
@@ -102,3 +105,11 @@ def test_a_removed_shape_stays_with_its_body_until_the_next_step():
     assert len(fresh.bodies[0].shapes) == 1
     fresh.step(1)
     assert not fresh.bodies[0].shapes
+
+
+@pytest.mark.skipif(not STORED.exists(), reason="one version of each older layout has a file")
+def test_a_stored_file_restores_whole():
+    stored, space = simsnap.read(STORED), scenes.pile(0)
+    assert simsnap.diff(stored, simsnap.save(space))
+    simsnap.restore(space, stored)
+    assert not simsnap.diff(stored, simsnap.save(space))

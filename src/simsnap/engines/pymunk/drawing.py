@@ -18,8 +18,9 @@ _MEMBERS = {
     "shapeOutlineColor": Field("shape_outline_color", 4, "f"),
     "constraintColor": Field("constraint_color", 4, "f"),
     "collisionPointColor": Field("collision_point_color", 4, "f"),
-    "transform": Field("transform", 6),
 }
+if hasattr(pymunk.SpaceDebugDrawOptions, "transform"):  # From Pymunk 6.2 on.
+    _MEMBERS["transform"] = Field("transform", 6)
 _RECORD = Record(*_MEMBERS.values())
 
 
