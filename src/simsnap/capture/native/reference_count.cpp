@@ -14,7 +14,7 @@ bool is_container(PyObject* object) {
 // Starts from each object's reference count, and takes off the references that it finds.
 class Counter {
  public:
-  explicit Counter(const Capture& capture) : counted_(capture.entries.size()) {
+  explicit Counter(const Capture& capture) : counted_(capture.entries.size()), entered_(0) {
     for (const Entry& entry : capture.entries) {
       PyObject* object = entry.object;
       do {
@@ -26,11 +26,14 @@ class Counter {
 
   void explain_by_holders(const Capture& capture) {
     for (auto& [object, count] : unexplained_) look_into(object);
-    AddressSet dicts(capture.entries.size());
     for (const Entry& entry : capture.entries) {
-      if (!entry.dict || is_counted(entry.dict) || !dicts.insert(entry.dict)) continue;
+      if (!entry.dict) continue;
       // From Python 3.13 on, an object may report the values of its __dict__ in its stead.
-      if (reports(entry.object, entry.dict)) look_into(entry.dict);
+      if (!reports(entry.object, entry.dict)) {
+        explain(entry.dict);
+      } else if (!is_counted(entry.dict) && entered_.insert(entry.dict)) {
+        look_into(entry.dict);
+      }
     }
   }
 
@@ -78,7 +81,12 @@ class Counter {
   }
 
   void look_into(PyObject* holder) {
-    each_referent(holder, [&](PyObject* object) { explain(object); });
+    each_referent(holder, [&](PyObject* object) {
+      explain(object);
+      // An array over a bytearray reaches it through a memoryview and that one's buffer.
+      bool is_between = PyMemoryView_Check(object) || PyMemoryView_Check(holder);
+      if (is_between && !is_counted(object) && entered_.insert(object)) look_into(object);
+    });
   }
 
   // Enters only what nothing else refers to, which therefore is the adapter's own.
@@ -91,7 +99,7 @@ class Counter {
   }
 
   std::unordered_map<PyObject*, Py_ssize_t> unexplained_;
-  AddressSet counted_;
+  AddressSet counted_, entered_;
 };
 
 }  // namespace

@@ -81,7 +81,9 @@ class Plan:
         self._respect_homes()
         self._spare_native_parts()
         holders = find_outside_holders(self, outside, self._pointed_away)
-        self._spared.update(s for s, entry in self.partners.items() if entry in holders.spared)
+        for saved, entry in self.partners.items():
+            if entry in holders.spared and not self._is_unchanged_constant(saved, entry):
+                self._spared.add(saved)
         self.warnings += holders.warnings()
         for saved in tree.objects.values():
             try:
@@ -161,6 +163,10 @@ class Plan:
             is_in_table = resident is not None and str(home).endswith("]")
             if not is_in_table or self.may_write_constant(saved, resident):
                 self._borrow(saved, resident)
+
+    def _is_unchanged_constant(self, saved: Saved, partner: Entry) -> bool:
+        is_home = partner not in self._pointed_away and self.homes.of(partner.obj) is not None
+        return is_home and has_state(self.tree, saved, partner.obj)
 
     def may_write_constant(self, saved: Saved, constant: Any) -> bool:
         """Whether a row of a module's table is the saved object, rather than another run's log."""
