@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from tests.conformance import Scene, suite
+from tests.conformance import ROOT, Scene, suite
 from tests.engines.ale import consoles
 
 GATE.assume(PUBLIC)
@@ -76,6 +76,13 @@ def test_a_damaged_journal_is_refused_and_changes_nothing():
         with pytest.raises(simsnap.SnapshotError, match=cause):
             simsnap.restore(ale, with_calls(snap, damaged))
         assert not simsnap.diff(before, simsnap.save(ale))
+
+
+def test_a_stored_journal_restores():
+    stored, ale = simsnap.read(ROOT / "tests/stored/ale-journal-1.simsnap"), console()
+    assert simsnap.diff(stored, simsnap.save(ale))
+    simsnap.restore(ale, stored)
+    assert not simsnap.diff(stored, simsnap.save(ale))
 
 
 def test_another_game_is_refused():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from ale_py.vector_env import AtariVectorEnv
 
-from tests.conformance import as_bytes
+from tests.conformance import ROOT, as_bytes
 from tests.engines.ale.scenes import native_vector
 
 _OTHER_OPTIONS = {
@@ -63,3 +63,10 @@ def test_one_that_was_never_reset_takes_a_snapshot():
     env.reset(seed=1)
     simsnap.restore(fresh, simsnap.save(env))
     assert play(fresh) == play(env)
+
+
+def test_a_file_of_the_first_release_restores():
+    env, fresh = (AtariVectorEnv("pong", 1) for _ in range(2))
+    env.reset(seed=1)
+    simsnap.restore(fresh.ale, simsnap.read(ROOT / "tests/stored/ale-vector-1.simsnap"))
+    assert not simsnap.diff(simsnap.save(env.ale), simsnap.save(fresh.ale))
