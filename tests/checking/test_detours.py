@@ -8,6 +8,7 @@ from simsnap.cli import main
 from simsnap.targets import resolve
 
 import Box2D
+import pybullet
 import pybullet_data
 import pymunk
 import pytest
@@ -162,6 +163,18 @@ def test_bodies_are_destroyed(scene, partings):
     report = verify(build, step)
     assert report.notes == [] and BODIES in report.detours
     assert finding(report)[0] == BODIES if partings else report.exact
+
+
+def test_only_the_pybullet_world_that_is_saved_is_taken_apart():
+    bystander = pybullet.connect(pybullet.DIRECT)
+    ball = pybullet.createCollisionShape(pybullet.GEOM_SPHERE, physicsClientId=bystander)
+    pybullet.createMultiBody(1, ball, physicsClientId=bystander)
+    try:
+        report = verify(lambda: [pybullet, pybullet.connect(pybullet.DIRECT)], lambda sim, t: t)
+        assert report.exact and BODIES in report.detours
+        assert pybullet.getNumBodies(physicsClientId=bystander) == 1
+    finally:
+        pybullet.disconnect(bystander)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ _BODIES = "bodies created and destroyed"
 def _instance_of(package: str, name: str) -> Callable[[Any], bool]:
     """By name, so that no engine is imported."""
     return lambda obj: any(
-        cls.__name__ == name and cls.__module__.partition(".")[0] == package
+        cls.__name__ == name and f"{cls.__module__}.".startswith(f"{package}.")
         for cls in type(obj).__mro__
     )
 
@@ -36,25 +35,24 @@ def _reset_mujoco(data: Any) -> None:
     importlib.import_module("mujoco").mj_resetData(data.model, data)
 
 
-def _is_pybullet(obj: Any) -> bool:
-    is_module = type(obj) is ModuleType and obj.__name__ == "pybullet"
-    if not (is_module or _instance_of("pybullet_utils", "BulletClient")(obj)):
-        return False
-    try:
-        # A window's or a server's world is not ours to take apart.
-        return bool(obj.getConnectionInfo()["connectionMethod"] == obj.DIRECT)
-    except obj.error:
-        return False
+# The world that was captured, and not the module, which may mean another connection. A window's
+# or a server's world has another class, and is not ours to take apart.
+_is_pybullet = _instance_of("simsnap.engines.pybullet", "Connection")
 
 
-def _churn_pybullet(client: Any) -> None:
-    bodies = [client.getBodyUniqueId(index) for index in range(client.getNumBodies())]
-    ball = client.createCollisionShape(client.GEOM_SPHERE, radius=0.1)
-    client.createMultiBody(1, ball, basePosition=(0.05, 0, 0.2))
+def _churn_pybullet(connection: Any) -> None:
+    p, there = importlib.import_module("pybullet"), {"physicsClientId": connection.id}
+    bodies = [p.getBodyUniqueId(index, **there) for index in range(p.getNumBodies(**there))]
+    ball = p.createCollisionShape(p.GEOM_SPHERE, radius=0.1, **there)
+    p.createMultiBody(1, ball, basePosition=(0.05, 0, 0.2), **there)
     for _ in range(_STEPS):
-        client.stepSimulation()
+        p.stepSimulation(**there)
     for body in bodies[::2]:
-        client.removeBody(body)
+        p.removeBody(body, **there)
+
+
+def _reset_pybullet(connection: Any) -> None:
+    importlib.import_module("pybullet").resetSimulation(physicsClientId=connection.id)
 
 
 def _churn_box2d(world: Any) -> None:
@@ -83,9 +81,9 @@ ENGINE_DETOURS = (
     ("pushes", _is_mujoco, _push_mujoco, True),
     ("mj_resetData", _is_mujoco, _reset_mujoco, False),
     (_BODIES, _is_pybullet, _churn_pybullet, False),
-    ("resetSimulation", _is_pybullet, lambda client: client.resetSimulation(), False),
+    ("resetSimulation", _is_pybullet, _reset_pybullet, False),
     (_BODIES, _instance_of("Box2D", "b2World"), _churn_box2d, False),
     (_BODIES, _instance_of("pymunk", "Space"), _churn_pymunk, False),
     ("reset_game", _instance_of("ale_py", "ALEInterface"), lambda ale: ale.reset_game(), False),
-    ("other gravity", _instance_of("simsnap", "Scene"), _tilt_sofa, True),
+    ("other gravity", _instance_of("simsnap.engines.sofa", "Scene"), _tilt_sofa, True),
 )
