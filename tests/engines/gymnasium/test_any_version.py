@@ -39,6 +39,9 @@ def wrapped_step(env, t):
 
 def vector(kind, name="CartPole-v1", count=2, vectors=gym.vector, **options):
     makers = [functools.partial(make, name)] * count
+    if kind == "Async":
+        # Python 3.14 would start each worker afresh, which is slow. The self-check does so.
+        options["context"] = "fork"
     return started(getattr(vectors, f"{kind}VectorEnv")(makers, **options))
 
 
