@@ -3,7 +3,11 @@
 import collections
 import contextlib
 import dataclasses
+import functools
+import itertools
+import os
 import random
+from xml.etree import ElementTree
 
 import simsnap
 from simsnap.formats import dumps, loads
@@ -11,7 +15,9 @@ from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Node
 
 import numpy as np
+import pygame
 import pytest
+from scipy.spatial import KDTree
 
 from tests.capture import scenes
 from tests.capture.test_in_place import Box
@@ -94,16 +100,38 @@ def damaged(node, dice):
     return dataclasses.replace(node, **{field: tuple(items)})
 
 
-def test_a_damaged_tree_gives_an_error_and_changes_nothing():
-    saved = scenes.Swarm()
+class Assortment:
+    """One of each object whose native fields a restore writes."""
+
+    def __init__(self):
+        grid, rows = np.full((2, 2), None), np.zeros(2, [("x", "f8")])
+        self.rng, self.grid, self.column, self.row = random.Random(0), grid, grid[:, 0], rows[1]
+        self.ids, self.keys = itertools.count(0.5, 2), iter(dict.fromkeys(range(99)))
+        self.pairs = enumerate(zip(itertools.cycle(np.arange(3)), reversed([0] * 99), strict=False))
+        self.some = itertools.islice(itertools.chain(map(abs, range(99)), iter(b"ab")), 1, 90)
+        self.cached, self.error = functools.lru_cache(2)(scenes.low_pass(0.5)), KeyError(1)
+        self.tree, self.canvas = KDTree(np.eye(3)), pygame.Surface((2, 2))
+        self.xml, self.mask = ElementTree.fromstring("<a><b/></a>"), pygame.Mask((2, 2))
+
+    def step(self, t):
+        return self.cached(t), [next(each) for each in (self.ids, self.keys, self.pairs, self.some)]
+
+
+@pytest.mark.filterwarnings("ignore::simsnap.InexactWarning")
+@pytest.mark.parametrize("build", [scenes.Swarm, Assortment])
+def test_a_damaged_tree_gives_an_error_and_changes_nothing(build):
+    saved = build()
     for t in range(40):
         saved.step(t)
     snap, dice, refused = simsnap.save(saved), random.Random(0), 0
-    for _ in range(150):
-        sim = scenes.Swarm()
+    for _ in range(int(os.environ.get("SIMSNAP_SEEDS", "150"))):
+        sim = build()
         before = simsnap.save(sim)
         with contextlib.suppress(simsnap.SnapshotError):
             simsnap.restore(sim, Snapshot(damaged(snap.root, dice), snap.origin))
+            # What was accepted may be nonsense, but it must not crash Python.
+            with contextlib.suppress(Exception):
+                sim.step(0)
             continue
         refused += 1
         assert simsnap.diff(before, simsnap.save(sim)) == []

@@ -14,7 +14,7 @@ import zipfile
 
 import simsnap
 from simsnap.model.snapshot import Engine, Snapshot
-from simsnap.model.tree import Datum
+from simsnap.model.tree import Datum, Link
 
 import numpy as np
 import pytest
@@ -214,6 +214,25 @@ def test_a_tree_cannot_bring_in_code(name):
 def test_a_tree_cannot_bring_in_a_library_s_function(value):
     with pytest.raises(simsnap.SnapshotError, match="a file may not"):
         simsnap.restore({"f": None}, simsnap.save({"f": value}))
+
+
+def test_a_tree_cannot_have_a_function_run_during_the_restore():
+    calls = []
+    snap = simsnap.save({"calls": calls, "lazy": map(calls.append, [1]), "error": ValueError()})
+    lazy, error = snap.root.children
+    link = Link("args", "object", "/lazy")
+    order = tuple(
+        dataclasses.replace(d, value="l" + d.value[1:])
+        for d in error.internal
+        if "mapping" in d.name
+    )
+    forged = dataclasses.replace(
+        error, data=error.data[1:], links=(link,), internal=(*error.internal, *order)
+    )
+    with pytest.raises(simsnap.SnapshotError, match="a map stands where a tuple must"):
+        sim = {"calls": calls, "lazy": None, "error": None}
+        simsnap.restore(sim, with_root(snap, children=(lazy, forged)))
+    assert not calls
 
 
 def test_a_tree_cannot_create_an_object_that_acts_when_freed():

@@ -61,3 +61,16 @@ def test_beside_another_of_its_kind_it_is_named_and_left_as_it_is():
     height = planner.step(), planner.step()
     simsnap.restore(planner, snap)
     assert planner.step() < height[1]
+
+
+class Reader:
+    def decide(self):
+        self.steps = len(SPACE.bodies)
+
+
+def test_code_that_only_reads_a_world_leaves_it_alone():
+    env, agent = ThroughAGlobal(), Reader()
+    snap = simsnap.save(agent)
+    height = env.step(), env.step()
+    simsnap.restore(agent, snap)
+    assert env.step() < height[1]

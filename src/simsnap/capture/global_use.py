@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import re
 import sys
 import types
 import weakref
@@ -20,6 +21,8 @@ _NOT_DRAWS = frozenset({"seed", "getstate", "setstate", "get_state", "set_state"
 _NEVER_READ = frozenset({"numpy", "scipy", "simsnap"})
 _VARIABLE_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_FAST", "STORE_FAST_LOAD_FAST")
 _CACHED = functools._lru_cache_wrapper
+# What engines and environments call the function that advances them.
+_STEP = re.compile(r"(mj_|dWorld)?(quick)?step[12]?(Simulation)?|act", re.IGNORECASE)
 _MOST_FUNCTIONS = 4096
 
 
@@ -81,6 +84,8 @@ def uses_of_definition(subject: type | types.ModuleType) -> Uses:
             for holder in (bases if is_class else [subject])
             for name, value in list(vars(holder).items())
             if name not in ("__init__", "__post_init__", "__del__")
+            # A library's class methods are other ways to make an instance.
+            and not (type(value) is classmethod and is_library_module(module_of(holder)))
         ]
         uses = _read(each for _, _, value in members for each in functions_in(value))
         if is_class:
@@ -141,8 +146,13 @@ def _note(uses: Uses, function: types.FunctionType, global_name: str | None, val
                 elif name not in _NOT_DRAWS and _is_bound_to_generator(value):
                     uses.generators.setdefault(module, f"{function.__qualname__} calls {name}")
                     uses.drawn_on.add(module)
-    if global_name is not None and _is_engine(value):
+    # Code that only reads a world, as an agent does, must not take it along when it is restored.
+    if global_name is not None and _steps(function.__code__) and _is_engine(value):
         uses.variables[global_name] = function.__globals__
+
+
+def _steps(code: types.CodeType) -> bool:
+    return any(_STEP.fullmatch(name) for each in nested_code(code) for name in each.co_names)
 
 
 def _function_name(value: Any) -> str | None:

@@ -34,6 +34,7 @@ class ArrayLoader:
                 self._groups.setdefault(placement.owner, []).append(placement)
         self._buffers: dict[str, np.ndarray | None] = {}
         self._engine_arrays: dict[str, Any] = {}
+        self._given: set[int] = set()
 
     def load(self, saved: Saved) -> np.ndarray:
         """The live array with the saved contents if its layout fits, or else a new one."""
@@ -61,10 +62,12 @@ class ArrayLoader:
                 return live  # type: ignore[no-any-return]
             # The engine's own array outlives a view of it, which a weak reference counts on.
             is_whole = placement.writeable and _description(memory) == _description(view)
-            if placement.within == sharing.ENGINE and is_whole:
+            if placement.within == sharing.ENGINE and is_whole and id(memory) not in self._given:
+                self._given.add(id(memory))
                 return _as(cls, memory)
             if placement.within != sharing.HOME or (
-                not placement.owner.startswith(LOOSE) and self._plan.may_write_constant(saved, view)
+                not placement.owner.startswith(LOOSE)
+                and self._plan.destinations.may_write_constant(saved, view)
             ):
                 return _as(cls, view)
         return _as(cls, np.array(like))

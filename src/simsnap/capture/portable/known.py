@@ -7,14 +7,8 @@ user's own code, code of a package that it is made of, or a harmless thing from 
 
 from __future__ import annotations
 
-import _weakref
-import builtins
-import contextlib
 import enum
 import functools
-import importlib
-import math
-import operator
 import sys
 import types
 from collections.abc import Collection
@@ -33,35 +27,13 @@ from simsnap.capture.naming import (
     split,
 )
 from simsnap.capture.outline import Outline
+from simsnap.capture.portable import trust
 from simsnap.capture.portable.code_identity import class_digest
 from simsnap.capture.portable.function_search import FunctionSearch
 from simsnap.capture.rules import Rule
 from simsnap.capture.standard.callables import is_bound
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Datum
-
-import numpy as np
-
-_PLAIN_STANDARD_MODULES = {"builtins", "collections", "queue", "weakref", "_weakrefset"}
-_PLAIN_STANDARD_CLASSES = {"types:SimpleNamespace", "argparse:Namespace"}
-_HARMLESS_METHODS_OF = {"list", "dict", "set", "collections:deque", "_random:Random"}
-_HARMLESS = {
-    _weakref: "_remove_dead_weakref",
-    builtins: "abs all any bool complex dict float frozenset int len list max min object round "
-    "set sorted str sum tuple",
-    operator: "add sub mul truediv floordiv mod neg eq ne lt le gt ge",
-    np: "array clip dot max mean median min ones std sum zeros",
-}
-
-
-# What a run may come to hold although the build never imports it. A tree only chooses among these.
-_IMPORTED_ON_DEMAND = (
-    "pygame",
-    "xml.etree.ElementTree",
-    "lxml.etree",
-    "scipy.spatial",
-    "PIL.Image",
-)
 
 
 class KnownCode:
@@ -81,7 +53,7 @@ class KnownCode:
             for member in entry.members.values():
                 self._note_constant(member.value)
         self._packages = {split(name)[0].partition(".")[0] for name in self._held}
-        is_trusted = functools.partial(_is_trusted, self._packages)
+        is_trusted = functools.partial(trust.is_trusted, self._packages)
         self.functions = FunctionSearch(self._functions, is_trusted, python)
 
     def cls(self, name: str) -> type:
@@ -90,7 +62,7 @@ class KnownCode:
         if isinstance(held, type):
             return held
         found = self._classes_named(name)
-        if not found and _import_on_demand(split(name)[0]):
+        if not found and trust.import_on_demand(split(name)[0]):
             del self._loaded_classes
             found = self._classes_named(name)
         if not found and (made := _ctypes_class(name, self)):
@@ -138,12 +110,12 @@ class KnownCode:
             return
         acts = hasattr(cls, "__del__") or any("__call__" in vars(base) for base in cls.__mro__)
         if is_standard_module(module):
-            allowed = module in _PLAIN_STANDARD_MODULES or name in _PLAIN_STANDARD_CLASSES
+            allowed = module in trust.PLAIN_STANDARD_MODULES or name in trust.PLAIN_STANDARD_CLASSES
             allowed = (allowed and not acts) or rule.kind == Kind.TUPLE or (held_live and not acts)
         else:
             allowed = not acts or held_live or not is_library_module(module)
             allowed = allowed or (
-                _is_trusted(self._packages, module) and not hasattr(cls, "__del__")
+                trust.is_trusted(self._packages, module) and not hasattr(cls, "__del__")
             )
         if not allowed:
             raise MismatchError(
@@ -172,7 +144,9 @@ class KnownCode:
         """A function, class or module that the simulation may be given to call."""
         found = self._lookup(name)
         if found is None:
-            found = next((v for known, v in _harmless().items() if same_name(known, name)), None)
+            found = next(
+                (v for known, v in trust.harmless().items() if same_name(known, name)), None
+            )
         elif name_of(found) == name and (defined := resolve(name)) is not None:
             # The one that is held may be a wrapper that took its name.
             found = defined
@@ -184,7 +158,7 @@ class KnownCode:
             is_exception = isinstance(defined, type) and issubclass(defined, BaseException)
             found = defined if is_exception else None
         elif found is None:
-            is_ours = _is_trusted(self._packages, module) and split(name)[1]
+            is_ours = trust.is_trusted(self._packages, module) and split(name)[1]
             found = resolve(name) if is_ours else None
         if found is None:
             raise MismatchError(
@@ -233,7 +207,7 @@ class KnownCode:
     def native_method(self, owner: Any, name: str) -> Any:
         """A compiled method, bound to `owner`."""
         cls = type(owner)
-        plain = any(name_of(base) in _HARMLESS_METHODS_OF for base in cls.__mro__)
+        plain = any(name_of(base) in trust.HARMLESS_METHODS_OF for base in cls.__mro__)
         plain = (plain or module_of(cls).startswith("numpy.random")) and not name.startswith("_")
         if not (plain or (cls, name) in self._native_methods):
             raise MismatchError(f"a file may not bind the method {name!r} of a {name_of(cls)}")
@@ -284,25 +258,9 @@ class KnownCode:
         return by_name
 
 
-def _is_trusted(packages: set[str], module: str) -> bool:
-    """Whether a tree may name a module's code, in a simulation that is made of `packages`."""
-    if is_standard_module(module):
-        return module in _PLAIN_STANDARD_MODULES - {"builtins"}
-    top = module.partition(".")[0]
-    return not is_library_module(module) or (top in packages and top not in ("numpy", "simsnap"))
-
-
 def _is_a_global(cls: type) -> bool:
     modules = (sys.modules.get(name) for name in (module_of(cls), "__main__"))
     return any(each is cls for one in modules for each in getattr(one, "__dict__", {}).values())
-
-
-def _import_on_demand(module: str) -> bool:
-    for known in _IMPORTED_ON_DEMAND:
-        if module == known or module.startswith(f"{known}."):
-            with contextlib.suppress(ImportError):
-                return bool(importlib.import_module(known))
-    return False
 
 
 def _ctypes_class(name: str, known: KnownCode) -> type | None:
@@ -313,18 +271,3 @@ def _ctypes_class(name: str, known: KnownCode) -> type | None:
     candidates = known._loaded_classes.get(element, [])
     base: Any = next((each for each in candidates if hasattr(each, "from_buffer_copy")), None)
     return base * int(length) if base else None
-
-
-@functools.cache
-def _harmless() -> dict[str, Any]:
-    values = [getattr(home, name) for home, names in _HARMLESS.items() for name in names.split()]
-    values += [math, *(each for each in vars(math).values() if isinstance(each, type(abs)))]
-    values += [each for each in vars(np).values() if isinstance(each, np.ufunc)]
-    values += [np.ndarray, *np.sctypeDict.values(), sys.modules["collections"].deque]
-    # NumPy 1 calls these two otherwise.
-    renamed = {"numpy:amax": np.max, "numpy:max": np.max, "numpy:amin": np.min, "numpy:min": np.min}
-    return (
-        renamed
-        | {name_of(value): value for value in values}
-        | {repr(value): value for value in (..., NotImplemented)}
-    )

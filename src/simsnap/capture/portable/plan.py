@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import sys
-import types
 from collections import Counter
 from typing import Any
 
 from simsnap.capture import constants
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Unlike
-from simsnap.capture.failure import located, warn_inexact
-from simsnap.capture.naming import is_standard_module, module_of, name_of, same_name
+from simsnap.capture.failure import located
+from simsnap.capture.naming import is_standard_module, module_of
 from simsnap.capture.outline import (
     ATTRIBUTES,
     HOOK,
@@ -23,15 +22,12 @@ from simsnap.capture.outline import (
     Outline,
 )
 from simsnap.capture.portable import members
-from simsnap.capture.portable.attribute_use import attribute_use
-from simsnap.capture.portable.changes import has_state
-from simsnap.capture.portable.homes import GLOBAL_GENERATOR, LOOSE, Homes
+from simsnap.capture.portable.destinations import Destinations
+from simsnap.capture.portable.homes import Homes
 from simsnap.capture.portable.known import KnownCode
 from simsnap.capture.portable.members import Saved, SavedTree
-from simsnap.capture.portable.outside_holders import find_outside_holders
 from simsnap.capture.portable.pairing import Pairing
 from simsnap.capture.rules import Rule, classify
-from simsnap.capture.standard.pickled import Pickled
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum
 
@@ -69,22 +65,11 @@ class Plan:
             "lacks; it is left as it is"
             for entry in pairing.not_in_snapshot[:1]
         ]
-        #: Objects of modules and classes that stand in for no live partner.
-        self.borrowed: dict[Saved, Any] = {}
-        #: Live objects that must not be written to, though their members may be.
-        self._spared: set[Saved] = set()
         #: What only `force` gets past.
         self.doubts: list[Unlike] = []
         self._tell_classes_apart()
-        self._copied_from_tables: set[Saved] = set()
-        self._pointed_away: set[Entry] = set()
-        self._respect_homes()
-        self._spare_native_parts()
-        holders = find_outside_holders(self, outside, self._pointed_away)
-        for saved, entry in self.partners.items():
-            if entry in holders.spared and not self._is_unchanged_constant(saved, entry):
-                self._spared.add(saved)
-        self.warnings += holders.warnings()
+        self.destinations = Destinations(self, outside)
+        self.warnings += self.destinations.warnings
         for saved in tree.objects.values():
             try:
                 self._check(saved)
@@ -110,12 +95,13 @@ class Plan:
 
     def writable(self, saved: Saved) -> Entry | None:
         """The live partner, if it is to take the state."""
-        return None if saved in self._spared else self.partners.get(saved)
+        is_spared = saved in self.destinations.spared or saved in self._other_classes
+        return None if is_spared else self.partners.get(saved)
 
     def destination(self, saved: Saved) -> Any:
         """The existing object that is to take the state, or None."""
         entry = self.writable(saved)
-        return self.borrowed.get(saved) if entry is None else entry.obj
+        return self.destinations.borrowed.get(saved) if entry is None else entry.obj
 
     def is_adapted(self, saved: Saved) -> bool:
         """Whether an adapter loads it. Arrays have one only for when they hold objects."""
@@ -141,77 +127,6 @@ class Plan:
                     raise located(error, path, "checking")  # noqa: B904
                 if cls is not rule.cls:
                     self._other_classes[saved] = classify(cls)
-                    self._spared.add(saved)
-
-    def _respect_homes(self) -> None:
-        named = dict(members.note(self.tree.root.node, members.HOMES, tuple, ()))
-        for saved in self.tree.objects.values():
-            home, partner = named.get(saved.path), self.partners.get(saved)
-            if saved is self.tree.root or self.rule(saved).fixed:
-                continue
-            resident = self.homes.objects.get(home) if home and home[0] != LOOSE else None
-            if partner is not None:
-                live_home = self.homes.of(partner.obj)
-                if live_home is not None and (live_home == home or resident is partner.obj):
-                    continue
-                if live_home and live_home.startswith(GLOBAL_GENERATOR) and not self.notes_sharing:
-                    continue
-                if live_home is not None or _is_frozen(partner.rule.cls):
-                    self._spared.add(saved)
-                if live_home is not None:
-                    self._pointed_away.add(partner)
-            is_in_table = resident is not None and str(home).endswith("]")
-            if not is_in_table or self.may_write_constant(saved, resident):
-                self._borrow(saved, resident)
-
-    def _is_unchanged_constant(self, saved: Saved, partner: Entry) -> bool:
-        is_home = partner not in self._pointed_away and self.homes.of(partner.obj) is not None
-        return is_home and has_state(self.tree, saved, partner.obj)
-
-    def may_write_constant(self, saved: Saved, constant: Any) -> bool:
-        """Whether a row of a module's table is the saved object, rather than another run's log."""
-        if has_state(self.tree, saved, constant):
-            return True
-        holder, name = self.tree.attribute_holding(saved)
-        use = attribute_use(self.rule(holder).cls if holder else object)
-        if name in use.written:
-            return True
-        self._copied_from_tables.add(saved)
-        if name not in use.replaced and holder not in self._copied_from_tables:
-            warn_inexact(
-                f"{saved.path}: this was part of a module's table at the save, and that part has "
-                "other contents now. The table stays as it is, and the simulation gets a copy"
-            )
-        return False
-
-    def _borrow(self, saved: Saved, resident: Any) -> None:
-        """Have a constant take the state, and its own attributes that of theirs."""
-        pending = [(saved, resident)]
-        for each, obj in pending:
-            is_alike = obj is not None and same_name(name_of(type(obj)), each.classname)
-            if not is_alike or each in self.borrowed or self.rule(each).fixed:
-                continue
-            self._spared.add(each)
-            self.borrowed[each] = obj
-            rule = self.rule(each)
-            is_function = rule.cls is types.FunctionType
-            parts: Any = vars(obj) if rule.has_dict else {}
-            parts = (rule.adapter.save(obj)[1] or {}) if rule.adapter and is_function else parts
-            pending += (
-                (self.tree.objects[member.path], parts.get(member.key))
-                for _, member in each.group(MAPPING if is_function else ATTRIBUTES)
-                if member.path in self.tree.objects
-            )
-
-    def _spare_native_parts(self) -> None:
-        """What a native object gave as its state may be its own memory, which it trusts."""
-        pending = [each for each in self.partners if isinstance(self.rule(each).adapter, Pickled)]
-        for saved in pending:
-            for member in saved.members.values():
-                part = self.tree.objects.get(member.path)
-                if part and member.group != ATTRIBUTES and not self.rule(part).fixed:
-                    self._spared.add(part)
-                    pending.append(part)
 
     def _check(self, saved: Saved) -> None:
         rule, destination = self.rule(saved), self.destination(saved)
@@ -264,11 +179,6 @@ class Plan:
         if path in self._class_digests:
             return self.class_at(path, datum.value, now)
         return self.known.constant(datum, now)
-
-
-def _is_frozen(cls: type) -> bool:
-    """A frozen dataclass is a value: others may hold the same one and count on it."""
-    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
 
 
 def _is_module_of_package(name: str, owner: type) -> bool:

@@ -50,7 +50,7 @@ def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
         for doubt in plan.doubts:
             refuse_unless(force, doubt.cause, doubt.path or "/")
         loader = TreeLoader(plan, isinstance(snap, CapturedSnapshot))
-        borrowed = take(list(plan.borrowed.values()), ())
+        borrowed = take(list(plan.destinations.borrowed.values()), ())
     except Exception as error:
         raise located(error, "/", "checking")  # noqa: B904
     for message in plan.warnings:

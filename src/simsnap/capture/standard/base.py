@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 
 if TYPE_CHECKING:
@@ -39,6 +40,13 @@ class Selective(Standard):
     def is_exempt(self, obj: Any) -> bool:
         """Whether `obj` is one of the others. Asked wherever the walk meets it."""
         raise NotImplementedError
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """A part of a tree that is about to be iterated over. A `map` there would run its function."""
+    if type(value) is not tuple:
+        raise FormatError(f"a {type(value).__name__} stands where a tuple must")
+    return value
 
 
 def restoring(loader: Loader) -> TreeLoader:

@@ -12,7 +12,7 @@ from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.global_use import uses_of_definition
 from simsnap.capture.naming import is_library_definition
-from simsnap.capture.standard.base import Selective, Standard
+from simsnap.capture.standard.base import Selective, Standard, as_tuple
 from simsnap.capture.standard.native_fields import OBJECT, SIZE, Layout
 from simsnap.model.tree import Node
 
@@ -66,9 +66,9 @@ def _fill(cached: Any, calls: Iterable[Call], counts: dict[str, int]) -> None:
     cached.cache_clear()
     _FUNCTION.write(cached, {"function": lambda *args, **keywords: results[-1]})
     try:
-        for arguments, keywords, result in calls:
+        for arguments, keywords, result in map(as_tuple, calls):
             results.append(result)
-            cached(*arguments, **dict(keywords))
+            cached(*as_tuple(arguments), **dict(map(as_tuple, as_tuple(keywords))))
     finally:
         _FUNCTION.write(cached, function)
         _COUNTS.write(cached, counts)
@@ -101,7 +101,11 @@ class Cache(Selective):
         return functools.lru_cache(**options)(function)
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        _fill(obj, references["calls"], {name: node.value(name, int) for name in _COUNTS.fields})
+        _fill(
+            obj,
+            as_tuple(references["calls"]),
+            {name: node.value(name, int) for name in _COUNTS.fields},
+        )
 
 
 @dataclass(eq=False)
@@ -137,7 +141,7 @@ class MethodCacheAdapter(Standard):
         return MethodCache(node.value("method", str), None, set()) if obj is None else obj
 
     def attach(self, obj: MethodCache, node: Node, references: Any) -> None:
-        calls = references["calls"]
+        calls = as_tuple(references["calls"])
         if obj.cached is None and calls:
             # All the instances were made after the build.
             obj.cached = uses_of_definition(type(calls[0][0][0])).caches[obj.name]

@@ -7,7 +7,7 @@ from types import BuiltinFunctionType, MemberDescriptorType
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References
-from simsnap.capture.standard.base import Standard
+from simsnap.capture.standard.base import Standard, as_tuple
 from simsnap.model.tree import Node
 
 # Setting the cause also sets `__suppress_context__`, which therefore comes after it.
@@ -45,7 +45,11 @@ class Error(Standard):
             return obj
         makers = (vars(base).get("__new__") for base in cls.__mro__)
         new = next(each for each in makers if isinstance(each, BuiltinFunctionType))
-        return new(cls, *(loader.reference(node, name) for name in _OF_GROUPS if is_group))
+        if not is_group:
+            return new(cls)
+        return new(
+            cls, loader.reference(node, "message"), as_tuple(loader.reference(node, "exceptions"))
+        )
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        self.restore(obj, references)
+        self.restore(obj, {**references, "args": as_tuple(references["args"])})

@@ -10,7 +10,7 @@ from typing import Any
 from simsnap.capture import layout
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.standard.base import Standard
-from simsnap.model.errors import MismatchError
+from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -29,6 +29,8 @@ class KDTree(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         data, wanted = loader.reference(node, "data"), node.value("digest", str)
+        if not isinstance(data, np.ndarray) or data.dtype.hasobject:
+            raise FormatError(f"a KDTree's points cannot be a {type(data).__name__}")
         if obj is not None and obj.data is data and _digest(obj) == wanted:
             return obj
         native = sys.modules["scipy.spatial"].cKDTree

@@ -17,7 +17,7 @@ from simsnap.capture import catalog
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Loader, References, Replaced
 from simsnap.capture.naming import module_of, name_of, resolve
-from simsnap.capture.standard.base import Selective, restoring
+from simsnap.capture.standard.base import Selective, as_tuple, restoring
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.tree import Node
 
@@ -89,7 +89,7 @@ class Pickled(Selective):
         return {"made by": state[0]}
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        maker, arguments = node.value("made by", str), loader.reference(node, "arguments")
+        maker, arguments = node.value("made by", str), as_tuple(loader.reference(node, "arguments"))
         state = loader.reference(node, "state")
         # Native code reads these at once, so they cannot wait for the later stages.
         restoring(loader).fill_below(node)
