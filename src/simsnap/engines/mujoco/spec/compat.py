@@ -44,21 +44,24 @@ def _confirm() -> None:
 
 def _build() -> dict[str, Any]:
     spec = mujoco.MjSpec.from_string(_SCENE)
+    spec.copy_during_attach = True
     model = spec.compile()
     return {"spec": spec, "model": model, "data": mujoco.MjData(model), "boxes": []}
 
 
 def _step(sim: dict[str, Any], t: int) -> bytes:
     """Now and then it attaches a body, edits one through its handle, and deletes the oldest."""
-    from simsnap.engines.mujoco.spec.hidden import delete
+    from simsnap.engines.mujoco.spec.hidden import CAN_REBUILD_ATTACHED, delete
 
     spec, boxes = sim["spec"], sim["boxes"]
     if t % 15 == 0:
-        frame = spec.worldbody.add_frame(pos=[np.sin(t), np.cos(t), 0.15])
-        spec.attach(
-            mujoco.MjSpec.from_string(_TUMBLER), prefix=f"{t}/{len(spec.frames)}/", frame=frame
-        )
-        boxes.append(spec.bodies[-2])
+        place = [np.sin(t), np.cos(t), 0.15]
+        if CAN_REBUILD_ATTACHED:
+            frame, child = spec.worldbody.add_frame(pos=place), mujoco.MjSpec.from_string(_TUMBLER)
+            spec.attach(child, prefix=f"{t}/{len(spec.frames)}/", frame=frame)
+        else:
+            spec.worldbody.add_body(pos=place).add_geom(size=[0.1, 0, 0]).parent.add_freejoint()
+        boxes.append(spec.worldbody.bodies[-1])
         boxes[0].geoms[0].size[0] += 0.01
         if len(boxes) > 2:
             delete(spec, boxes.pop(0))
@@ -73,7 +76,7 @@ GATE = Gate(
     name="MjSpec",
     version=compat.GATE.version,
     tiers={NATIVE: _confirm},
-    tested=("3.3.0", "3.3.7", "3.5.0", "3.10.0", "3.17.0", "4.2.0"),
+    tested=("3.3.7", "3.5.0", "3.10.0", "3.17.0", "4.2.0"),
     supported=(
         "MuJoCo 3.3.0 and later. If the run never edits the spec, pass exclude=[mujoco.MjSpec]"
     ),

@@ -51,6 +51,8 @@ _COMPILED = {
     "joints": ("jnt_qposadr", "jnt_dofadr"),
     "actuators": ("actuator_actadr", "actuator_actnum", "actuator_ctrladr"),
 }
+#: That takes a way to delete a default class.
+CAN_REBUILD_ATTACHED = hasattr(mujoco.MjSpec, "delete") or hasattr(mujoco.MjSpec, "detach_default")
 _LARGEST_OBJECT = 1 << 15
 #: C++ points to an element's object, which has a table of virtual functions before `element`.
 OBJECT_START = -WORD
@@ -75,6 +77,7 @@ class Offsets:
     # In a default class.
     default_name: int
     default_parent: int
+    default_id: int
     # In a spec. `lists` is empty if they are not kept up to date.
     lists: dict[str, int]
     defaults: int
@@ -137,6 +140,12 @@ def _find_flag(what: str, owner: int, change: Callable[[], object], start: int, 
     return start + changes.index((0, 1))
 
 
+def origin(address: int) -> int:
+    """The mjSpec whose compiler settings an element uses, or 0."""
+    settings = word(address + offsets().compiler)
+    return settings and settings - layout.offset(layout.struct("mjSpec"), "compiler")
+
+
 def delete(spec: Any, handle: Any) -> None:
     """Remove an element, by whichever call this version has."""
     if hasattr(spec, "delete"):
@@ -187,31 +196,21 @@ def _copy_flag(spec: Any) -> int:
     return _find("copy_during_attach", follows, step=4)
 
 
-def _pending_keys(size: int) -> dict[str, int | None]:
+def _pending_keys(last: int) -> dict[str, int | None]:
     """What deleting a body changes if there are keyframes, and compiling changes back."""
-
-    def filled(spec: Any) -> set[int]:
-        owner = word(spec._address)
-        places = range(size - 8 * VECTOR, size, WORD)  # It is declared near the end.
-        return {at for at in places if word(owner + at) < word(owner + at + WORD)}
-
-    def raised(key: Any) -> set[int]:
-        contents = ctypes.string_at(element(key), target(key) - element(key))
-        return {at for at in range(0, len(contents), 4) if contents[at] == 1}
-
-    lists, flags = [], set[int]()
-    for keys in ('<keyframe><key name="k" qpos="0 0 0 1 0 0 0 1 1"/></keyframe>', ""):
-        spec = mujoco.MjSpec.from_string(_PROBE.format(keys))
-        spec.compile()
-        delete(spec, spec.bodies[2])
-        waiting, flagged = filled(spec), list(map(raised, spec.keys))
-        spec.compile()
-        lists.append(waiting - filled(spec))
-        flags.update(*(each - raised(spec.keys[0]) for each in flagged))
-    if flags:
-        return {"pending_keys": None, "key_is_pending": min(flags)}
-    found = _find("pending keyframes", (lists[0] - lists[1]).__contains__)
-    return {"pending_keys": found, "key_is_pending": None}
+    keys = '<keyframe><key name="k" qpos="0 0 0 1 0 0 0 1 1"/></keyframe>'
+    spec = mujoco.MjSpec.from_string(_PROBE.format(keys))
+    vector = word(spec._address) + last - VECTOR
+    is_filled, contents = [], []
+    for change in (spec.compile, lambda: delete(spec, spec.bodies[2]), spec.compile):
+        change()
+        is_filled.append(word(vector) != word(vector + WORD))
+        contents += (ctypes.string_at(element(k), target(k) - element(k)) for k in spec.keys)
+    if is_filled == [False, True, False]:
+        return {"pending_keys": last - VECTOR, "key_is_pending": None}
+    history = list(zip(*contents, strict=True))
+    flag = _find("pending keyframes", lambda at: history[at] == (0, 1, 0), 4, end=len(history))
+    return {"pending_keys": None, "key_is_pending": flag}
 
 
 @functools.cache
@@ -241,6 +240,11 @@ def _defaults(spec: Any) -> dict[str, int]:
     return {
         "defaults": _find_list("defaults", word(spec._address), (main, outer, inner, other)),
         "default_parent": _find("defaults", lambda at: word(inner + at) == outer),
+        "default_id": _find(
+            "defaults",
+            lambda at: (integer(inner + at).value, integer(other + at).value) == (2, 3),
+            4,
+        ),
         "default_name": _find_string("defaults", inner, "inner"),
     }
 

@@ -103,13 +103,18 @@ def _add_rows(spec: Any, saved: Description) -> Addresses:
 
 def _add_origins(spec: Any, count: int) -> list[int]:
     """Empty specs, attached so that `spec` knows them and keeps them alive."""
-    origins = [mujoco.MjSpec() for _ in range(count)]
-    for origin in origins:
+    origins = []
+    spec.copy_during_attach = True
+    for _ in range(count):
         scaffold = spec.worldbody.add_body()
-        spec.attach(origin, prefix=_SCAFFOLD, frame=scaffold.add_frame())
+        frame = spec.attach(mujoco.MjSpec(), prefix=_SCAFFOLD, frame=scaffold.add_frame())
+        origins.append(hidden.origin(hidden.element(frame)))
         hidden.delete(spec, scaffold)
-        hidden.delete(spec, spec.find_default(f"{_SCAFFOLD}main"))
-    return [origin._address for origin in origins]
+        brought = spec.find_default(f"{_SCAFFOLD}main")
+        # Before MuJoCo 4 it keeps the number that it had in its origin, and cannot be deleted.
+        hidden.integer(hidden.element(brought) + hidden.offsets().default_id).value = 1
+        hidden.delete(spec, brought)
+    return origins
 
 
 def _relate(saved: Description, rows: Addresses) -> None:

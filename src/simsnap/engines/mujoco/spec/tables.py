@@ -10,7 +10,7 @@ from typing import Any
 
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.spec import memory
-from simsnap.engines.mujoco.spec.hidden import OBJECT_START, offsets
+from simsnap.engines.mujoco.spec.hidden import CAN_REBUILD_ATTACHED, OBJECT_START, offsets, origin
 from simsnap.engines.mujoco.spec.kinds import Leaf, default_members, kinds, leaves
 from simsnap.engines.mujoco.spec.memory import WORD, Ranges, call, target, word
 
@@ -136,7 +136,7 @@ class Reading:
         self._tendons: list[int] = []
         self._find_rows(spec)
         self._rows = {
-            name: {word(struct): row for row, struct in enumerate(structs)}
+            name: {key: row for row, each in enumerate(structs) for key in (each, word(each))}
             for name, structs in self.addresses.items()
         }
         tables = {name: self._table(name) for name in table_names()}
@@ -166,13 +166,8 @@ class Reading:
         paths = [memory.pointers_in(word(each) + at.path, self.seen) for each in found["tendons"]]
         found["wraps"] = [each - OBJECT_START + at.wrap_struct for path in paths for each in path]
         self._tendons = [row for row, path in enumerate(paths) for _ in path]
-        origins = dict.fromkeys(self._origin(each) for name in kinds() for each in found[name])
+        origins = dict.fromkeys(origin(word(each)) for name in kinds() for each in found[name])
         found["origins"] = [each for each in origins if each not in (0, spec._address)]
-
-    @staticmethod
-    def _origin(struct: int) -> int:
-        settings = word(word(struct) + offsets().compiler)
-        return settings and settings - layout.offset(layout.struct("mjSpec"), "compiler")
 
     def _table(self, name: str) -> Table:
         structs = self.addresses[name]
@@ -200,7 +195,7 @@ class Reading:
         return table
 
     def _related(self, name: str, column: str) -> list[int]:
-        """For each row, the `element` of the row that it is related to."""
+        """For each row, the struct or the `element` of its relative, or else any other number."""
         at, structs = offsets(), self.addresses[name]
         if name == "wraps":
             return []
@@ -209,13 +204,11 @@ class Reading:
         if column == "frame":
             return [word(word(each) + at.frame) - OBJECT_START for each in structs]
         if column == "origin":
-            found = list(map(self._origin, structs))
-        elif column in _OF_MEMBER:
-            found = [call(f"mjs_get{column.title()}", word(each)) for each in structs]
-        else:
-            leaf = next(leaf for leaf in fields(name) if leaf.name == column)
-            return [word(each + leaf.offset) for each in structs]
-        return [each and word(each) for each in found]
+            return [origin(word(each)) for each in structs]
+        if column in _OF_MEMBER:
+            return [call(f"mjs_get{column.title()}", word(each)) for each in structs]
+        leaf = next(leaf for leaf in fields(name) if leaf.name == column)
+        return [word(each + leaf.offset) for each in structs]
 
     def _bytes(self, address: int, size: int) -> bytes:
         self.seen.append((address, size))
@@ -233,4 +226,6 @@ class Reading:
             return "its keyframes were waiting for a compilation; save after `recompile`"
         if self.addresses["plugins"] and not hasattr(spec.plugins[0], "config"):
             return "this MuJoCo does not show the settings of its plugins"
+        if self.addresses["origins"] and not CAN_REBUILD_ATTACHED:
+            return "another spec was attached to it, which takes MuJoCo 3.3.1 or later"
         return ""
