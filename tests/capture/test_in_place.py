@@ -337,7 +337,7 @@ def test_the_tree_reads_as_it_was_at_the_save():
 
 
 SCRIPT = """
-import sys, numpy as np, simsnap
+import multiprocessing, sys, numpy as np, simsnap
 stops, lanes, weights = [np.zeros(2), np.ones(2)], np.eye(2), np.zeros(2)
 sim = {"stop": stops[0], "lane": lanes[0], "weights": weights}
 if sys.argv[1] == "save":

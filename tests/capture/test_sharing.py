@@ -186,6 +186,21 @@ def test_where_a_log_cannot_be_told_from_a_live_part_a_warning_names_the_path(ma
     assert (sim["state"][0], log[0][0]) == (0, 1)
 
 
+class Controller:
+    def act(self, action):
+        self.last = action
+
+
+def test_an_input_that_a_variable_still_holds_is_named():
+    sim = Controller()
+    sim.act(np.zeros(1))
+    snap, action = filed(sim), np.ones(1)
+    sim.act(action)
+    with pytest.warns(simsnap.InexactWarning, match=r"^/\.last: .* restored in place"):
+        simsnap.restore(sim, snap)
+    assert sim.last.tolist() == [0]
+
+
 def test_snapshots_and_garbage_do_not_count_as_holders():
     sim = Box(parts={"a": np.zeros(2)})
     snap, array_id = filed(sim), id(sim.parts["a"])

@@ -27,7 +27,6 @@ class ArrayLoader:
         self._plan, self._load = plan, load
         rows = members.note(plan.tree.root.node, members.ARRAYS, tuple, ())
         self._saved = {row[0]: Placement(*row) for row in rows}
-        self._live = sharing.placements(plan.live, plan.homes)
         self._groups: dict[str, list[Placement]] = {}
         for placement in self._saved.values():
             if placement.within == sharing.OWN:
@@ -110,7 +109,7 @@ class ArrayLoader:
         entry = self._plan.writable(saved)
         if entry is None:
             return True
-        now = self._live.get(entry.path)
+        now = self._plan.placements.get(entry.path)
         if now is None or placement is None:
             return now is placement
         return now._replace(path="", owner="") == placement._replace(path="", owner="")

@@ -25,11 +25,13 @@ class AttributeUse(NamedTuple):
     replaced: set[str]
     #: Its object is changed in place: `self.x += v`, `self.x[0] = v`, `self.x.append(v)`.
     written: set[str]
+    #: After the build, it is given objects that come from outside: `self.last = action`.
+    given: set[str]
 
 
 def attribute_use(cls: type) -> AttributeUse:
     """Read from the bytecode of the class and its bases."""
-    use = AttributeUse(set(), set())
+    use = AttributeUse(set(), set(), set())
     for base in cls.__mro__:
         for name, member in () if is_standard_module(module_of(base)) else vars(base).items():
             for function in () if name in _BUILDERS else functions_in(member):
@@ -46,7 +48,9 @@ def _read(code: types.CodeType, use: AttributeUse) -> None:
         if step.opname == "STORE_ATTR":
             if before.opname in _SWAPS:
                 use.written.add(step.argval)
-            elif _variable_stored(steps, at) not in parameters:
+            elif _variable_stored(steps, at) in parameters:
+                use.given.add(step.argval)
+            else:
                 use.replaced.add(step.argval)
         elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _WRITING_METHODS:
             _note_written(before, use)

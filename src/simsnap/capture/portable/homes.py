@@ -58,7 +58,10 @@ class Homes:
                 self._add(f"{GLOBAL_GENERATOR}{name}", generator)
                 self._add(f"{GLOBAL_GENERATOR}{name} bits", getattr(generator, "_bit_generator", 0))
         for name, module in sorted(sys.modules.copy().items()):
-            if type(module) is types.ModuleType and (name in used or not is_library_module(name)):
+            # multiprocessing lists the script a second time.
+            if name == "__mp_main__" or type(module) is not types.ModuleType:
+                continue
+            if name in used or not is_library_module(name):
                 self._add_module(name, module)
         for cls in classes:
             members = cls.__members__ if issubclass(cls, enum.Enum) else {}

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 from simsnap.capture._native import Kind
 from simsnap.capture.failure import program_frames
 from simsnap.capture.outline import ATTRIBUTES, HOOK, Entry
+from simsnap.capture.portable import sharing
 from simsnap.capture.portable.attribute_use import attribute_use
 from simsnap.capture.portable.changes import changed
 from simsnap.capture.standard import containers, views
@@ -47,6 +48,7 @@ class _Use(enum.Flag):
     PASSED = enum.auto()
     REPLACED = enum.auto()
     WRITTEN = enum.auto()
+    GIVEN = enum.auto()
     #: An engine refers to it.
     PINNED = enum.auto()
 
@@ -117,6 +119,10 @@ class OutsideHolders:
     def _is_to_be_spared(self, group: list[Entry]) -> bool:
         """`group` is one object, or the arrays over one block of memory."""
         holders = [holder for entry in group for holder, _ in self._live.places[entry]]
+        placements = filter(None, (self._plan.placements.get(entry.path) for entry in group))
+        if any(each.within == sharing.ENGINE for each in placements):
+            # The memory is its owner's, and is restored with it.
+            return False
         in_spared = [holder in self.spared for holder in holders]
         if all(in_spared):
             return True
@@ -167,9 +173,12 @@ class OutsideHolders:
                 if holder in self.spared:
                     continue
                 if member.group == ATTRIBUTES:
-                    replaced, written = self._attribute_use(holder.rule.cls)
+                    replaced, written, given = self._attribute_use(holder.rule.cls)
                     use |= _Use.REPLACED if member.name in replaced else _Use.UNKNOWN
                     use |= _Use.WRITTEN if member.name in written else _Use.UNKNOWN
+                    # What it is given may be this step's input, or the weights from now on.
+                    is_given = member.name in given - written - replaced
+                    use |= _Use.GIVEN if is_given else _Use.UNKNOWN
                 elif member.group == HOOK or getattr(adapter, "holds_values", False):
                     use |= _Use.REPLACED if len(self._live.places[entry]) == 1 else _Use.UNKNOWN
                 elif holder is self._live.root:
@@ -180,7 +189,7 @@ class OutsideHolders:
                     use |= _Use.REPLACED
                 elif holder.rule.kind in _PLAIN and self._use(holder) == _Use.PASSED:
                     use |= _Use.UNKNOWN if self._outside(holder) else _Use.PASSED
-            self._uses[entry] = use
+            self._uses[entry] = use if use == _Use.GIVEN else use & ~_Use.GIVEN
         return self._uses[entry]
 
     def _outside(self, entry: Entry) -> int:

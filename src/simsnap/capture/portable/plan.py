@@ -21,7 +21,7 @@ from simsnap.capture.outline import (
     Member,
     Outline,
 )
-from simsnap.capture.portable import members
+from simsnap.capture.portable import members, sharing
 from simsnap.capture.portable.destinations import Destinations
 from simsnap.capture.portable.homes import Homes
 from simsnap.capture.portable.known import KnownCode
@@ -53,6 +53,8 @@ class Plan:
         self._class_digests = dict(members.note(tree.root.node, members.CLASSES, tuple, ()))
         self._other_classes: dict[Saved, Rule] = {}
         self.homes = Homes(live)
+        #: Where the live arrays lie, by path.
+        self.placements = sharing.placements(live, self.homes)
         self.constants: dict[str, Any] = {}
         self._rules: dict[str, Rule] = {}
         self._live_classes = {entry.rule.cls for entry in live.entries}
