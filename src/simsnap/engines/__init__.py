@@ -14,6 +14,7 @@ _TOP_LEVEL_MODULES = {
     "box2d": ("Box2D",),
     "gymnasium": ("gymnasium", "gym"),
     "mujoco": ("mujoco",),
+    "numba": ("numba.experimental.jitclass",),
     "ode": ("ode", "odepy", "simsnap.engines.ode"),
     "pybullet": ("pybullet", "pybullet_utils", "simsnap.engines.pybullet"),
     "pymunk": ("pymunk",),
