@@ -66,8 +66,9 @@ def collect(spec: Any, reading: Reading, home: Home) -> Handles:
     ]
     places = {rows[name][row] + offset: (name, row, offset) for (name, row, offset), _ in placed}
     for (name, _, offset), handle in placed:
-        # MuJoCo frees an actuator or the like with the body that it names, unless it is shared.
-        _track(handle, home, pin=name in kinds() and not offset and not kinds()[name].in_body)
+        # MuJoCo frees some deleted elements unless they are shared, and a new element at the
+        # same address would get the old one's handle.
+        _track(handle, home, pin=name in kinds() and not offset)
     ours = [each.handle for each in _moved.values() if each.home is home]
     placed += ((places[target(each)], each) for each in ours if target(each) in places)
     return Handles(placed, rows, elements)

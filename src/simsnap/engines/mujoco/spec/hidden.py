@@ -273,6 +273,8 @@ def _offsets() -> Offsets:
     # Attaching sets a flag, and makes two specs share the elements that are not in a body.
     motor = element(spec.actuators[0])
     ones = [at for at in range(compiler, compiler + 4 * WORD, 4) if integer(motor + at).value == 1]
+    # Some versions free the shared elements twice, so these two are never freed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((spec, parent)))
     attach = functools.partial(parent.attach, spec, frame=parent.worldbody.add_frame())
     with contextlib.suppress(Unconfirmed):  # MuJoCo 3.3.0 has no such flag.
         flags["is_attached"] = _find_flag("attachment", owner, attach, last, WORD)

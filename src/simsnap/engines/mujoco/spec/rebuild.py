@@ -105,9 +105,10 @@ def _add_origins(spec: Any, count: int) -> list[int]:
     """Empty specs, attached so that `spec` knows them and keeps them alive."""
     origins = []
     spec.copy_during_attach = True
-    for _ in range(count):
+    # All are alive at once, since some versions tell them apart by their addresses.
+    for empty in [mujoco.MjSpec() for _ in range(count)]:
         scaffold = spec.worldbody.add_body()
-        frame = spec.attach(mujoco.MjSpec(), prefix=_SCAFFOLD, frame=scaffold.add_frame())
+        frame = spec.attach(empty, prefix=_SCAFFOLD, frame=scaffold.add_frame())
         origins.append(hidden.origin(hidden.element(frame)))
         hidden.delete(spec, scaffold)
         brought = spec.find_default(f"{_SCAFFOLD}main")
