@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from simsnap.engines import conda
 from simsnap.engines.sofa.install import Install, compiler, find
 from simsnap.model.errors import SnapshotError
+from simsnap.platform.cache import cache_folder
 
 _BRIDGE = Path(__file__).parent / "bridge"
 _SHARED = Path(__file__).parents[2] / "native"
@@ -47,7 +47,7 @@ class Bridge:
 
 def _planned() -> Bridge:
     install = find()
-    return Bridge(install, conda.cache_folder() / f"sofa-bridge-{_key(install)}")
+    return Bridge(install, cache_folder() / f"sofa-bridge-{_key(install)}")
 
 
 def is_built() -> bool:
