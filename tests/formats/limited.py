@@ -1,7 +1,6 @@
 """Real failures of the file system, without root and without a mock."""
 
 import os
-import resource
 from contextlib import contextmanager
 
 NOBODY = 65534
@@ -10,6 +9,8 @@ NOBODY = 65534
 @contextmanager
 def disk_full_after(size):
     """Writes past `size` bytes of a file fail. Python ignores the signal that comes with that."""
+    import resource  # Windows has none, and imports this module for other tests.
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:

@@ -19,14 +19,15 @@ _BOOLEANS = {"false": "0", "true": "1"}
 
 def has_text(dtype: np.dtype) -> bool:
     """Whether arrays of this dtype are written as numbers."""
-    return dtype.kind in "biufc" and dtype.char not in "gG"
+    # A long double has none, except on platforms where it is a double.
+    return dtype.kind in "biufc" and _parts(dtype).itemsize <= 8
 
 
 def _parts(dtype: np.dtype) -> np.dtype:
     """The dtype of each number in the text: a complex number is two, a boolean is its byte."""
     if dtype.kind == "c":
         return np.dtype(f"{dtype.str[0]}f{dtype.itemsize // 2}")
-    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+    return np.dtype(np.uint8 if dtype.kind == "b" else dtype.str)
 
 
 def _bits(floats: np.ndarray) -> np.ndarray:
