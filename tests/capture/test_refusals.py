@@ -1,5 +1,4 @@
 import ctypes
-import ctypes.util
 import dataclasses
 import hashlib
 import logging
@@ -20,6 +19,7 @@ import numpy as np
 import pytest
 
 from tests.capture.test_in_place import Box
+from tests.rounding import rounding
 
 
 class Flaky:
@@ -191,14 +191,10 @@ def test_another_platform_is_refused_by_name_unless_forced():
 
 
 def test_another_floating_point_mode_is_refused(save):
-    sim, libm = {"t": 1}, ctypes.CDLL(ctypes.util.find_library("m"))
+    sim = {"t": 1}
     snap = save(sim)
-    libm.fesetround(0x400)
-    try:
-        with pytest.raises(simsnap.SnapshotError, match=r"to nearest.*rounding down"):
-            simsnap.restore(sim, snap)
-    finally:
-        libm.fesetround(0)
+    with rounding("down"), pytest.raises(simsnap.SnapshotError, match=r"to nearest.*rounding down"):
+        simsnap.restore(sim, snap)
 
 
 @pytest.mark.parametrize("name", ["posix:system", "eval", f"{__name__}:os", "antigravity:"])

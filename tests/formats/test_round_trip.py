@@ -1,8 +1,6 @@
 """Both formats keep the type and every bit of every value."""
 
-import ctypes
 import pickle
-import platform
 
 import simsnap
 from simsnap import formats
@@ -17,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_st
 
 from tests.formats.trees import ORIGIN, SIGNALLING_NAN, VALUES, bits, double, holding, scene
+from tests.rounding import rounding
 
 
 @pytest.fixture(scope="module", params=["a.simsnap", "a.json", "compressed.simsnap"])
@@ -73,16 +72,10 @@ def test_arrays_longer_than_a_chunk(through_file):
 
 
 def test_in_another_floating_point_mode(through_file):
-    libm = ctypes.CDLL("libm.so.6")
     snapshot = holding(tenths=np.arange(100) / 10, small=np.float32(0.1), halves=VALUES["halves"])
-    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
-    assert libm.fesetround(upward) == 0
-    try:
+    with rounding("up"):
         by_python = [float(repr(x)) for x in snapshot["/.tenths"].tolist()]
         found = through_file(snapshot)
-        assert libm.fegetround() == upward
-    finally:
-        libm.fesetround(0)
     assert by_python != snapshot["/.tenths"].tolist()
     assert bits(found) == bits(snapshot)
 
