@@ -27,6 +27,9 @@ class Writer(Protocol):
     def link(self, name: str, address: int) -> Link | None:
         """A link to the part that an adapter's `addresses` lists, or into a captured buffer."""
 
+    def link_to(self, name: str, obj: object) -> Link | None:
+        """A link to a Python object, if it was captured."""
+
     def is_destroyed(self, address: int) -> bool:
         """Whether an adapter's `addresses` lists it as destroyed."""
 
@@ -42,6 +45,9 @@ class Loader(Protocol):
 
     def reference(self, node: Node, name: str) -> Any:
         """One of the references, without touching the others."""
+
+    def linked(self, link: Link) -> Any:
+        """The object of a `link_to`. Its contents may not be filled yet."""
 
     def follow(self, link: Link) -> tuple[Any, int]:
         """The owner of a linked part, loaded first if need be, and the part's address now."""

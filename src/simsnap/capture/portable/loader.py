@@ -112,6 +112,9 @@ class TreeLoader:
         """The class that a node stands for."""
         return self._plan.class_at(self._by_node[id(node)].path, name, live)
 
+    def linked(self, link: Link) -> Any:
+        return self._object(self._tree.linked(link))
+
     def follow(self, link: Link) -> tuple[Any, int]:
         if link.type == members.BUFFER:
             path, _, offset = link.value.rpartition("+")

@@ -128,6 +128,10 @@ class _TreeWriter:
             return Link(name, members.BUFFER, f"{found[0].path}+{found[1]}")
         return None
 
+    def link_to(self, name: str, obj: object) -> Link | None:
+        entry = self._outline.by_id.get(id(obj))
+        return Link(name, members.OBJECT, entry.path) if entry and entry.path else None
+
     def objects(self) -> list[Any]:
         return [entry.obj for entry in self._outline.entries]
 
