@@ -266,3 +266,32 @@ def test_a_body_keeps_its_partner_when_earlier_ones_are_gone():
     future(first)
     simsnap.restore(second, save_to_file(first))
     assert last.space is second and last.position == list(first.bodies)[-1].position
+
+
+@pymunk_7
+@both_ways
+@pytest.mark.parametrize("made_anew", [False, True])
+def test_views_of_a_spaces_and_a_bodys_lists(save, made_anew):
+    def build():
+        space = settled()
+        body = list(space.bodies)[3]
+        space.add(*(pymunk.SimpleMotor(body, space.static_body, rate) for rate in (1, 1)))
+        return {"space": space, "body": body, "views": views(space, body)}
+
+    def views(space, body):
+        return [space.bodies, space.shapes, space.constraints, body.shapes, body.constraints]
+
+    sim = build()
+    snap = save(sim)
+    scenes.take_out(sim["space"], next(iter(sim["space"].bodies)))
+    undone = scenes.drop(sim["space"], (0, 300), 0)
+    if made_anew:
+        sim.update(space=None, body=None, views=None)
+    simsnap.restore(sim, snap)
+
+    space, body = sim["space"], sim["body"]
+    assert (undone.space is space) == (undone in space.bodies)  # A file may put it to use.
+    assert all(part.space is space for part in (*space.bodies, *space.shapes))
+    assert future(space) == future(build()["space"])
+    space.add(other := pymunk.Body(1, 1), pymunk.Circle(body, 1), pymunk.PinJoint(body, other))
+    assert list(map(list, sim["views"])) == list(map(list, views(space, body)))

@@ -55,7 +55,7 @@ def _silence(address: int, reference: object) -> None:
     _native.mute_separations(address)
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: Any) -> Iterator[type]:
     yield cls
     for each in cls.__subclasses__():
         yield from _subclasses(each)

@@ -20,9 +20,8 @@ def _unpickle(space: Any, pickled: bytes) -> None:
     # Unpickling makes a second space, whose contents the first takes over.
     copy = pickle.loads(pickled)
     space.__dict__, copy.__dict__ = copy.__dict__, space.__dict__
-    refer = (
-        weakref.proxy if isinstance(space.static_body._space, weakref.ProxyTypes) else weakref.ref
-    )
+    is_pymunk_6 = isinstance(space.static_body._space, weakref.ProxyTypes)
+    refer = weakref.proxy if is_pymunk_6 else weakref.ref
     for owner in (space, copy):
         for part in (*owner.bodies, *owner.shapes, owner.static_body):
             part._space = refer(owner)

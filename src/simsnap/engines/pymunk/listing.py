@@ -48,9 +48,9 @@ class Listing(NamedTuple):
         """The bodies in the engine's space."""
         return self.bodies if self.static_body is None else (*self.bodies, self.static_body)
 
-    def apply(self, space: Any) -> None:
+    def apply(self, space: Any, before: Listing | None = None) -> None:
         """List these. The engine's space must hold them already, as dropping others frees them."""
-        before = Listing.of(space)
+        before = before or Listing.of(space)
         if self._is_same(before):
             return
         gone_bodies = _rehome(space, before.members, self.members)

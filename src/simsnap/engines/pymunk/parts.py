@@ -15,8 +15,9 @@ from simsnap.engines.pymunk import _native, closures, fields, kinds
 from simsnap.engines.pymunk.layout import CHIPMUNK, CLOSURES, NOWHERE
 from simsnap.engines.pymunk.saved import Saved
 from simsnap.engines.pymunk.tree import ENGINE, damaged, numbered, own_data, reference, versioned
+from simsnap.engines.pymunk.views import decode_views, encode_views
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.model.tree import Component, Datum, Link, Node
 
 import numpy as np
 import pymunk
@@ -40,13 +41,18 @@ class _PartAdapter(Adapter):
         return self.kind.record.encode(node)
 
     def _component(
-        self, values: dict[str, Any], data: dict[str, Any], internal: dict[str, Any]
+        self,
+        values: dict[str, Any],
+        data: dict[str, Any],
+        internal: dict[str, Any],
+        links: tuple[Link, ...] = (),
     ) -> Component:
         record = self.kind.record
         return Component(
             "",
             "",
             data=(*map(Datum.of, data, data.values()), *record.data(values, internal=False)),
+            links=links,
             internal=versioned(
                 *record.data(values, internal=True), *map(Datum.of, internal, internal.values())
             ),
@@ -70,12 +76,13 @@ class BodyAdapter(_PartAdapter):
             "body_type": "static" if values["idle_time"] == math.inf else body_type,
             "is_sleeping": saved.is_sleeping(obj),
         }
-        return self._component(values, data, {})
+        return self._component(values, data, {}, encode_views(obj, writer))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         body = self._target(obj, cls, node, loader)
         _native.overwrite_body(body, self._encode(own_data(node)))
         body._constraints.clear()
+        decode_views(body, node, loader)
         return body
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
@@ -86,7 +93,7 @@ class BodyAdapter(_PartAdapter):
         obj._shapes.update(dict.fromkeys(shapes))
         if CHIPMUNK:
             return closures.make_closures(obj, pymunk.Body, closures.BODY, own_data(node))
-        ranked = sorted(obj._constraints.items(), key=lambda item: item[1])
+        ranked = sorted(obj._constraints.items(), key=lambda item: item[1] or 0)
         obj._constraints.clear()
         obj._constraints.update((constraint, None) for constraint, _ in ranked)
 

@@ -36,6 +36,8 @@ class SpaceState(NamedTuple):
     listing: Listing
     solver_mode: Any
     threads: int
+    #: During a restore: what the space listed before the general walk wrote to any viewed dict.
+    displaced: list[Listing]
 
     def bodies(self) -> list[Any]:
         """The bodies, as the tables number them."""

@@ -15,6 +15,7 @@ from simsnap.engines.pymunk.listing import Listing, handler_key
 from simsnap.engines.pymunk.saved import TABLE_FORMATS, Saved, SpaceState, tables_of
 from simsnap.engines.pymunk.solver import check_solver, decode_solver, encode_solver, set_solver
 from simsnap.engines.pymunk.tree import ENGINE, damaged, numbered, own_data, versioned
+from simsnap.engines.pymunk.views import decode_views, encode_views
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Node
 
@@ -49,7 +50,7 @@ class SpaceAdapter(Adapter):
         parts, structure, references = _native.save_space(obj, *listing[:3], listed)
         threads = obj.threads if obj.threaded else 0
         mode = obj._solver_mode if SOLVER_MODE else None
-        state = SpaceState(obj._space, parts, structure, references, listing, mode, threads)
+        state = SpaceState(obj._space, parts, structure, references, listing, mode, threads, [])
         if listing.removed:
             removed = {f"removed shape {at}": each for at, each in enumerate(listing.removed)}
             return state, references | removed
@@ -58,15 +59,18 @@ class SpaceAdapter(Adapter):
     def ready(self, obj: Any, state: SpaceState) -> None:
         _native.require_idle(obj)
         state.parts.ready()
+        state.displaced[:] = [Listing.of(obj)]
         if state.listing.handlers:
             silence_abandoned(state.listing.handlers)
 
     def restore(self, obj: Any, state: SpaceState) -> None:
+        before = state.displaced.pop() if state.displaced else None
         if obj._space is not state.pointer:  # `__init__` has run again.
             _empty(obj)
+            before = None
             vars(obj).update(_space=state.pointer, threaded=bool(state.threads), _solver_mode=None)
         state.structure.install(obj, state.parts)
-        state.listing.apply(obj)
+        state.listing.apply(obj, before)
         set_solver(obj, state.solver_mode, state.threads)
 
     def engine(self, obj: Any, state: SpaceState) -> Engine:
@@ -88,6 +92,7 @@ class SpaceAdapter(Adapter):
             "",
             "",
             tuple(data),
+            encode_views(obj, writer),
             components=(contacts, *map(handlers.encode_handler, state.structure.handlers())),
             internal=versioned(*internal),
         )
@@ -103,12 +108,15 @@ class SpaceAdapter(Adapter):
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if type(obj) is cls:
             _empty(obj)
-            return obj
-        space: Any = object.__new__(cls)
-        pymunk.Space.__init__(space, threaded=bool(decode_solver(own_data(node))[1]))
-        return space
+        else:
+            obj = object.__new__(cls)
+            pymunk.Space.__init__(obj, threaded=bool(decode_solver(own_data(node))[1]))
+        decode_views(obj, node, loader)
+        return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
+        for viewed in (obj._bodies, obj._shapes, obj._constraints):
+            viewed.clear()  # The general walk may have filled it.
         handler_nodes = [each for each in node.components if each.classname == handlers.CLASSNAME]
         node = own_data(node)
         members, outsiders, shapes, constraints, listed = (

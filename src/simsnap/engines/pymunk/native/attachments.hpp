@@ -68,7 +68,8 @@ class Attachments {
  private:
   Attachments(const Attribute& attribute, nb::object entries) : entries_(std::move(entries)) {
     PyObject* found = entries_.ptr();
-    if (layout.chipmunk ? !PySet_Check(found) : !PyDict_Check(found)) attribute.refuse_overwritten();
+    bool fits = layout.chipmunk ? PySet_Check(found) : PyDict_Check(found);
+    if (!fits) attribute.refuse_overwritten();
   }
 
   // The entries of one of the `weakref` module's containers.
