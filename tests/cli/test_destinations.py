@@ -132,7 +132,9 @@ def test_the_rule_holds_behind_a_url(tmp_path, capsys):
     memory.pipe(f"{place}/notes.txt", b"Tuesday")
     assert_refused(f"convert a.simsnap {place}/notes.txt", "notes.txt", capsys)
     assert_refused(f"run sim.py --steps 1 --dir {place}/notes.txt", "--dir", capsys)
-    assert memory.cat(f"{place}/notes.txt") == b"Tuesday"
+    memory.pipe(f"{place}/.lock", b"Tuesday")
+    assert_refused(f"run sim.py --steps 1 --dir {place}", "another program's lock", capsys)
+    assert memory.cat(f"{place}/notes.txt") == memory.cat(f"{place}/.lock") == b"Tuesday"
     for _ in range(2):
         assert main(["convert", "run", f"{place}/all.simsnap"]) == 0
     capsys.readouterr()

@@ -6,11 +6,13 @@ leaves a global as it is, say; and the state of another run must not pass for it
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 
 from simsnap.checking.elsewhere import Elsewhere
 from simsnap.checking.report import Report
 from simsnap.checking.trial import Trial
+from simsnap.model.errors import SnapshotError
 
 _MOST_PAIRS = 3
 
@@ -25,9 +27,11 @@ def find(trial: Trial, report: Report, elsewhere: Elsewhere | None) -> None:
         return
     report.expected = trial.reference_state(t)
     if report.expected is None and elsewhere:
-        report.expected = elsewhere.run(Trial.reference_state, t)
+        with contextlib.suppress(SnapshotError):
+            report.expected = elsewhere.run(Trial.reference_state, t)
     if report.expected is None and len(report.checks) == 1:
-        _compare_new_runs(trial, report, t)
+        with contextlib.suppress(SnapshotError):
+            _compare_new_runs(trial, report, t)
     if report.expected is None:
         report.notes.append("the first run could not be made again, so its state is not shown")
 

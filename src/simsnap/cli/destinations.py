@@ -20,6 +20,7 @@ from simsnap.model.errors import SnapshotError
 from simsnap.targets import TARGET_SUFFIXES
 
 _START_BYTES = 1 << 16
+_LEASE = re.compile(rb"([0-9a-f]{32} [0-9.]+)?")
 
 
 class Kind(enum.Enum):
@@ -53,7 +54,8 @@ def check_snapshots(destination: str, source: str, members: Sequence[Member]) ->
     kind = Kind.JSON if files.names_json(destination) else Kind.BINARY
     folder, name = places.folder_and_name(destination)
     if not isinstance(folder, LocalFolder):
-        if not places.is_directory(destination) and _check_remote(destination, kind):
+        is_file = not places.is_directory(destination)
+        if is_file and _check_start(_remote_start(destination), name, kind, destination):
             _check_snapshots_kept(destination, folder, name, members)
         return
     path = Path(folder.path(name))
@@ -81,6 +83,14 @@ def check_directory(place: str | os.PathLike[str]) -> None:
         obstacle = None if nearest is None or nearest.is_dir() else str(nearest)
     else:
         obstacle = None if places.is_directory(place) else str(place)
+        # Behind a URL, the lock is a file that is written and then deleted.
+        lock = folder.path(LOCK_NAME)
+        if (
+            not obstacle
+            and LOCK_NAME in folder.names()
+            and not _LEASE.fullmatch(_remote_start(lock))
+        ):
+            _refuse("is another program's lock", lock)
     if obstacle:
         raise SnapshotError(f"--dir needs a directory, and {obstacle} is a file; choose another")
 
@@ -103,12 +113,12 @@ def _check_local(path: Path, kind: Kind, shown: str) -> bool:
     return is_earlier
 
 
-def _check_remote(url: str, kind: Kind) -> bool:
+def _remote_start(url: str) -> bytes:
     import fsspec
 
     system, key = fsspec.core.url_to_fs(url)
     with storage.naming(url, "read"):
-        return _check_start(system.head(key, _START_BYTES), key.rpartition("/")[2], kind, url)
+        return bytes(system.head(key, _START_BYTES))
 
 
 def _check_start(start: bytes, name: str, kind: Kind, shown: str) -> bool:

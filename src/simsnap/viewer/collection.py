@@ -22,7 +22,9 @@ class Collection:
         self.unreadable: list[FormatError] = []
         self._members = _joined(places, self.unreadable)
         if not self._members:
-            raise (self.unreadable or [SnapshotError("holds no snapshots", ", ".join(places))])[0]
+            if self.unreadable:
+                raise self.unreadable[0]
+            raise SnapshotError("holds no snapshots", ", ".join(places))
         self._has_steps = any(member.step for member in self._members)
         if all(member.parent is None for member in self._members):
             # Snapshots that name no parents are taken to follow one another.
