@@ -1,9 +1,10 @@
-"""pybullet-2.simsnap is `build` with the first layout of fields. Never write it again."""
+"""pybullet-2 and pybullet-3 are `build` in those layouts. Never write them again."""
 
 import simsnap
 from simsnap.targets import resolve
 
 import pybullet
+import pytest
 from pybullet_utils.bullet_client import BulletClient
 
 from tests.stored.test_stored import HERE, TARGETS, differing
@@ -26,9 +27,12 @@ def build():
     return {"client": client}
 
 
-def test_fields_restore_whole():
+# It may have been written under another Python, or on another processor.
+@pytest.mark.filterwarnings("ignore::simsnap.InexactWarning")
+@pytest.mark.parametrize("layout", [2, 3])
+def test_fields_restore_whole(layout):
     stored, sim = (
-        simsnap.read(HERE / "pybullet-2.simsnap"),
+        simsnap.read(HERE / f"pybullet-{layout}.simsnap"),
         {"client": BulletClient(pybullet.DIRECT)},
     )
     assert [each.method for each in stored.origin.engines] == ["fields"]

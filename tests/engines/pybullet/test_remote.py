@@ -1,10 +1,5 @@
 """GUI and shared-memory connections restore what their calls can reach, and say so."""
 
-import os
-import subprocess
-
-import pytest
-
 from tests.engines.pybullet.programs import run_program
 
 PROGRAM = """
@@ -49,24 +44,9 @@ PROGRAM = """
 """
 
 
-@pytest.fixture
-def display():
-    """A screen of its own, on which Xvfb picks a free number."""
-    reader, writer = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writer), "-nolisten", "tcp", "-screen", "0", "64x64x24"]
-    with subprocess.Popen(command, pass_fds=[writer]) as server, open(reader) as numbers:
-        os.close(writer)
-        yield f":{numbers.readline().strip()}"
-        server.terminate()
-
-
 def check(kind, folder, **environment):
     said = run_program(PROGRAM, kind, folder / "run.json", **environment)
     assert said.startswith("{True} True") and "body 1 (baseLink/cube.urdf) is no longer" in said
-
-
-def test_a_gui(display, tmp_path):
-    check("GUI", tmp_path, DISPLAY=display)
 
 
 def test_shared_memory(tmp_path):

@@ -42,7 +42,8 @@ def calls_in(code: CodeType, module_names: frozenset[str]) -> frozenset[tuple[st
 
 def _calls(code: CodeType, module_names: frozenset[str]) -> Iterator[tuple[str, Source]]:
     steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    depth, depth_at = 0, {}
+    depth = 0
+    depth_at: dict[int, int] = {}
     loaded: list[tuple[str, int]] = []  # Functions not yet called, and the stack's depth at each.
     for index, step in enumerate(steps):
         depth = depth_at.get(step.offset, depth)

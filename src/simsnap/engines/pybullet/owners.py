@@ -7,6 +7,7 @@ connection. A restore into either would move the original too.
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import sys
 import weakref
@@ -31,7 +32,7 @@ def note_holder(connection: Connection, holder: object) -> None:
     """Make it the owner, unless there is one."""
     if (serial := connection.serial) not in _owners:
         with contextlib.suppress(TypeError):
-            _owners[serial] = weakref.ref(holder, lambda _, drop=_owners.pop: drop(serial, None))
+            _owners[serial] = weakref.ref(holder, functools.partial(_owners.pop, serial))
 
 
 def note_reset(connection: Connection) -> None:

@@ -59,7 +59,9 @@ def read(client: int) -> World:
     infos = {number: p.getConstraintInfo(number, client) for number in _constraint_ids(client)}
     return World(
         np.array([parameters[f"gravityAcceleration{axis}"] for axis in "XYZ"]),
-        *(parameters[name] for name in ("fixedTimeStep", "numSubSteps", "numSolverIterations")),
+        parameters["fixedTimeStep"],
+        parameters["numSubSteps"],
+        parameters["numSolverIterations"],
         tuple(_read_body(client, number) for number in _body_ids(client)),
         tuple(Constraint(n, np.array(i[7]), np.roll(i[9], 1), i[10]) for n, i in infos.items()),
     )
@@ -130,7 +132,7 @@ def write_structure(client: int, world: World) -> None:
             change = {list(_DYNAMICS)[column]: body.dynamics[row, column]}
             p.changeDynamics(body.id, row - 1, **change, physicsClientId=client)
     for each, current in zip(world.constraints, now.constraints, strict=True):
-        if not all(map(np.array_equal, each, current)):
+        if not _are_equal(each, current):
             frame = each.child_pivot, np.roll(each.child_orientation, -1)
             p.changeConstraint(each.id, *frame, each.max_force, physicsClientId=client)
 
@@ -156,8 +158,12 @@ def has_motion(client: int, world: World) -> bool:
     """Whether every position and velocity reads as in `world`."""
     with contextlib.suppress(p.error):
         pairs = ((body, _read_body(client, body.id)) for body in world.bodies)
-        return all(all(map(np.array_equal, saved, found)) for saved, found in pairs)
+        return all(_are_equal(saved, found) for saved, found in pairs)
     return False
+
+
+def _are_equal(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
+    return all(map(np.array_equal, first, second))
 
 
 def to_node(world: World) -> Node:
