@@ -49,8 +49,6 @@ def _exports(symbol: str) -> bool:
 
 def _confirm_native() -> None:
     """The layout itself is confirmed at each save, as it takes a loaded game."""
-    if not _exports(_ONE_OF_THE_TABLES):
-        raise Unconfirmed("its memory cannot be read on this platform")
     from simsnap.engines.ale import _native
 
     release = (*map(int, re.findall(r"\d+", VERSION)), 0, 0, 0)[:3]
@@ -89,7 +87,11 @@ GATE = Gate(
     module=__name__,
     name="ale",
     version=VERSION,
-    tiers={NATIVE: _confirm_native, PUBLIC: _confirm_public},
+    # A build for Windows exports no tables, and is spared a self-check that must fail.
+    tiers={
+        **({NATIVE: _confirm_native} if _exports(_ONE_OF_THE_TABLES) else {}),
+        PUBLIC: _confirm_public,
+    },
     tested=_TESTED if is_surely_native() else (),
     supported="ale-py 0.8 to 0.12",
     scene=lambda: CheckScene(_build, _step),
