@@ -36,6 +36,8 @@ class Scene:
     disturb: Callable | None = None
     #: A way to restore that must not be exact here, such as positions and velocities only.
     inexact: Recipe | None = None
+    #: The files that a new process restores. JSON is slow for a model with large textures.
+    files: tuple[str, ...] = ("run.simsnap", "run.json")
 
 
 def as_bytes(value):
@@ -145,7 +147,7 @@ class Conformance:
         sim = started(scene)
         snap = simsnap.save(sim)
         detour(scene, sim, 1)  # A snapshot is written after the run has moved on.
-        files = [tmp_path / "run.simsnap", tmp_path / "run.json"]
+        files = [tmp_path / name for name in scene.files]
         for file in files:
             snap.write(file)
         job = tmp_path / "job"

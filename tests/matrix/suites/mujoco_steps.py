@@ -26,7 +26,7 @@ def scene(name, build, act, reset):
     def step(env, t):
         return act(env, t), reset(env) if t in _RESETS else None
 
-    return Scene(name, build, step, save_at=5, steps=8)
+    return Scene(name, build, step, save_at=5, steps=8, files=("run.simsnap",))
 
 
 def _started(make):
