@@ -23,10 +23,10 @@ from simsnap.model.tree import Node
 
 import numpy as np
 
-# Each checks what it is given, and neither runs code nor opens a file that its state names.
+# Each parses or checks what it is given, and runs no code that its state names.
 _FROM_FILES = frozenset(
     """
-    decimal:Context scipy.spatial.transform shapely.geometry pyspiel:State
+    decimal:Context scipy.spatial.transform shapely.geometry pyspiel:State pyspiel:Game
     """.split()  # noqa: SIM905
 )
 _MAKERS_FROM_FILES = frozenset({"shapely.io:from_wkb"})
