@@ -67,8 +67,8 @@ async function start() {
   byId("records").remove();
   say(settings.report ? "" : counted(store.frames.length, "snapshot"));
   if (settings.skipped?.length) {
-    const heading = `${counted(store.frames.length, "snapshot")}; ${settings.skipped.length} left out:`;
-    say([heading, ...settings.skipped].join("\n"), true);
+    const [shown, { skipped }] = [counted(store.frames.length, "snapshot"), settings];
+    say([`${shown}; ${skipped.length} left out:`, ...skipped].join("\n"), true);
   }
   if (settings.report) await showReport(settings.report);
   if (store.frames.length) {
