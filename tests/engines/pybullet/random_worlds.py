@@ -431,12 +431,13 @@ def hidden_state(world):
 
 def write_runs(folder, seeds):
     """Each seed's snapshot, how its run goes on unsaved, and the tree in which that ends."""
-    reasons = Counter()
+    reasons, idle = Counter(), BulletClient(p.DIRECT)
     for seed in seeds:
-        each = scene(seed)
+        each, before = scene(seed), simsnap.save(idle)
         snap = simsnap.save(conformance.started(each))
         snap.write(Path(folder, f"{seed}.simsnap"))
         reasons[snap["/client/world"].get("replay because")] += 1
+        simsnap.restore(idle, before)  # So that both builds get the same names for MJCF joints.
         unbroken = each.build()
         digests = conformance.run(each, unbroken, 0, each.save_at + each.steps)[each.save_at :]
         Path(folder, f"{seed}.digests").write_text(" ".join(digests))
