@@ -201,7 +201,8 @@ def _pending_keys(last: int) -> dict[str, int | None]:
     keys = '<keyframe><key name="k" qpos="0 0 0 1 0 0 0 1 1"/></keyframe>'
     spec = mujoco.MjSpec.from_string(_PROBE.format(keys))
     vector = word(spec._address) + last - VECTOR
-    is_filled, contents = [], []
+    is_filled = []
+    contents: list[bytes] = []
     for change in (spec.compile, lambda: delete(spec, spec.bodies[2]), spec.compile):
         change()
         is_filled.append(word(vector) != word(vector + WORD))
