@@ -16,7 +16,8 @@ from simsnap.model.errors import SnapshotError
 
 SERIES = "25.12"
 _OLDEST_GCC = 12
-_COMPILER = [f"gxx_impl_linux-64 {_OLDEST_GCC}.*", "sysroot_linux-64 2.17.*"]
+# The worker asks glibc whether there are threads, which 2.32 was the first to tell.
+_COMPILER = [f"gxx_impl_linux-64 {_OLDEST_GCC}.*", "sysroot_linux-64 2.34.*"]
 
 _log = logging.getLogger("simsnap.sofa")
 
