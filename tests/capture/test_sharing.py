@@ -201,6 +201,19 @@ def test_an_input_that_a_variable_still_holds_is_named():
     assert sim.last.tolist() == [0]
 
 
+class Destroyed:
+    def __repr__(self):
+        raise AssertionError("an engine's handle would read freed memory here")
+
+
+def test_looking_for_changes_runs_no_method_of_a_live_object():
+    sim = Box(bodies=[1])
+    snap, bodies = filed(sim), sim.bodies
+    bodies[0] = Destroyed()
+    simsnap.restore(sim, snap)
+    assert bodies == [1]
+
+
 def test_snapshots_and_garbage_do_not_count_as_holders():
     sim = Box(parts={"a": np.zeros(2)})
     snap, array_id = filed(sim), id(sim.parts["a"])

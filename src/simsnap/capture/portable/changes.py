@@ -89,4 +89,9 @@ def _same(saved: Any, live: Any) -> bool:
     if isinstance(saved, np.ndarray) and isinstance(live, np.ndarray):
         is_alike = (saved.shape, saved.dtype) == (live.shape, live.dtype)
         return is_alike and saved.tobytes() == np.asarray(live).tobytes()
-    return type(saved) is type(live) and repr(saved) == repr(live)
+    if type(saved) is not type(live):
+        return False
+    # Only values are printed: a list may hold handles of an engine's destroyed objects.
+    if type(saved) is tuple:
+        return len(saved) == len(live) and all(map(_same, saved, live))
+    return bool(saved == live) if type(saved) in (int, str, bytes) else repr(saved) == repr(live)
