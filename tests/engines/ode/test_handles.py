@@ -302,9 +302,10 @@ def test_cycles_that_create_and_destroy_do_not_grow_memory():
             simsnap.restore(rig, snap)
         return heap_in_use()
 
-    before = cycles(2000)
-    # Each cycle makes over 1,000 bytes of objects.
-    assert cycles(2000) - before < 200_000
+    first, second, third = (cycles(2000) for _ in range(3))
+    # Each cycle makes over 1,000 bytes of objects. A leak shows in both stretches, while a table
+    # that earlier tests have filled may grow in one.
+    assert min(second - first, third - second) < 200_000
 
 
 @pytest.mark.parametrize("build", ["debian", *builds.CONDA_VERSIONS[:-1]])
