@@ -74,6 +74,9 @@ class Agent:
         self._sim.clear()
         self._sim |= {name: variables[name] for name in worker_loop.state_variables(loop.f_code)}
         self._sim |= {name: importlib.import_module(_GENERATORS[name]) for name in generators}
+        if sys.version_info < (3, 13):
+            # The frame keeps this copy, which a restore would take for a log of the observation.
+            variables.clear()
 
     def _find_generators(self, loop: FrameType) -> list[str]:
         self._gather(loop, _GENERATORS)
