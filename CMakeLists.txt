@@ -19,9 +19,11 @@ else()
   set(shared_options -Wall -Wextra)
 endif()
 
-file(GLOB shared_sources CONFIGURE_DEPENDS ${package}/native/*.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS ${package}/platform/native/*.cpp)
+list(FILTER shared_sources EXCLUDE REGEX "/module\\.cpp$")
 file(GLOB engines CONFIGURE_DEPENDS RELATIVE ${package}/engines ${package}/engines/*/native)
 list(TRANSFORM engines REPLACE "/native$" "")
+list(REMOVE_ITEM engines _kit)
 
 # The SIMSNAP_ENGINES variable names the engines to build. simsnap refuses the others by name.
 if(DEFINED ENV{SIMSNAP_ENGINES})
@@ -39,11 +41,12 @@ endif()
 if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SIZEOF_VOID_P EQUAL 8
         AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$"))
   list(FILTER engines INCLUDE REGEX "^(ale|mujoco)$")
-  list(FILTER shared_sources EXCLUDE REGEX "/imports\\.cpp$")
+  list(FILTER shared_sources EXCLUDE REGEX "/got_patch\\.cpp$")
 endif()
 
 add_library(simsnap_shared STATIC ${shared_sources})
-target_include_directories(simsnap_shared PUBLIC ${package}/native)
+target_include_directories(simsnap_shared PUBLIC ${package}/platform/native
+  ${package}/engines/_kit/native)
 target_compile_options(simsnap_shared PRIVATE ${shared_options})
 target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 
@@ -52,6 +55,7 @@ list(TRANSFORM engines PREPEND engines/)
 foreach(name platform capture ${engines})
   string(REPLACE "/" "_" target simsnap_${name})
   file(GLOB sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
+  list(REMOVE_ITEM sources ${shared_sources})
   nanobind_add_module(${target} NOMINSIZE NB_DOMAIN simsnap ${sources})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _native
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simsnap/${name}

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import simsnap
 from simsnap.checking.process import call_in_new_process
-from simsnap.engines.sofa.target import target
+from simsnap.targets.sofa.target import target
 
 # A scene that comes to need a replay has another record of its past if it was resumed.
 PAST = ["/.resumed *", "/.edit targets", "/.edits", "/.edit values", "/.digest"]

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from simsnap.engines.box2d.baseline import restore_bodies, save_bodies
 from simsnap.targets import Recipe, Target
+from simsnap.targets.box2d.baseline import restore_bodies, save_bodies
 
 import Box2D
 import gymnasium

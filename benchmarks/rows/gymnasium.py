@@ -3,10 +3,10 @@
 import copy
 from dataclasses import replace
 
-from simsnap.engines.ale import baseline as ale
-from simsnap.engines.gymnasium.target import target
-from simsnap.engines.mujoco import baseline as mujoco
 from simsnap.targets import Recipe
+from simsnap.targets.ale import baseline as ale
+from simsnap.targets.gymnasium.target import target
+from simsnap.targets.mujoco import baseline as mujoco
 
 from benchmarks.row import Row
 

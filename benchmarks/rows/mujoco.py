@@ -3,8 +3,8 @@
 import functools
 import math
 
-from simsnap.engines.mujoco.baseline import RECIPE, STATE_ONLY
 from simsnap.targets import Target
+from simsnap.targets.mujoco.baseline import RECIPE, STATE_ONLY
 
 import mujoco
 

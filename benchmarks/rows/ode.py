@@ -5,8 +5,8 @@ import math
 from functools import partial
 
 import simsnap
-from simsnap.engines.ode.baseline import recipe_for
 from simsnap.targets import Recipe, Target
+from simsnap.targets.ode.baseline import recipe_for
 
 import odepy as ode
 

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from simsnap.engines.gymnasium import target as gym
 from simsnap.targets import Recipe, Target
+from simsnap.targets.gymnasium import target as gym
 
 import plangym
 

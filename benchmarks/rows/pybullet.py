@@ -2,8 +2,8 @@
 
 import math
 
-from simsnap.engines.pybullet.baseline import SAVE_STATE
 from simsnap.targets import Target
+from simsnap.targets.pybullet.baseline import SAVE_STATE
 
 import pybullet
 import pybullet_data

@@ -8,7 +8,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from simsnap.engines.sofa.target import target
+from simsnap.targets.sofa.target import target
 
 from benchmarks.row import Row
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import simsnap
-from simsnap.engines import conda
+from simsnap.engines._kit import conda
 
 import pytest
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-NATIVE = HERE.parent.parent / "src" / "simsnap" / "native"
+NATIVE = HERE.parent.parent / "src" / "simsnap" / "platform" / "native"
 
 
 def build(folder, name, *units):

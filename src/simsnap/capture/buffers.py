@@ -7,7 +7,7 @@ import ctypes
 from typing import Any
 
 from simsnap.capture._native import Kind
-from simsnap.capture.outline import Entry, Outline
+from simsnap.capture.object_graph import Entry, ObjectGraph
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def extent(buffer: Any) -> tuple[int, int]:
 class Buffers:
     """Those of one capture, by address."""
 
-    def __init__(self, outline: Outline) -> None:
-        found = [e for e in outline.placed() if e.is_array or e.rule.kind == Kind.BUFFER]
+    def __init__(self, graph: ObjectGraph) -> None:
+        found = [e for e in graph.placed() if e.is_array or e.rule.kind == Kind.BUFFER]
         self._starts: list[int] = []
         self._outermost: list[tuple[int, Entry]] = []
         extents = [(*extent(entry.obj), entry) for entry in found]

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from simsnap.capture import layout
-from simsnap.capture.outline import key_name
+from simsnap.capture import class_layout
+from simsnap.capture.object_graph import key_name
 from simsnap.model import paths
 from simsnap.model.errors import PathError
 
@@ -87,7 +87,7 @@ def _members(obj: Any) -> Iterator[tuple[bool, Any, Any]]:
         yield from ((False, key, value) for key, value in obj.items())
     elif isinstance(obj, Sequence) and not isinstance(obj, str | bytes):
         yield from ((False, index, value) for index, value in enumerate(obj))
-    for name in layout.slots_of(type(obj)):
+    for name in class_layout.slots_of(type(obj)):
         if hasattr(obj, name):
             yield True, name, getattr(obj, name)
     yield from ((True, name, value) for name, value in getattr(obj, "__dict__", {}).items())

@@ -9,10 +9,10 @@ from typing import Any
 
 from simsnap.capture import _native, registry
 from simsnap.capture.adapter import Adapter, References
-from simsnap.capture.failure import program_frames, warn_inexact
+from simsnap.capture.builtin.caches import MethodCache, MethodCacheAdapter
+from simsnap.capture.builtin.rng import holds_global_generator
+from simsnap.capture.error_paths import program_frames, warn_inexact
 from simsnap.capture.global_use import Uses, uses_of
-from simsnap.capture.standard.caches import MethodCache, MethodCacheAdapter
-from simsnap.capture.standard.generators import holds_global_generator
 from simsnap.model.tree import Node
 
 _warned_variables: set[tuple[int, str]] = set()

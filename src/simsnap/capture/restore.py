@@ -7,8 +7,9 @@ from typing import Any
 from simsnap.capture import _native, exclusion
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import Replaced
-from simsnap.capture.failure import warn_inexact
-from simsnap.capture.save import CapturedSnapshot, locate, take
+from simsnap.capture.captured_snapshot import CapturedSnapshot
+from simsnap.capture.error_paths import warn_inexact
+from simsnap.capture.live.walk import add_error_path, capture_graph
 from simsnap.model.errors import MismatchError, SnapshotError, add_note
 from simsnap.model.snapshot import Snapshot
 
@@ -29,7 +30,7 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
             f"restore(sim, snap) needs a Snapshot, not a {type(snap).__name__}; "
             "get one from simsnap.save or simsnap.read"
         )
-    from simsnap.capture.portable.restore import restore_tree
+    from simsnap.capture.tree.restore import restore_tree
 
     restore_tree(sim, snap, force)
 
@@ -55,14 +56,16 @@ def _restore_objects(sim: Any, snap: CapturedSnapshot, force: bool) -> None:
     try:
         capture.ready()
     except Exception as error:
-        raise locate(error, capture, "restoring")  # noqa: B904  (`locate` sets the cause)
+        raise add_error_path(error, capture, "restoring")  # noqa: B904
     backup = None
     if capture.fallible:
-        backup = take(sim, exclusion.find(sim, snap._exclude, must_exist=False))
+        backup = capture_graph(sim, exclusion.find(sim, snap._exclude, must_exist=False))
     try:
         capture.restore()
     except BaseException as error:
-        failure = locate(error, capture, "restoring") if isinstance(error, Exception) else error
+        failure = (
+            add_error_path(error, capture, "restoring") if isinstance(error, Exception) else error
+        )
         # Without a backup nothing can fail, so this was an interrupt: finish, then pass it on.
         roll_back(backup or capture, failure)
         raise failure from failure.__cause__
@@ -73,7 +76,9 @@ def roll_back(backup: Capture, failure: BaseException) -> None:
     try:
         backup.restore()
     except Exception as error:
-        add_note(failure, f"Undoing the restore failed too: {locate(error, backup, 'restoring')}")
+        add_note(
+            failure, f"Undoing the restore failed too: {add_error_path(error, backup, 'restoring')}"
+        )
 
 
 def _same_parts(snap: CapturedSnapshot, sim: Any) -> bool:

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from simsnap.capture import _native, catalog, constants, layout, registry, standard
+from simsnap.capture import _native, builtin, catalog, class_layout, constants, registry
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, NotState
+from simsnap.capture.builtin.base import Selective, Standard
+from simsnap.capture.builtin.modules import definition_adapter
+from simsnap.capture.builtin.open_files import Reader
+from simsnap.capture.builtin.pickled import Pickled
 from simsnap.capture.global_use import uses_of_definition
-from simsnap.capture.standard.base import Selective, Standard
-from simsnap.capture.standard.modules import definition_adapter
-from simsnap.capture.standard.open_files import Reader
-from simsnap.capture.standard.pickled import Pickled
 
 _CONTAINERS: dict[type, Kind] = {
     object: Kind.OBJECT,
@@ -27,6 +27,7 @@ _CONTAINERS: dict[type, Kind] = {
     set: Kind.SET,
     frozenset: Kind.FROZENSET,
 }
+_NO_DEFAULT = object()
 # Native fields that behave as slots do.
 _FIELDS = {types.CellType: "cell_contents", collections.defaultdict: "default_factory"}
 
@@ -84,13 +85,14 @@ class Rule:
     def overridden(self, method: str) -> Any:
         """The adapter's method, or None where it keeps the default, which does nothing."""
         found = getattr(self.adapter, method, None)
-        return None if getattr(found, "__func__", None) is getattr(Adapter, method) else found
+        default = getattr(Adapter, method, _NO_DEFAULT)
+        return None if getattr(found, "__func__", None) is default else found
 
 
 def classify(subject: type | types.ModuleType) -> Rule:
     """The rule for the instances of a class, or for one module."""
     if not isinstance(subject, type):
-        adapter = registry.adapter_for(subject) or standard.module_adapter(subject)
+        adapter = registry.adapter_for(subject) or builtin.module_adapter(subject)
         if adapter is None:
             return Rule(type(subject), Kind.ATOM)
         uses = uses_of_definition(subject)
@@ -109,7 +111,7 @@ def classify(subject: type | types.ModuleType) -> Rule:
     hidden = adapter.hidden if adapter else frozenset()
     if hidden is None:
         return rule
-    slots = layout.slots_of(subject) | {
+    slots = class_layout.slots_of(subject) | {
         name: vars(base)[name] for base, name in _FIELDS.items() if issubclass(subject, base)
     }
     return replace(
@@ -128,18 +130,18 @@ def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
         return Kind.ADAPTED, adapter
     if catalog.listed(cls, catalog.OUT_OF_REACH):
         return Kind.UNKNOWN, None
-    base = layout.native_base(cls)
+    base = class_layout.native_base(cls)
     if adapter := definition_adapter(cls):
         return Kind.ADAPTED, adapter
     if constants.is_constant_class(cls):
         return Kind.ATOM, None
-    if treatment := standard.treatment(cls, base):
+    if treatment := builtin.treatment(cls, base):
         return treatment
     if catalog.is_not_state(cls):
         return Kind.ALONE, None
     if base in _CONTAINERS:
         return _CONTAINERS[base], None
-    return standard.last_resort(cls)
+    return builtin.last_resort(cls)
 
 
 _native.set_classifier(classify)

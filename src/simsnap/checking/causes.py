@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from simsnap.checking import outside, suspects
+from simsnap.checking import clock_entropy, global_state
 from simsnap.checking.difference import Difference
-from simsnap.checking.elsewhere import Elsewhere
+from simsnap.checking.global_state import Suspect
 from simsnap.checking.observe import differences
 from simsnap.checking.report import Cause
-from simsnap.checking.suspects import Suspect
+from simsnap.checking.subprocess_run import Elsewhere
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
 from simsnap.model.snapshot import Snapshot
@@ -44,7 +44,7 @@ def of_unequal_runs(trial: Trial, state_differences: list[Difference]) -> list[C
 
     if guilty := _needed(changed, repeats):
         return guilty
-    causes = outside.readings(replace(trial).record) + _unseeded(state_differences)
+    causes = clock_entropy.readings(replace(trial).record) + _unseeded(state_differences)
     return causes or [each.cause for each in changed] or [_UNSEEN]
 
 
@@ -78,7 +78,7 @@ def of_incomplete_restore(
 
 def _clock_readings(trial: Trial) -> list[Cause]:
     """Entropy is read too, by many a library, but two runs that agree did not depend on it."""
-    return outside.readings(replace(trial).record, only=outside.CLOCK)
+    return clock_entropy.readings(replace(trial).record, only=clock_entropy.CLOCK)
 
 
 def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
@@ -89,7 +89,7 @@ def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
 
     first = elsewhere.own_run(_HASH_SEEDS[0])
     if not same(first, elsewhere.own_run(_HASH_SEEDS[0])):
-        causes = outside.readings(replace(trial).record)
+        causes = clock_entropy.readings(replace(trial).record)
         return causes or [each.cause for each in _changed(trial)] or [_UNSEEN]
     if not all(same(first, elsewhere.own_run(seed)) for seed in _HASH_SEEDS[1:]):
         where = "the run follows the order of a set of strings, or hash(), which each process draws"
@@ -141,7 +141,7 @@ def _causes_changed_by(trial: Trial, detour: Detour) -> list[Cause]:
 def _changed_by(trial: Trial, detour: Detour) -> list[Suspect]:
     with trial.built(trial.save_at) as sim:
         run = functools.partial(trial.take_detour, detour, sim, trial.save(sim))
-        return suspects.changed_by(run, sim, [trial.build, trial.step])
+        return global_state.changed_by(run, sim, [trial.build, trial.step])
 
 
 def _unseeded(state_differences: list[Difference]) -> list[Cause]:
@@ -162,8 +162,8 @@ def _changed(trial: Trial) -> list[Suspect]:
             with trial.built():
                 pass
 
-        by_steps = suspects.changed_by(steps, sim, functions)
-        by_build = suspects.changed_by(build, sim, functions)
+        by_steps = global_state.changed_by(steps, sim, functions)
+        by_build = global_state.changed_by(build, sim, functions)
     by_detours = [each for detour in trial.detours for each in _changed_by(trial, detour)]
     return list({each.cause: each for each in by_steps + by_build + by_detours}.values())
 

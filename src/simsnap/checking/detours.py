@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from simsnap.capture.naming import is_standard_module, module_of
-from simsnap.capture.outline import Entry, Outline
+from simsnap.capture.object_graph import Entry, ObjectGraph
 from simsnap.model.snapshot import Snapshot
 from simsnap.targets.engine_detours import ENGINE_DETOURS
 from simsnap.targets.target import Detour
@@ -45,7 +45,7 @@ def _change_each(
 
 def _entries(snap: Any) -> list[Entry]:
     """The objects that were saved, so none that is excluded."""
-    return list(Outline(snap._capture, complete=False).placed())
+    return list(ObjectGraph(snap._capture, complete=False).placed())
 
 
 def _holders(entry: Entry) -> Iterator[Entry]:

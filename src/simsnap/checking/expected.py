@@ -9,8 +9,8 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
-from simsnap.checking.elsewhere import Elsewhere
 from simsnap.checking.report import Report
+from simsnap.checking.subprocess_run import Elsewhere
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
 

@@ -16,7 +16,7 @@ from simsnap.capture.save import save
 from simsnap.checking.difference import Difference
 from simsnap.checking.observe import Observation, differences, observe, observe_tree
 from simsnap.checking.report import Check
-from simsnap.engines.watch import one_run
+from simsnap.engines._kit.import_hook import one_run
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.targets.target import Detour, Recipe

@@ -14,9 +14,9 @@ from simsnap.capture.restore import restore
 from simsnap.checking import causes, expected
 from simsnap.checking.detours import offered_by
 from simsnap.checking.diff import diff
-from simsnap.checking.elsewhere import Elsewhere
 from simsnap.checking.observe import differences
 from simsnap.checking.report import Check, Report
+from simsnap.checking.subprocess_run import Elsewhere
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
 from simsnap.targets import baseline as baselines

@@ -13,7 +13,7 @@ from importlib import metadata
 from typing import Any
 
 from simsnap.cli.engine_status import MISSING, READY, Status, pip_install, statuses
-from simsnap.engines.downloads import OFFLINE, is_offline
+from simsnap.engines._kit.downloads import OFFLINE, is_offline
 from simsnap.model.printable import printable
 from simsnap.platform import _native
 from simsnap.platform.cache import cache_folder

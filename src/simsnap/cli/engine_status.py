@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from importlib import metadata
 
 from simsnap.checking.process import Process, ProcessDied, pack
+from simsnap.engines._kit.downloads import OFFLINE, DownloadForbidden
 from simsnap.engines.availability import LEFT_OUT
-from simsnap.engines.downloads import OFFLINE, DownloadForbidden
 from simsnap.model.errors import SnapshotError
 
 READY, MISSING, REFUSED, BROKEN, LEFT = "ready", "missing", "refused", "broken", "left out"

@@ -6,8 +6,8 @@ from one of the engine's top-level modules, and about those modules themselves, 
 """
 
 from simsnap.capture.registry import add_engine, implied_engines
+from simsnap.engines._kit.import_hook import watch
 from simsnap.engines.availability import LEFT_OUT
-from simsnap.engines.watch import watch
 
 _TOP_LEVEL_MODULES = {
     "ale": ("ale_py",),

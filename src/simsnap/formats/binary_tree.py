@@ -12,8 +12,8 @@ from typing import Any
 
 from simsnap.formats import arrays, limits, values
 from simsnap.formats.blocks import Block, BlockReader, BlockWriter
-from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError
+from simsnap.model.gc_pause import collection_paused
 from simsnap.model.tree import Component, Datum, Link, Node
 from simsnap.model.unread import UnreadArray
 

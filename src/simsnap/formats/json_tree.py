@@ -13,8 +13,8 @@ from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.formats.storage import naming
 from simsnap.model import paths
-from simsnap.model.collector import collection_paused
 from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Component, Datum, Link, Node
 from simsnap.platform.float_mode import default_float_mode

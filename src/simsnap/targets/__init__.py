@@ -1,6 +1,6 @@
 """Turns a target on the command line into a simulation.
 
-An engine offers targets through `target(argument) -> Target` in its `target` module.
+An engine offers targets through `target(argument) -> Target` in `targets/ENGINE/target.py`.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ def _check_encoding(path: Path) -> None:
 
 def _engine_target(engine: str, argument: str) -> Target:
     try:
-        module = importlib.import_module(f"simsnap.engines.{engine}.target")
+        module = importlib.import_module(f"simsnap.targets.{engine}.target")
         target: Target = module.target(argument)
     except ModuleNotFoundError as error:
         extra = "gym" if engine == "gymnasium" else engine

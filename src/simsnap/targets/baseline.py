@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import copy
 import importlib
-import importlib.util
+from importlib.util import find_spec
 from typing import Any
 
 from simsnap.capture import registry
-from simsnap.capture.outline import Outline
-from simsnap.capture.save import take
+from simsnap.capture.live.walk import capture_graph
+from simsnap.capture.object_graph import ObjectGraph
 from simsnap.targets.target import Recipe
 
 
@@ -18,28 +18,35 @@ def recipe(sim: Any) -> Recipe | None:
 
     None if `sim` holds no engine that has a recipe.
     """
-    names = dict.fromkeys(each.name for _, each in _engine_recipes(Outline(take(sim, ()))))
+    names = dict.fromkeys(each.name for _, each in _engine_recipes(ObjectGraph(capture_graph(sim))))
     return Recipe(", ".join(names), _save, _restore) if names else None
 
 
-def _engine_recipes(outline: Outline) -> list[tuple[Any, Recipe]]:
+def _engine_recipes(graph: ObjectGraph) -> list[tuple[Any, Recipe]]:
     found = []
-    for entry in outline.entries:
+    for entry in graph.entries:
         subject = entry.obj if entry.classname.endswith(":") else entry.rule.cls
         for package in dict.fromkeys(registry.engine_packages(subject) if entry.adapted else ()):
-            name = f"{getattr(package, '__name__', '')}.baseline"
-            has_recipes = hasattr(package, "__path__") and importlib.util.find_spec(name)
-            if has_recipes and (each := importlib.import_module(name).recipe_for(entry.obj)):
+            recipes = _recipes_of(package)
+            if recipes and (each := recipes.recipe_for(entry.obj)):
                 found.append((entry.obj, each))
     return found
 
 
+def _recipes_of(engine: Any) -> Any:
+    """The `baseline` module of an engine's package. The built-in engines' are in `targets`."""
+    package = getattr(engine, "__name__", "").replace("simsnap.engines.", "simsnap.targets.")
+    name = f"{package}.baseline"
+    exists = hasattr(engine, "__path__") and find_spec(package) and find_spec(name)
+    return importlib.import_module(name) if exists else None
+
+
 def _save(sim: Any) -> Any:
-    outline = Outline(take(sim, ()))
-    engines = [(obj, each, each.save(obj)) for obj, each in _engine_recipes(outline)]
+    graph = ObjectGraph(capture_graph(sim))
+    engines = [(obj, each, each.save(obj)) for obj, each in _engine_recipes(graph)]
     counters = [
         (getattr(entry.obj, "__dict__", entry.obj), member.key, member.value)
-        for entry in outline.entries
+        for entry in graph.entries
         for member in entry.members.values()
         if type(member.value) in (bool, int, float)
         and (type(entry.obj) is dict or member.key in getattr(entry.obj, "__dict__", ()))

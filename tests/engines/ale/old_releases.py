@@ -2,7 +2,7 @@
 
 import functools
 
-from simsnap.engines.ale.baseline import RECIPE
+from simsnap.targets.ale.baseline import RECIPE
 
 from tests.conformance import Scene, suite
 from tests.engines.ale.consoles import console, frame

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import simsnap
 from simsnap.engines._kit.gate import PUBLIC
-from simsnap.engines.ale.baseline import RECIPE
 from simsnap.engines.ale.compat import GATE
+from simsnap.targets.ale.baseline import RECIPE
 
 import ale_py
 import gymnasium as gym

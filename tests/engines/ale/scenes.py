@@ -1,8 +1,8 @@
 import functools
 
-from simsnap.engines.ale.baseline import RECIPE
-from simsnap.engines.gymnasium import target
 from simsnap.targets import Recipe
+from simsnap.targets.ale.baseline import RECIPE
+from simsnap.targets.gymnasium import target
 
 import ale_py
 import gymnasium as gym

@@ -1,6 +1,6 @@
 from functools import partial
 
-from simsnap.engines.box2d.baseline import POSITIONS_AND_VELOCITIES
+from simsnap.targets.box2d.baseline import POSITIONS_AND_VELOCITIES
 
 from tests.conformance import Scene, suite
 from tests.engines.box2d import scenes

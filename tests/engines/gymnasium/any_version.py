@@ -6,7 +6,8 @@ import importlib
 import importlib.util
 import os
 
-from simsnap.engines.gymnasium import episodes, target
+from simsnap.engines.gymnasium import episodes
+from simsnap.targets.gymnasium import target
 
 from tests.conformance import Scene
 

@@ -1,9 +1,9 @@
 import copy
 import functools
 
-from simsnap.engines.gymnasium import target
-from simsnap.engines.mujoco.baseline import RECIPE
 from simsnap.targets import Recipe
+from simsnap.targets.gymnasium import target
+from simsnap.targets.mujoco.baseline import RECIPE
 
 import gymnasium as gym
 import numpy as np

@@ -5,8 +5,8 @@ import sys
 import warnings
 
 import simsnap
-from simsnap.engines.gymnasium import target
 from simsnap.formats import dumps, loads
+from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
 

@@ -3,7 +3,7 @@ import functools
 import random
 
 import simsnap
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
 import numpy as np

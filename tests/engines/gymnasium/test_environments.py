@@ -1,6 +1,6 @@
 import simsnap
-from simsnap.engines.gymnasium import target
 from simsnap.targets import resolve
+from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
 import numpy as np

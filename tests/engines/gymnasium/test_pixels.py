@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import simsnap
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
 from gymnasium.wrappers import AddRenderObservation

@@ -1,9 +1,9 @@
 import functools
 from pathlib import Path
 
-from simsnap.engines.mujoco import target
-from simsnap.engines.mujoco.baseline import RECIPE
 from simsnap.targets import Recipe
+from simsnap.targets.mujoco import target
+from simsnap.targets.mujoco.baseline import RECIPE
 
 import mujoco
 import numpy as np

@@ -6,9 +6,9 @@ import itertools
 import warnings
 
 import simsnap
-from simsnap.engines.mujoco import target
 from simsnap.engines.mujoco.compat import GATE
 from simsnap.formats import dumps, loads
+from simsnap.targets.mujoco import target
 
 import mujoco
 import numpy as np

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import simsnap
-from simsnap.engines.mujoco import target
 from simsnap.formats import dumps, loads
+from simsnap.targets.mujoco import target
 
 import mujoco
 import numpy as np

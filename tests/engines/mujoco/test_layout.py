@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.mujoco import layout, plugins, target
+from simsnap.engines.mujoco import layout, plugins
 from simsnap.engines.mujoco.library import library
+from simsnap.targets.mujoco import target
 
 import mujoco
 import numpy as np

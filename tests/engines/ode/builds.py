@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from simsnap.engines import conda
+from simsnap.engines._kit import conda
 
 CONDA_VERSIONS = ("0.16.2", "0.16.5", "0.16.6")
 

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.pybullet.baseline import SAVE_STATE
 from simsnap.targets import Recipe
+from simsnap.targets.pybullet.baseline import SAVE_STATE
 
 import gymnasium
 import numpy as np

@@ -1,4 +1,4 @@
-from simsnap.engines.pymunk.baseline import recipe_for
+from simsnap.targets.pymunk.baseline import recipe_for
 
 from tests.conformance import Scene, suite
 from tests.engines.pymunk import scenes as s

@@ -6,10 +6,10 @@ import math
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.sofa import target
-from simsnap.engines.sofa.baseline import AS_TEXT
 from simsnap.formats import dumps, loads
 from simsnap.model.tree import Datum
+from simsnap.targets.sofa import target
+from simsnap.targets.sofa.baseline import AS_TEXT
 
 from tests.conformance import Scene
 

@@ -7,7 +7,7 @@ import signal
 
 import simsnap
 from simsnap.engines.sofa import install
-from simsnap.engines.sofa.target import step
+from simsnap.targets.sofa.target import step
 
 import numpy as np
 import pytest

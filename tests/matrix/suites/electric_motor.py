@@ -1,6 +1,6 @@
 """gym-electric-motor, which holds SciPy's ODE solver."""
 
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 from tests.conformance import suite
 from tests.engines.gymnasium.any_version import scene_of

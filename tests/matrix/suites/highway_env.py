@@ -1,6 +1,6 @@
 """highway-env. Each reset makes a new road, new vehicles and new spaces."""
 
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 from tests.conformance import suite
 from tests.engines.gymnasium.any_version import scene_of

@@ -1,6 +1,6 @@
 """panda-gym: an arm behind a BulletClient, with inverse kinematics at each step."""
 
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 from tests.conformance import suite
 from tests.engines.gymnasium.any_version import scene_of

@@ -4,7 +4,7 @@ import copy
 import functools
 import importlib
 
-from simsnap.engines.gymnasium import target
+from simsnap.targets.gymnasium import target
 
 import numpy as np
 

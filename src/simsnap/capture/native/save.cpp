@@ -125,7 +125,7 @@ class Saver {
       if (!entry.rule->owner) continue;
       nb::object owner = checked(PyObject_CallOneArg(entry.rule->owner.ptr(), entry.object));
       if (!owner.is_none() && seen_.insert(owner.ptr())) {
-        nb::module_::import_("simsnap.capture.unknown").attr("refuse_orphan")(owner);
+        nb::module_::import_("simsnap.capture.unknown_objects").attr("refuse_orphan")(owner);
       }
     }
   }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, NoReturn
 
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.binding import RETIRED_MARK, STOCK_CLASSES
 from simsnap.engines.box2d.callbacks import CLASSES

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, NotState
-from simsnap.capture.layout import native_base
+from simsnap.capture.class_layout import native_base
 from simsnap.engines.gymnasium.library import class_names, gate_of, library_of
 
 

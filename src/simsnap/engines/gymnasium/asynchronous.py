@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Unlike, Writer
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines._kit.gate import NATIVE, Gate
 from simsnap.engines.gymnasium import worker_loop
 from simsnap.engines.gymnasium.environment import AGENT, EnvironmentAdapter

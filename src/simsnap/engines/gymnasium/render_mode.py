@@ -8,7 +8,7 @@ import re
 from types import FunctionType
 from typing import Any
 
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 
 _NOT_STEPPING = re.compile(r"__init__|close|.*(render|draw|display|view).*")
 

@@ -12,9 +12,10 @@ from typing import Any
 
 from simsnap.capture.adapter import Unlike
 from simsnap.capture.global_use import uses_of
-from simsnap.capture.outline import Outline
+from simsnap.capture.live.walk import capture_graph
+from simsnap.capture.object_graph import ObjectGraph
 from simsnap.capture.restore import restore
-from simsnap.capture.save import save, take
+from simsnap.capture.save import save
 from simsnap.engines.gymnasium import worker_loop
 from simsnap.engines.gymnasium.library import LIBRARIES
 from simsnap.formats import dumps, loads
@@ -80,7 +81,7 @@ class Agent:
 
     def _find_generators(self, loop: FrameType) -> list[str]:
         self._gather(loop, _GENERATORS)
-        entries = Outline(take(self._sim, ())).entries
+        entries = ObjectGraph(capture_graph(self._sim)).entries
         drawn_on = {module for entry in entries for module in uses_of(entry.obj).drawn_on}
         return [name for name, module in _GENERATORS.items() if module in drawn_on]
 

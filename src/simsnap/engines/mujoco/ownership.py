@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from simsnap.capture.adapter import Loader, Writer
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.records import require
 from simsnap.model.errors import MismatchError

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.mujoco import bindings, indices, records
 from simsnap.engines.mujoco.leftovers import SCRATCH
 from simsnap.engines.mujoco.library import callbacks_paused

@@ -16,7 +16,7 @@ _SPEC = "libode >=0.16.2,<=0.16.6"
 
 def installed_library() -> Path:
     """conda-forge's ODE, downloaded the first time."""
-    from simsnap.engines import conda
+    from simsnap.engines._kit import conda
 
     return conda.install("ode", [_SPEC]) / "lib" / "libode.so"
 

@@ -12,7 +12,7 @@ import os
 from typing import NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.capture.failure import warn_inexact
+from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.pybullet import _native, reachable
 from simsnap.engines.pybullet.compat import GATE
 from simsnap.model.errors import MismatchError

@@ -18,7 +18,7 @@ from simsnap.model.errors import SnapshotError
 from simsnap.platform.cache import cache_folder
 
 _BRIDGE = Path(__file__).parent / "bridge"
-_SHARED = Path(__file__).parents[2] / "native"
+_SHARED = Path(__file__).parents[2] / "platform" / "native"
 _SHARED_PARTS = ("image", "region", "write_watch")
 _FLAGS = ("-std=c++20", "-DNDEBUG", "-fPIC", "-w", f"-I{_BRIDGE / 'worker'}", f"-I{_SHARED}")
 # SOFA's installed headers include this one, which it does not install. They need only a name.

@@ -11,7 +11,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from simsnap.engines import conda
+from simsnap.engines._kit import conda
 from simsnap.model.errors import SnapshotError
 
 SERIES = "25.12"

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::box2d {
 

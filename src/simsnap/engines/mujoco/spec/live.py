@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simsnap.capture.adapter import Replaced
-from simsnap.capture.outline import Outline
+from simsnap.capture.object_graph import ObjectGraph
 from simsnap.engines.mujoco._native import MemoryWatch
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.spec import handles, rebuild
@@ -36,7 +36,7 @@ class SpecState:
         """Whether the simulation held an array such as `body.pos`."""
         for capture, known in list(self.captures.items()):
             if known is None:
-                arrays = (entry.obj for entry in Outline(capture).entries if entry.is_array)
+                arrays = (entry.obj for entry in ObjectGraph(capture).entries if entry.is_array)
                 self.captures[capture] = any(map(_is_view, arrays))
         return any(self.captures.values())
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "blocks.hpp"
-#include "imports.hpp"
+#include "got_patch.hpp"
 #include "layout.hpp"
 #include "seed.hpp"
 

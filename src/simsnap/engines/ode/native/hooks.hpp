@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::ode {
 

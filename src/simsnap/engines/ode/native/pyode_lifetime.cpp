@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "holdings.hpp"
-#include "imports.hpp"
+#include "got_patch.hpp"
 #include "scene.hpp"
 #include "wrappers.hpp"
 

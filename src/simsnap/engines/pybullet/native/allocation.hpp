@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "heap.hpp"
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 

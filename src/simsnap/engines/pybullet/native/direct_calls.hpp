@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "counters.hpp"
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 

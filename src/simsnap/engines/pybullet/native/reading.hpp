@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "imports.hpp"
+#include "got_patch.hpp"
 #include "journal.hpp"
 
 namespace simsnap::bullet {

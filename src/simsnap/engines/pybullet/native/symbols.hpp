@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "imports.hpp"
+#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 

@@ -1,0 +1,279 @@
+"""The random generators of `random` and NumPy."""
+
+from __future__ import annotations
+
+import _random
+import functools
+import sys
+from typing import Any
+
+from simsnap.capture import _native
+from simsnap.capture.adapter import Adapter, Loader, References
+from simsnap.capture.builtin.base import Standard
+from simsnap.model.errors import FormatError, MismatchError
+from simsnap.model.tree import Node
+
+import numpy as np
+
+BIT_GENERATOR = "numpy.random.bit_generator:BitGenerator"
+_NUMPY_BITS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+_TWISTER_WORDS = 624
+# NumPy's setters take these indices unchecked.
+_LARGEST_INDEX = {"pos": _TWISTER_WORDS, "buffer_pos": 4}
+_LARGEST_POOL = 1 << 12
+
+
+def _flatten(state: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in state.items():
+        if isinstance(value, dict):
+            flat.update(_flatten(value, f"{prefix}{key}_"))
+        else:
+            flat[prefix + key] = value.copy() if isinstance(value, np.ndarray) else value
+    return flat
+
+
+def _shaped_like(template: dict[str, Any], node: Node, prefix: str = "") -> dict[str, Any]:
+    """The state in `node`, which must have the fields and types that `template` has."""
+    state: dict[str, Any] = {}
+    for key, example in template.items():
+        if isinstance(example, dict):
+            state[key] = _shaped_like(example, node, f"{prefix}{key}_")
+        elif isinstance(example, np.ndarray):
+            state[key] = node.array(prefix + key, example.dtype, example.shape).copy()
+        else:
+            state[key] = node.value(prefix + key, type(example))
+        if key in _LARGEST_INDEX and not 0 <= state[key] <= _LARGEST_INDEX[key]:
+            raise FormatError(f"a generator's {key} cannot be {state[key]}")
+    return state
+
+
+class Twister(Standard):
+    """random.Random. The spare normal deviate is an attribute."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return _random.Random.getstate(obj), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        _random.Random.setstate(obj, state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {"state": np.array(state, np.uint32)}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        obj = _random.Random.__new__(cls) if obj is None else obj
+        self.restore(obj, tuple(node.array("state", np.uint32, (_TWISTER_WORDS + 1,)).tolist()))
+        return obj
+
+
+class RandomModule(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return obj.getstate(), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        obj.setstate(state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        version, words, spare = state
+        return {"version": version, "state": np.array(words, np.uint32), "gauss_next": spare}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        words = tuple(node.array("state", np.uint32, (_TWISTER_WORDS + 1,)).tolist())
+        spare = node.value("gauss_next", (float, type(None)))
+        sys.modules["random"].setstate((node.value("version", int), words, spare))
+        return sys.modules["random"]
+
+
+class NumpyModule(Standard):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return np.random.get_state(legacy=False), None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        np.random.set_state(state)
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return _flatten(state)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        self.restore(obj, _shaped_like(self.save(obj)[0], node))
+        return sys.modules[self._name]
+
+
+class Seeds(Standard):
+    """A SeedSequence counts the generators spawned from it."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return obj.n_children_spawned, None
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj.n_children_spawned != state:
+            np.random.SeedSequence.__init__(obj, **{**obj.state, "n_children_spawned": state})
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        entropy = obj.entropy
+        return {
+            "entropy": int(entropy) if np.ndim(entropy) == 0 else tuple(map(int, entropy)),
+            "spawn_key": tuple(map(int, obj.spawn_key)),
+            "pool_size": obj.pool_size,
+            "n_children_spawned": state,
+        }
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        values = {
+            "entropy": node.value("entropy", (int, tuple)),
+            "spawn_key": node.value("spawn_key", tuple),
+            "pool_size": node.value("pool_size", int),
+            "n_children_spawned": node.value("n_children_spawned", int),
+        }
+        if values["pool_size"] > _LARGEST_POOL:
+            raise FormatError(f"a seed pool of {values['pool_size']} words is past the limit")
+        if obj is None or self.values(obj, values["n_children_spawned"]) != values:
+            return np.random.SeedSequence(**values)
+        self.restore(obj, values["n_children_spawned"])
+        return obj
+
+
+def _set_seeds(bits: Any, seeds: Any) -> None:
+    if bits._seed_seq is not seeds:
+        # NumPy 1 has no other way to set it.
+        _native.set_reference(bits, _seeds_offset(), (seeds,))
+
+
+@functools.cache
+def _seeds_offset() -> int:
+    example, start = np.random.PCG64(0), object.__basicsize__
+    words = np.frombuffer(_native.fields(example, start), np.uintp)
+    [index] = np.flatnonzero(words == id(example._seed_seq))  # type: ignore[attr-defined]
+    return start + int(index) * words.itemsize
+
+
+class Bits(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        return (obj.state, obj._seed_seq), {"seed_seq": obj._seed_seq}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        obj.state = state[0]
+        _set_seeds(obj, state[1])
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return _flatten(state[0])
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        obj = cls(0) if obj is None else obj
+        obj.state = _shaped_like(obj.state, node)
+        _set_seeds(obj, loader.reference(node, "seed_seq"))
+        return obj
+
+
+class NumpyBits(Bits):
+    """NumPy's own bit generators. Copying their fields is several times faster than asking."""
+
+    def __init__(self, cls: type) -> None:
+        self._cls = cls
+        self._start = np.random.BitGenerator.__basicsize__
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        seeds = obj._seed_seq
+        return (_native.fields(obj, self._start), seeds), {"seed_seq": seeds}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        _native.set_fields(obj, self._start, state[0])
+        if obj._seed_seq is not state[1]:
+            _set_seeds(obj, state[1])
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        twin = self._cls(0)
+        own = np.frombuffer(_native.fields(twin, self._start), np.uintp)
+        # Some fields point at others in the same object.
+        is_pointer = (own >= id(twin)) & (own < id(twin) + self._cls.__basicsize__)
+        fields = np.where(is_pointer, own, np.frombuffer(state[0], np.uintp))
+        _native.set_fields(twin, self._start, fields.tobytes())
+        return _flatten(twin.state)
+
+    def is_confirmed(self) -> bool:
+        """Whether the fields are the whole state, in this build of NumPy."""
+        example = self._cls(1)
+        np.random.Generator(example).integers(9, size=3, dtype=np.uint32)
+        copied, asked = self.values(example, self.save(example)[0]), _flatten(example.state)
+        return all(np.array_equal(copied[name], value) for name, value in asked.items())
+
+
+def bits_adapter(cls: type) -> Adapter:
+    """The adapter for a class of bit generator."""
+    is_numpy_s = cls.__name__ in _NUMPY_BITS and cls is getattr(np.random, cls.__name__)
+    return fast if is_numpy_s and (fast := NumpyBits(cls)).is_confirmed() else Bits()
+
+
+class Generator(Standard):
+    def save(self, obj: Any) -> tuple[Any, References]:
+        bits = obj.bit_generator
+        return bits, {"bit_generator": bits}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj.bit_generator is not state:
+            np.random.Generator.__init__(obj, state)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        bits = _bit_generator(node, loader)
+        if obj is None:
+            obj = np.random.Generator.__new__(cls)
+        self.restore(obj, bits)
+        return obj
+
+
+class Legacy(Standard):
+    """A RandomState keeps a spare normal deviate beside its bit generator."""
+
+    def save(self, obj: Any) -> tuple[Any, References]:
+        bits = obj._bit_generator
+        return (bits, obj.get_state(legacy=False)), {"bit_generator": bits}
+
+    def restore(self, obj: Any, state: Any) -> None:
+        if obj._bit_generator is not state[0]:
+            np.random.RandomState.__init__(obj, state[0])
+        obj.set_state(state[1])
+
+    def values(self, obj: Any, state: Any) -> dict[str, Any]:
+        return {name: state[1][name] for name in ("has_gauss", "gauss")}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        bits = _bit_generator(node, loader)
+        if obj is None:
+            obj = np.random.RandomState.__new__(cls)
+        spare = {"has_gauss": node.value("has_gauss", int), "gauss": node.value("gauss", float)}
+        self.restore(obj, (bits, bits.state | spare))
+        return obj
+
+
+def _bit_generator(node: Node, loader: Loader) -> Any:
+    bits = loader.reference(node, "bit_generator")
+    if not isinstance(bits, np.random.BitGenerator):
+        raise MismatchError(f"a {type(bits).__name__} is not a bit generator")
+    return bits
+
+
+def global_generator(module: str) -> Any:
+    """The generator behind the functions of `random` or `numpy.random`; None if not imported."""
+    return getattr(getattr(sys.modules.get(module), "random", None), "__self__", None)
+
+
+def holds_global_generator(module: str, held: list[Any]) -> bool:
+    """Whether one of the `held` objects stands for that generator."""
+    stand_ins = [sys.modules.get(each) for each in (module, module.partition(".")[0])]
+    return not {*map(id, stand_ins), id(global_generator(module))}.isdisjoint(map(id, held))
+
+
+ADAPTERS: dict[str, Adapter] = {
+    "_random:Random": Twister(),
+    "numpy.random.bit_generator:SeedSequence": Seeds(),
+    "numpy.random._generator:Generator": Generator(),
+    "numpy.random.mtrand:RandomState": Legacy(),
+}
+MODULES: dict[str, Adapter] = {
+    "random": RandomModule(),
+    "numpy": NumpyModule("numpy"),
+    "numpy.random": NumpyModule("numpy.random"),
+}

@@ -1,0 +1,40 @@
+"""The snapshot that `simsnap.save` returns."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from typing import Any
+
+from simsnap.capture._native import Capture
+from simsnap.model.snapshot import Origin, Snapshot
+from simsnap.model.tree import Node
+
+# A tree shares no memory with other snapshots, so only the last few decoded are kept.
+_KEPT_TREES = 4
+_decoded_lately: deque[weakref.ref[CapturedSnapshot]] = deque()
+
+
+class CapturedSnapshot(Snapshot):
+    """A snapshot of live objects. Its tree is built when someone reads it."""
+
+    __slots__ = ("_capture", "_exclude", "_sim")
+
+    def __init__(self, sim: Any, capture: Capture, exclude: tuple[str | type, ...]) -> None:
+        self._sim = sim
+        self._capture = capture
+        self._exclude = exclude
+
+    def _decoded(self, *, for_file: bool = False) -> tuple[Node, Origin]:
+        contents: tuple[Node, Origin] | None = getattr(self, "_contents", None)
+        if contents is not None:
+            return contents
+        from simsnap.capture.tree.writer import write_tree
+
+        root, origin, is_whole = write_tree(self._capture, for_file=for_file)
+        if is_whole:
+            self._contents = root, origin
+            _decoded_lately.append(weakref.ref(self))
+            if len(_decoded_lately) > _KEPT_TREES and (oldest := _decoded_lately.popleft()()):
+                oldest._contents = None  # type: ignore[assignment]
+        return root, origin

@@ -1,0 +1,127 @@
+"""The optional parts of an adapter. To take one up, define its members."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
+
+from simsnap.model.tree import Node
+
+import numpy as np
+
+
+class Fallible(Protocol):
+    """Its `restore` can fail. It says so beforehand, or has simsnap take a backup."""
+
+    #: `restore` may fail although `ready` passed, so each restore starts with a backup.
+    fallible: bool
+
+    def ready(self, obj: Any, state: Any) -> None:
+        """Raise if `restore` cannot be done. Runs before anything is written.
+
+        After `Replaced`, the restore goes through the tree into whatever now stands in its place.
+        """
+
+
+class Handle(Protocol):
+    """It stands for a part of another object, such as a body of a world."""
+
+    def owner(self, obj: Any) -> Any:
+        """The object without which it means nothing. Asked on every save."""
+
+
+class World(Protocol):
+    """It answers for other objects, such as its bodies."""
+
+    #: Though not `fixed`, it is captured where code uses it through a global.
+    is_world: bool
+    #: It is saved after all others, by `save(obj, objects)`, with the adapted objects met so far.
+    last: bool
+
+    def held_by(self, obj: Any, state: Any, capture: Any) -> None:
+        """Told what holds the snapshot's references, for objects that act on being freed."""
+
+
+class Attaches(Protocol):
+    """A restore from the tree must hand it the Python objects that it refers to."""
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        """Take the references, once every object is loaded and has its attributes."""
+
+
+class ChecksContext(Protocol):
+    """Its own node does not show whether a tree fits."""
+
+    def check_sharing(self, obj: Any, objects: Iterable[Any]) -> None:
+        """Before `check`, raise if loading `obj` would change a simulation besides `objects`."""
+
+    def recognize(self, obj: Any, node: Node, referenced: Mapping[str, Any], is_root: bool) -> None:
+        """After `check`, raise `Unlike` if the nodes of the references are another scene's."""
+
+
+class Addressable(Protocol):
+    """Integers and ctypes pointers may hold the addresses of its parts. The tree has links."""
+
+    def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
+        """The native parts by address, each with its path below `obj` (None: destroyed)."""
+
+    def locate(self, obj: Any, part: str) -> int:
+        """The address, after `load`, of a part that `addresses` named. `part` is untrusted."""
+
+    def adopt(self, obj: Any, pointer: Any) -> bool:
+        """Offered a ctypes pointer that `addresses` lacks: true if the next `save` covers it."""
+
+
+class OwnsArrays(Protocol):
+    """Users may hold NumPy views of its native memory, which must stay views."""
+
+    def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
+        """Live arrays over the native memory."""
+
+    def saved_arrays(self, obj: Any, state: Any) -> Mapping[str, np.ndarray]:
+        """`arrays` as it was at the save. Needed only if the engine moves its arrays."""
+
+
+class Twins(Protocol):
+    """Maps the objects of a saved simulation to those of the instance that takes its state."""
+
+    def __getitem__(self, obj: Any) -> Any:
+        """The counterpart of a captured object. An adapted one has been through `transfer`.
+
+        Plain Python state may not be filled yet. What was not captured stands for itself.
+        """
+
+    def state_of(self, obj: Any) -> Any:
+        """What the adapter of another captured object saved for it; else KeyError."""
+
+    def after(self, finish: Callable[[], object]) -> None:
+        """Have `finish` called once every object has its attributes and items."""
+
+
+class Transfers(Protocol):
+    """It hands a saved state to another object in this process, without the tree.
+
+    `simsnap.copy` and a restore into another instance are fast if every adapter does.
+    """
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        """Give `twin` the `state` that was saved of `obj`, and return it or its replacement.
+
+        `twin` is at the same path and of the same class. It is None in a copy, and where the
+        instance has no such object: then make one. `obj` has moved on, and may be closed.
+        Return `NotImplemented`, or raise, to have everything undone and done through the tree.
+        """
+
+
+class Duplicates(Protocol):
+    """It is `fixed` and has native state, so `simsnap.copy` needs it to make a new object."""
+
+    def blank(self, obj: Any) -> Any:
+        """An object that shares nothing with `obj`, and that `load` can give its state."""
+
+
+class Seeded(Protocol):
+    """It has a random generator, which `restore(..., seed=)` seeds anew."""
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        """Give each generator in `obj` a stream of its own from `seed`. Change nothing else."""

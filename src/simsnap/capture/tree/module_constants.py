@@ -1,0 +1,132 @@
+"""Objects that belong to a module or a class, such as a table of waypoints.
+
+A simulation may point at one waypoint when built and at another when saved. Writing the second
+into the first would damage the table, so a tree names each such object's home.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from simsnap.capture import constants
+from simsnap.capture.builtin.modules import variables
+from simsnap.capture.builtin.rng import global_generator
+from simsnap.capture.global_use import GENERATORS
+from simsnap.capture.naming import (
+    is_library_module,
+    is_standard_module,
+    module_of,
+    name_of,
+    resolve,
+)
+from simsnap.capture.object_graph import ObjectGraph
+
+# A script's lower-case globals are as often the simulation's own parts as constants. What they
+# hold is never overwritten with another object's state, but neither is it shared on their word.
+LOOSE = "?"
+GLOBAL_GENERATOR = "the generator of "
+_DEEPEST = 3
+_LARGEST_TABLE = 10_000
+
+
+class ModuleConstants:
+    """The homes of everything that the modules and classes behind a simulation hold."""
+
+    def __init__(self, graph: ObjectGraph) -> None:
+        self._root = graph.root.obj
+        self.objects: dict[str, Any] = {}
+        self._names: dict[int, str] = {}
+        classes = dict.fromkeys(
+            base
+            for cls in dict.fromkeys(entry.rule.cls for entry in graph.entries)
+            for base in cls.__mro__
+            if not _has_no_constants(module_of(base))
+        )
+        held = [entry.obj for entry in graph.entries if issubclass(entry.rule.cls, type)]
+        classes |= dict.fromkeys(held)
+        functions = (entry.obj for entry in graph.entries if entry.rule.cls is types.FunctionType)
+        used = {module_of(each) for each in (*classes, *functions)}
+        used = {name for name in used if not _has_no_constants(name)}
+        for name in GENERATORS:
+            if (generator := global_generator(name)) is not None:
+                self._add(f"{GLOBAL_GENERATOR}{name}", generator)
+                self._add(f"{GLOBAL_GENERATOR}{name} bits", getattr(generator, "_bit_generator", 0))
+        for name, module in sorted(sys.modules.copy().items()):
+            # multiprocessing lists the script a second time.
+            if name == "__mp_main__" or type(module) is not types.ModuleType:
+                continue
+            if name in used or not is_library_module(name):
+                self._add_module(name, module)
+        for cls in classes:
+            members = cls.__members__ if issubclass(cls, enum.Enum) else {}
+            for attribute, value in [*members.items(), *vars(cls).items()]:
+                if isinstance(value, types.FunctionType):
+                    value = value.__defaults__
+                elif attribute.startswith("__"):
+                    continue
+                self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value)
+
+    def of(self, obj: Any) -> str | None:
+        """The name of an object's home, if it has one."""
+        return self._names.get(id(obj))
+
+    def _add_module(self, name: str, module: types.ModuleType) -> None:
+        for variable, value in variables(vars(module), functions=True).items():
+            if name != "__main__" or variable.isupper() or type(value) is types.FunctionType:
+                self._add(f"{_prefix(name)}{variable}", value)
+            elif not variable.startswith("_"):
+                self._add(f"{LOOSE}{variable}", value)
+
+    def _add(self, variable: str, held: Any) -> None:
+        pending = [(variable, held, 0)]
+        for name, value, depth in pending:
+            cls: Any = type(value)
+            is_state = _is_nameless(value) if cls is types.FunctionType else _may_change(cls)
+            if value is self._root or id(value) in self._names or not is_state:
+                continue
+            self.objects[name] = value
+            if depth or not name.startswith(LOOSE):
+                self._names[id(value)] = name
+            if depth < _DEEPEST and len(pending) < _LARGEST_TABLE:
+                pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_change(cls: type) -> bool:
+    is_constant = constants.is_constant_class(cls) and not issubclass(cls, enum.Enum)
+    return not (is_constant or hasattr(cls, "__get__"))
+
+
+def _is_nameless(function: types.FunctionType) -> bool:
+    """Whether only its home tells it from others: a lambda, or what a factory returned."""
+    name = name_of(function)
+    return not _has_no_constants(module_of(function)) and resolve(name) is not function
+
+
+def _has_no_constants(module: str) -> bool:
+    return module.partition(".")[0] in ("numpy", "simsnap") or is_standard_module(module)
+
+
+def _prefix(module: str) -> str:
+    """A script is `__main__` when run and has its file's name when imported."""
+    if module == "__main__":
+        file = getattr(sys.modules.get(module), "__file__", None) or module
+        module = file.rpartition("/")[2].removesuffix(".py")
+    return f"{module}:"
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    cls = type(value)
+    if cls in (list, tuple, dict) and len(value) <= _LARGEST_TABLE:
+        for key, part in list(value.items() if cls is dict else enumerate(value)):
+            if type(key) in (int, str):
+                yield f"[{key!r}]", part
+    elif issubclass(cls, types.SimpleNamespace | enum.Enum) or dataclasses.is_dataclass(cls):
+        for name, part in list(getattr(value, "__dict__", {}).items()):
+            yield f".{name}", part

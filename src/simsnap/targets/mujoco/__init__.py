@@ -1,0 +1,1 @@
+"""What the command and the benchmark need of MuJoCo."""
