@@ -1,15 +1,14 @@
 from importlib import metadata
 
 import simsnap
-from simsnap.engines._kit import self_check
-from simsnap.engines._kit.gate import NATIVE
+from simsnap.engines._kit.gate import NATIVE, run_in_new_process
 from simsnap.engines.pymunk.compat import GATE
 
 import pymunk
 
 
 def test_the_build_passes_the_self_check():
-    self_check.run_in_new_process(GATE.module, NATIVE)
+    run_in_new_process(GATE.module, NATIVE)
 
 
 def test_the_scene_of_the_self_check_has_sleepers_contacts_and_removals():

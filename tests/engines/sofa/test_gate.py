@@ -1,5 +1,5 @@
 import simsnap
-from simsnap.engines._kit.self_check import run_in_new_process
+from simsnap.engines._kit.gate import run_in_new_process
 
 from tests.engines.sofa.cases import load, through_a_file
 

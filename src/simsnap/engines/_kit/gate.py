@@ -7,6 +7,7 @@ imports anything that depends on the engine's version.
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import sys
 import threading
@@ -27,9 +28,22 @@ NATIVE = "native"
 #: The engine's own calls are enough.
 PUBLIC = "public"
 
+#: What the self-check prints before its reason.
+FAILED = "simsnap self-check failed: "
+_TIME_LIMIT = 300
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[4:]; "
+    f"from {__package__}.self_check import main; main(*sys.argv[1:4])"
+)
+
 
 class Unconfirmed(UnsupportedError):
     """The build is not what a tier needs. The message is a clause: "its joints are others"."""
+
+
+def confirm(holds: object, cause: str) -> None:
+    if not holds:
+        raise Unconfirmed(cause)
 
 
 class CheckScene(NamedTuple):
@@ -37,6 +51,16 @@ class CheckScene(NamedTuple):
 
     build: Callable[[], Any]
     step: Callable[[Any, int], bytes]
+
+
+def scene_in(module: str) -> Callable[[], CheckScene]:
+    """For `Gate.scene`: the `build` and `step` of a module that only the self-check imports."""
+
+    def scene() -> CheckScene:
+        found = importlib.import_module(module)
+        return CheckScene(found.build, found.step)
+
+    return scene
 
 
 @dataclass(eq=False)
@@ -104,8 +128,6 @@ class Gate:
         passed = cache_folder() / "self-checks" / f"{self.name}-{tier}-{self._build_digest()}"
         if os.path.exists(passed):
             return
-        from simsnap.engines._kit.self_check import run_in_new_process
-
         run_in_new_process(self.module, tier, self.build)
         # With a cache that cannot be written, each process checks again.
         with contextlib.suppress(OSError):
@@ -121,6 +143,29 @@ class Gate:
         files = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
         facts = (self.version, sys.version, np.__version__, files)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def run_in_new_process(module: str, tier: str, build: str = "") -> None:
+    """Raise Unconfirmed unless the gate in `module` is exact at `tier`."""
+    import subprocess
+
+    command = [sys.executable, "-c", _PROGRAM, module, tier, build, *map(os.fspath, sys.path)]
+    try:
+        child = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIME_LIMIT,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unconfirmed(f"its self-check did not end in {_TIME_LIMIT} seconds") from None
+    if child.returncode != 0:
+        _, found, reason = child.stdout.rpartition(FAILED)
+        ending = f"its self-check ended with status {child.returncode}"
+        raise Unconfirmed(reason.strip().partition("\n")[0] if found else ending)
 
 
 def explain(error: Exception) -> str:
