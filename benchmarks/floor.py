@@ -10,7 +10,7 @@ import time
 
 import simsnap
 from simsnap.engines.mujoco import layout
-from simsnap.engines.mujoco.frame import copier_of
+from simsnap.engines.mujoco.adapters.data import copier_of
 from simsnap.model.summary import byte_size
 from simsnap.targets import Recipe
 

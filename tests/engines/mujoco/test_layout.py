@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.mujoco import layout, plugins
+from simsnap.engines.mujoco import layout, layout_check, plugins
 from simsnap.engines.mujoco.library import library
 from simsnap.targets.mujoco import target
 
@@ -46,7 +46,7 @@ def test_the_self_check_notices_a_misplaced_field(monkeypatch):
     swapped = np.dtype(fields, align=True)
     monkeypatch.setattr(layout, "struct", lambda name: swapped if name == "mjData" else right(name))
     with pytest.raises(simsnap.SnapshotError, match=r"mjData\.qvel is not where"):
-        layout.confirm.__wrapped__()
+        layout_check.confirm.__wrapped__()
 
 
 def test_a_build_without_headers_is_exact_in_the_public_tier(tmp_path):
@@ -79,7 +79,7 @@ def test_a_build_without_headers_is_exact_in_the_public_tier(tmp_path):
 def test_the_first_save_does_not_call_a_user_s_callback():
     mujoco.set_mjcb_control(lambda *_: pytest.fail("called"))
     try:
-        layout.confirm.__wrapped__()
+        layout_check.confirm.__wrapped__()
         assert mujoco.get_mjcb_control() is not None
     finally:
         mujoco.set_mjcb_control(None)

@@ -3,7 +3,7 @@ import tracemalloc
 import weakref
 
 import simsnap
-from simsnap.engines.mujoco.model import live_contents
+from simsnap.engines.mujoco.adapters.model import live_arrays
 from simsnap.formats import dumps, loads
 
 import mujoco
@@ -14,7 +14,7 @@ from tests.engines.mujoco.scenes import MODELS, boxes, load
 
 
 def contents(model):
-    live = live_contents(model)
+    live = live_arrays(model)
     return [live.header["opt"].tobytes(), *(array.tobytes() for array in live.arrays.values())]
 
 

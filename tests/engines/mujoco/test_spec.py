@@ -4,9 +4,9 @@ import gc
 import weakref
 
 import simsnap
-from simsnap.engines.mujoco.model import live_contents
+from simsnap.engines.mujoco.adapters.model import live_arrays
 from simsnap.engines.mujoco.spec import rebuild
-from simsnap.engines.mujoco.spec.hidden import delete
+from simsnap.engines.mujoco.spec.hidden_layout import delete
 from simsnap.engines.mujoco.spec.tables import Reading, difference
 from simsnap.formats import dumps, loads
 
@@ -105,7 +105,7 @@ def through_a_file(sim):
 
 
 def arrays(model):
-    live = live_contents(model)
+    live = live_arrays(model)
     return {"opt": live.header["opt"].tobytes()} | {n: a.tobytes() for n, a in live.arrays.items()}
 
 

@@ -43,56 +43,46 @@ def adapter_for(subject: Any) -> Adapter | None:
             return _adapter(cls)
         if _NOT_STATE.fullmatch(name):
             return NotState()
-        if cls.__module__ in ("mujoco._structs", "mujoco._enums"):
+        if cls.__module__ in ("mujoco._structs", "mujoco._enums", "mujoco._specs"):
             return _adapter(cls)
-        if cls.__module__ == "mujoco._specs":
-            return _spec_adapter(cls)
     return None
 
 
 @functools.cache
-def _spec_adapter(cls: type) -> Adapter:
-    from simsnap.engines.mujoco.spec.compat import GATE
-
-    GATE.tier()
-
-    from simsnap.engines.mujoco.spec import adapters
-
-    return adapters.SpecAdapter() if cls.__name__ == "MjSpec" else adapters.HandleAdapter()
-
-
-@functools.cache
 def _adapter(cls: type) -> Adapter | None:
+    """Each gate runs before the modules that depend on the build are imported."""
     from simsnap.engines._kit.gate import NATIVE
     from simsnap.engines.mujoco.compat import GATE
 
-    is_native = GATE.tier() == NATIVE
+    name = cls.__qualname__
+    if cls.__module__ == "mujoco._specs":
+        from simsnap.engines.mujoco.spec import compat
 
-    from simsnap.engines.mujoco import drawing, handles
+        compat.GATE.tier()
+        from simsnap.engines.mujoco.spec import adapters
+
+        return adapters.SpecAdapter() if name == "MjSpec" else adapters.HandleAdapter()
+    is_native = GATE.tier() == NATIVE
+    from simsnap.engines.mujoco.adapters import accessors, public, rendering
 
     import mujoco
 
-    name = cls.__qualname__
     if cls in (mujoco.MjData, mujoco.MjModel):
-        if is_native:
-            from simsnap.engines.mujoco import data, model
+        if not is_native:
+            return public.DataAdapter() if cls is mujoco.MjData else public.ModelAdapter()
+        from simsnap.engines.mujoco.adapters import data, model
 
-            if cls is mujoco.MjModel:
-                return model.ModelAdapter()
-            return data.DataAdapter() if hasattr(cls, "model") else data.DataWithoutModelAdapter()
-        from simsnap.engines.mujoco import public
-
-        return public.DataAdapter() if cls is mujoco.MjData else public.ModelAdapter()
+        return data.DataAdapter() if cls is mujoco.MjData else model.ModelAdapter()
     if cls.__module__ == "mujoco._enums":
-        return handles.EnumAdapter()
+        return accessors.EnumAdapter()
     if name == "Renderer":
-        return drawing.RendererAdapter()
+        return rendering.RendererAdapter()
     if name == "MjvScene":
-        return drawing.SceneAdapter("mjvScene")
+        return rendering.SceneAdapter("mjvScene")
     if name in _STRUCTS:
-        return handles.StructAdapter(f"m{name[1:]}", _STRUCTS[name])
+        return accessors.StructAdapter(f"m{name[1:]}", _STRUCTS[name])
     if name in _LISTS:
-        return handles.AccessorAdapter(mujoco.MjData, _LISTS[name])
+        return accessors.AccessorAdapter(mujoco.MjData, _LISTS[name])
     if views := re.fullmatch(r"_(MjData|MjModel)(\w+)Views", name):
-        return handles.AccessorAdapter(getattr(mujoco, views[1]), views[2].lower(), is_named=True)
+        return accessors.AccessorAdapter(getattr(mujoco, views[1]), views[2].lower(), is_named=True)
     return None

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from simsnap.engines.mujoco import sparse
+from simsnap.engines.mujoco.layout import Arrays, Sizes
+from simsnap.engines.mujoco.validate import sparse
 from simsnap.model.errors import FormatError
 
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
 
 # Each solve writes these before it reads them, and some solvers leave them uninitialised.
 SCRATCH = (
@@ -22,7 +19,7 @@ _SPARSE_ONLY = tuple(f"{name}_{part}" for name in (*_JACOBIANS, "efc_AR") for pa
 _PARTLY_USED = {"nefmT": ("efm_tid", "efm_ts", "efm_tk"), "nefmA": ("efm_aid", "efm_as", "efm_ak")}
 
 
-def unused(sizes: Mapping[str, int], *, is_dense: bool) -> tuple[str, ...]:
+def unused(sizes: Sizes, *, is_dense: bool) -> tuple[str, ...]:
     """The arrays that hold nothing but leftovers."""
     if not is_dense:
         return SCRATCH
@@ -31,7 +28,7 @@ def unused(sizes: Mapping[str, int], *, is_dense: bool) -> tuple[str, ...]:
     return (*SCRATCH, *_SPARSE_ONLY, "iefc_JT", *(() if is_read else ("efc_JT",)))
 
 
-def clear(header: np.void, arrays: Arrays, sizes: Mapping[str, int]) -> tuple[str, ...]:
+def clear(header: np.void, arrays: Arrays, sizes: Sizes) -> tuple[str, ...]:
     """Zero the leftovers in arrays that are partly used, and name those that are not used."""
     if not sizes["nefc"]:
         for name in sizes.keys() & ("ne", "nf", "nl"):
@@ -49,7 +46,7 @@ def clear(header: np.void, arrays: Arrays, sizes: Mapping[str, int]) -> tuple[st
     return unused(sizes, is_dense=is_dense)
 
 
-def _clear_dense(arrays: Arrays, sizes: Mapping[str, int]) -> None:
+def _clear_dense(arrays: Arrays, sizes: Sizes) -> None:
     """Room is made for rows that turn out to be empty, and an island fills only its own block."""
     for name in arrays.keys() & ("efc_J", "efc_JT"):
         arrays[name][sizes["nefc"] * sizes["nv"] :] = 0
@@ -77,7 +74,7 @@ def _clear_supernodes(arrays: Arrays) -> None:
             arrays[f"{name}_rowsuper"][:] = 0
 
 
-def _has_sparse_jacobian(arrays: Arrays, sizes: Mapping[str, int]) -> bool:
+def _has_sparse_jacobian(arrays: Arrays, sizes: Sizes) -> bool:
     """Told from the arrays, since the model's option may have changed since the step."""
     entries = sizes["nefc"] * sizes["nv"]
     if "efc_J_rownnz" not in arrays or arrays["efc_J"].size < entries:

@@ -8,8 +8,8 @@ from typing import Any
 
 from simsnap.capture.adapter import Loader, Writer
 from simsnap.capture.error_paths import warn_inexact
+from simsnap.engines._kit.nodes import require
 from simsnap.engines.mujoco.per_object_cache import keep
-from simsnap.engines.mujoco.records import require
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <vector>
 
+#include "bytes.hpp"
 #include "data.hpp"
 #include "region.hpp"
 
@@ -15,10 +16,6 @@ namespace nb = nanobind;
 using namespace simsnap::mujoco;
 
 namespace {
-
-// Bytes to be filled before Python sees them.
-nb::bytes unfilled(size_t size) { return nb::bytes(static_cast<const char*>(nullptr), size); }
-char* contents(const nb::bytes& bytes) { return const_cast<char*>(bytes.c_str()); }
 
 void join_parts(DataState* state, const std::array<nb::bytes, DataState::kParts>& parts) {
   std::array<size_t, DataState::kParts> sizes;
@@ -31,9 +28,7 @@ void join_parts(DataState* state, const std::array<nb::bytes, DataState::kParts>
 
 nb::list split_parts(const DataState& state) {
   nb::list parts;
-  for (size_t i = 0; i < DataState::kParts; ++i) {
-    parts.append(nb::bytes(state[i].data(), state[i].size()));
-  }
+  for (size_t i = 0; i < DataState::kParts; ++i) parts.append(simsnap::to_bytes(state[i]));
   return parts;
 }
 
@@ -121,14 +116,10 @@ NB_MODULE(_native, module) {
       .def("restore", &DataCopier::restore);
 
   nb::class_<ModelState>(module, "ModelState", nb::is_weak_referenceable())
-      .def("header",
-           [](const ModelState& state) {
-             return nb::bytes(state.header.data(), state.header.size());
-           })
+      .def("header", [](const ModelState& state) { return simsnap::to_bytes(state.header); })
       .def("buffer", [](const ModelState& state) {
-        nb::bytes bytes = unfilled(state.image->size());
-        state.image->read(0, bytes.size(), contents(bytes));
-        return bytes;
+        size_t size = state.image->size();
+        return simsnap::filled_bytes(size, [&](char* out) { state.image->read(0, size, out); });
       });
 
   nb::class_<ModelTracker>(module, "ModelTracker")

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.engines._kit.memory import live_bytes
+from simsnap.engines._kit.nodes import find_link
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.compat import GATE
-from simsnap.engines.mujoco.spec import codec, rebuild
-from simsnap.engines.mujoco.spec.live import SpecState, follower_of
+from simsnap.engines.mujoco.spec import decode, encode, rebuild
 from simsnap.engines.mujoco.spec.memory import target
 from simsnap.engines.mujoco.spec.tables import struct_of
+from simsnap.engines.mujoco.spec.tracker import SpecState, tracker_of
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Node
@@ -27,34 +29,34 @@ class SpecAdapter(Adapter):
     fixed = False
 
     def save(self, obj: Any) -> tuple[SpecState, References]:
-        return follower_of(obj).save(obj), None
+        return tracker_of(obj).save(obj), None
 
     def held_by(self, obj: Any, state: SpecState, capture: Any) -> None:
         state.captures[capture] = None
 
     def ready(self, obj: Any, state: SpecState) -> None:
-        follower_of(obj).prepare(obj, state)
+        tracker_of(obj).prepare(obj, state)
 
     def restore(self, obj: Any, state: SpecState) -> None:
-        follower_of(obj).restore(obj, state)
+        tracker_of(obj).restore(obj, state)
 
     def engine(self, obj: Any, state: Any) -> Engine:
         return GATE.engine()
 
     def describe(self, obj: Any, state: SpecState, writer: Writer) -> Node:
-        return codec.encode(state.description)
+        return encode.spec_node(state.description)
 
     def check(self, obj: Any, node: Node) -> None:
-        codec.decode(node)
+        decode.read_spec(node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        saved = codec.decode(node)
+        saved = decode.read_spec(node)
         if obj is None:
             return rebuild.build(saved)[0]
         if obj.modelfiledir:  # Where the assets are may differ between machines.
             settings = saved.tables["spec"] | {"modelfiledir": (obj.modelfiledir,)}
             saved = replace(saved, tables={**saved.tables, "spec": settings})
-        follower_of(obj).load(obj, saved)
+        tracker_of(obj).load(obj, saved)
         return obj
 
     def addresses(self, obj: Any, state: SpecState) -> Mapping[int, str | None]:
@@ -65,17 +67,17 @@ class SpecAdapter(Adapter):
         }
 
     def locate(self, obj: Any, part: str) -> int:
-        parts = self.addresses(obj, follower_of(obj).save(obj))
+        parts = self.addresses(obj, tracker_of(obj).save(obj))
         return {name: address for address, name in parts.items()}[part]
 
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
-        return self.saved_arrays(obj, follower_of(obj).save(obj))
+        return self.saved_arrays(obj, tracker_of(obj).save(obj))
 
     def saved_arrays(self, obj: Any, state: SpecState) -> Mapping[str, np.ndarray]:
         found = state.handles
         return {
-            f"{table}/{row}": layout.live_bytes(
-                handle, found.addresses[table][row], layout.struct(struct_of(table)).itemsize
+            f"{table}/{row}": live_bytes(
+                found.addresses[table][row], layout.struct(struct_of(table)).itemsize, handle
             )
             for (table, row, _), handle in reversed(found.placed)  # The first never moved.
             if table != "defaults"
@@ -95,7 +97,7 @@ class HandleAdapter(Adapter):
         return Component("", type(obj).__name__, links=(link,) if link else ())
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        link = next((link for link in node.links if link.name == "element"), None)
+        link = find_link(node, "element")
         if link is None:
             if obj is None:
                 raise MismatchError(
@@ -105,7 +107,7 @@ class HandleAdapter(Adapter):
             return obj
         spec, address = loader.follow(link)
         placed = (
-            follower_of(spec).save(spec).handles.placed if isinstance(spec, mujoco.MjSpec) else ()
+            tracker_of(spec).save(spec).handles.placed if isinstance(spec, mujoco.MjSpec) else ()
         )
         found = next((h for _, h in placed if type(h) is cls and target(h) == address), None)
         if found is None:

@@ -14,10 +14,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from simsnap.engines._kit.memory import write_word
 from simsnap.engines.mujoco import bindings
-from simsnap.engines.mujoco.spec import hidden
-from simsnap.engines.mujoco.spec.kinds import default_members, kinds
-from simsnap.engines.mujoco.spec.memory import set_word, target, target_slot
+from simsnap.engines.mujoco.spec import hidden_layout
+from simsnap.engines.mujoco.spec.layout import default_members, kinds
+from simsnap.engines.mujoco.spec.memory import target, target_slot
 from simsnap.engines.mujoco.spec.tables import Reading
 
 #: A table, a row in it, and an offset in that row's struct.
@@ -27,7 +28,7 @@ _INNER = ("alt", "ialt", "plugin")
 
 
 @dataclass(eq=False)
-class Home:
+class SpecMemory:
     """The memory of one mjSpec. Once that was exchanged for another, this owns it."""
 
     spec: Any = None
@@ -38,7 +39,7 @@ class _Moved:
     handle: Any
     #: pybind11 lists the handle under this address, and has to find it there to free it.
     original: int
-    home: Home
+    home: SpecMemory
 
 
 _moved: dict[int, _Moved] = {}
@@ -57,7 +58,7 @@ class Handles:
     elements: Mapping[str, list[Any]]
 
 
-def collect(spec: Any, reading: Reading, home: Home) -> Handles:
+def collect(spec: Any, reading: Reading, home: SpecMemory) -> Handles:
     """The handles into the spec that was just read."""
     rows = reading.addresses
     elements = {name: list(getattr(spec, name)) for name in kinds()}
@@ -100,37 +101,41 @@ def _structs_in(owner: Any) -> Iterator[Any]:
             yield from _structs_in(inner)
 
 
-def _track(handle: Any, home: Home, *, pin: bool) -> None:
+def _track(handle: Any, home: SpecMemory, *, pin: bool) -> None:
     """Have the memory that a handle is listed under live as long as the handle does."""
     if id(handle) in _tracked:
         return
     _tracked.add(id(handle))
-    count = hidden.integer(hidden.element(handle) + hidden.offsets().references) if pin else None
+    count = (
+        hidden_layout.integer(hidden_layout.element(handle) + hidden_layout.offsets().references)
+        if pin
+        else None
+    )
     if count is not None:
         count.value += 1
     weakref.finalize(handle, _untrack, id(handle), count, home).atexit = False
 
 
-def _untrack(key: int, count: Any, home: Home) -> None:
+def _untrack(key: int, count: Any, home: SpecMemory) -> None:
     _tracked.discard(key)
     if count is not None and count.value > 1:
         count.value -= 1
 
 
-def point(handle: Any, address: int, home: Home) -> None:
+def point(handle: Any, address: int, home: SpecMemory) -> None:
     """Make a handle stand for another element."""
     if target(handle) != address:
         _moved.setdefault(id(handle), _Moved(handle, target(handle), home)).home = home
-        set_word(target_slot(handle), address)
+        write_word(target_slot(handle), address)
 
 
 def release_unused() -> None:
     """Let go of the moved handles that nothing else holds."""
     still_listed = {address for addresses in lent.values() for address in addresses}
-    alone = _holders(_Moved(object(), 0, Home()))
+    alone = _holders(_Moved(object(), 0, SpecMemory()))
     for key, moved in list(_moved.items()):
         if _holders(moved) == alone and moved.original not in still_listed:
-            set_word(target_slot(moved.handle), _moved.pop(key).original)
+            write_word(target_slot(moved.handle), _moved.pop(key).original)
 
 
 def _holders(moved: _Moved) -> int:

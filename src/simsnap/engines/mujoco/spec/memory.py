@@ -6,6 +6,8 @@ import ctypes
 import functools
 from typing import Any
 
+from simsnap.engines._kit.memory import read_word
+from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.library import function
 
 import mujoco
@@ -30,16 +32,6 @@ CONTAINERS |= dict.fromkeys(_FLAT, bytes) | dict.fromkeys(_NESTED, tuple)
 Ranges = list[tuple[int, int]]
 
 
-def word(address: int) -> int:
-    """The pointer at an address."""
-    return ctypes.c_size_t.from_address(address).value
-
-
-def set_word(address: int, value: int) -> None:
-    """Write a pointer."""
-    ctypes.c_size_t.from_address(address).value = value
-
-
 def target_slot(handle: Any) -> int:
     """Where a pybind11 object keeps the address of what it stands for."""
     return id(handle) + object.__basicsize__
@@ -47,12 +39,12 @@ def target_slot(handle: Any) -> int:
 
 def target(handle: Any) -> int:
     """That address."""
-    return word(target_slot(handle))
+    return read_word(target_slot(handle))
 
 
 def spec_address(spec: Any) -> int:
     """An MjSpec stands for a struct that begins with the address of the mjSpec."""
-    return word(target(spec))
+    return read_word(target(spec))
 
 
 def call(name: str, *arguments: int | bytes | None) -> int:
@@ -62,7 +54,7 @@ def call(name: str, *arguments: int | bytes | None) -> int:
 
 def vector_bytes(address: int, seen: Ranges) -> bytes:
     """A vector's contents. The memory that was read is added to `seen`, here and below."""
-    start, size = word(address), word(address + WORD) - word(address)
+    start, size = read_word(address), read_word(address + WORD) - read_word(address)
     seen.append((address, 2 * WORD))
     if not size:
         return b""
@@ -90,7 +82,9 @@ def read(kind: str, address: int, seen: Ranges) -> Any:
         return vector_bytes(address, seen)
     item, size = ("mjString", _string_size()) if kind == "mjStringVec" else ("mjIntVec", VECTOR)
     seen.append((address, 2 * WORD))
-    return tuple(read(item, at, seen) for at in range(word(address), word(address + WORD), size))
+    return tuple(
+        read(item, at, seen) for at in range(read_word(address), read_word(address + WORD), size)
+    )
 
 
 def encoded(text: str) -> bytes:
@@ -122,10 +116,8 @@ def _pass_numbers(name: str, item_size: int, address: int, numbers: bytes) -> No
 
 @functools.cache
 def _string_size() -> int:
-    from simsnap.engines.mujoco import layout
-
     spec = mujoco.MjSpec()
     skin = call("mjs_addSkin", spec_address(spec))
-    vector = word(skin + layout.offset(layout.struct("mjsSkin"), "bodyname"))
+    vector = read_word(skin + layout.offset(layout.struct("mjsSkin"), "bodyname"))
     call("mjs_appendString", vector, b"one")
-    return word(vector + WORD) - word(vector)
+    return read_word(vector + WORD) - read_word(vector)

@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from simsnap.engines._kit.memory import read_word, write_word
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.library import callbacks_paused
-from simsnap.engines.mujoco.spec import hidden, memory
-from simsnap.engines.mujoco.spec.kinds import default_members, kinds
-from simsnap.engines.mujoco.spec.memory import call, encoded, target, word
+from simsnap.engines.mujoco.spec import hidden_layout, memory
+from simsnap.engines.mujoco.spec.layout import default_members, kinds
+from simsnap.engines.mujoco.spec.memory import call, encoded, target
 from simsnap.engines.mujoco.spec.tables import (
     Addresses,
     Description,
@@ -36,7 +37,7 @@ def build(saved: Description) -> tuple[Any, Reading]:
     spec = mujoco.MjSpec()
     if saved.flag("is_attached"):
         # Its elements are its parent's. MuJoCo refuses to compile it, whatever it holds.
-        flag = word(spec._address) + hidden.offsets().flags["is_attached"]
+        flag = read_word(spec._address) + hidden_layout.offsets().flags["is_attached"]
         ctypes.c_bool.from_address(flag).value = True
         return spec, Reading(spec)
     if saved.obstacle:
@@ -90,7 +91,7 @@ def _add_rows(spec: Any, saved: Description) -> Addresses:
         added = call("mjs_addDefault", spec._address, encoded(name), parent)
         classes.append(added or call("mjs_addDefault", spec._address, b"%d/" % row, parent))
     for name, (offset, _) in default_members().items():
-        rows[name] = [word(each + offset) for each in classes]
+        rows[name] = [read_word(each + offset) for each in classes]
     for name, kind in kinds().items():
         rows[name] = [target(spec.worldbody)] if name == "bodies" else []
         for row in range(len(rows[name]), saved.count(name)):
@@ -109,12 +110,14 @@ def _add_origins(spec: Any, count: int) -> list[int]:
     for empty in [mujoco.MjSpec() for _ in range(count)]:
         scaffold = spec.worldbody.add_body()
         frame = spec.attach(empty, prefix=_SCAFFOLD, frame=scaffold.add_frame())
-        origins.append(hidden.origin(hidden.element(frame)))
-        hidden.delete(spec, scaffold)
+        origins.append(hidden_layout.origin(hidden_layout.element(frame)))
+        hidden_layout.delete(spec, scaffold)
         brought = spec.find_default(f"{_SCAFFOLD}main")
         # Before MuJoCo 4 it keeps the number that it had in its origin, and cannot be deleted.
-        hidden.integer(hidden.element(brought) + hidden.offsets().default_id).value = 1
-        hidden.delete(spec, brought)
+        hidden_layout.integer(
+            hidden_layout.element(brought) + hidden_layout.offsets().default_id
+        ).value = 1
+        hidden_layout.delete(spec, brought)
     return origins
 
 
@@ -128,19 +131,21 @@ def _relate(saved: Description, rows: Addresses) -> None:
                     continue
                 related = rows[other][row]
                 if column == "frame":
-                    call("mjs_setFrame", word(struct), related)
+                    call("mjs_setFrame", read_word(struct), related)
                 elif column == "default":
-                    call("mjs_setDefault", word(struct), related)
+                    call("mjs_setDefault", read_word(struct), related)
                 elif column == "origin":
-                    memory.set_word(word(struct) + hidden.offsets().compiler, related + settings)
+                    write_word(
+                        read_word(struct) + hidden_layout.offsets().compiler, related + settings
+                    )
                 elif column in plugins:
-                    memory.set_word(struct + plugins[column], word(related))
+                    write_word(struct + plugins[column], read_word(related))
 
 
 def _write(spec: Any, saved: Description, rows: Addresses, *, compiled: bool) -> None:
     """Write each value that differs; what compiling leaves only if `compiled`."""
     for name, table in saved.tables.items():
-        left_by_compiling = ("is_compiled", *hidden.offsets().compiled.get(name, ()))
+        left_by_compiling = ("is_compiled", *hidden_layout.offsets().compiled.get(name, ()))
         for leaf in fields(name):
             if leaf.is_plugin or (leaf.name in left_by_compiling and not compiled):
                 continue
@@ -208,14 +213,16 @@ def _delete(spec: Any, live: Reading, extra: list[tuple[str, Any]]) -> bool:
     """Those in a body go with it, and last, since MuJoCo then removes whatever names them."""
     bodies = {target(handle) for name, handle in extra if name == "bodies"}
     parts = ((n, h) for n, h in extra if kinds()[n].in_body)
-    outermost = [(n, h) for n, h in parts if call("mjs_getParent", hidden.element(h)) not in bodies]
+    outermost = [
+        (n, h) for n, h in parts if call("mjs_getParent", hidden_layout.element(h)) not in bodies
+    ]
     ordered = [*((n, h) for n, h in extra if not kinds()[n].in_body), *outermost]
     is_safe = not live.description.obstacle and not live.description.flag("is_attached")
     if not is_safe or any(name in _NEVER_DELETED for name, _ in ordered):
         return False
     try:
         for _, handle in ordered:
-            hidden.delete(spec, handle)
+            hidden_layout.delete(spec, handle)
     except ValueError:
         return False
     return True

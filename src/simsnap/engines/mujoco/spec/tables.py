@@ -8,11 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from simsnap.engines._kit.memory import read_word
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.spec import memory
-from simsnap.engines.mujoco.spec.hidden import CAN_REBUILD_ATTACHED, OBJECT_START, offsets, origin
-from simsnap.engines.mujoco.spec.kinds import Leaf, default_members, kinds, leaves
-from simsnap.engines.mujoco.spec.memory import WORD, Ranges, call, target, word
+from simsnap.engines.mujoco.spec.hidden_layout import (
+    CAN_REBUILD_ATTACHED,
+    OBJECT_START,
+    offsets,
+    origin,
+)
+from simsnap.engines.mujoco.spec.layout import Leaf, default_members, kinds, leaves
+from simsnap.engines.mujoco.spec.memory import WORD, Ranges, call, target
 
 import numpy as np
 
@@ -100,9 +106,9 @@ def relations(table: str) -> dict[str, str]:
 def location(leaf: Leaf, struct: int) -> int:
     """Where a row keeps a field; for a string or a vector, where that object is."""
     if leaf.is_hidden:
-        return word(struct) + leaf.offset
+        return read_word(struct) + leaf.offset
     is_container = isinstance(leaf.kind, str) and not leaf.is_plugin
-    return word(struct + leaf.offset) if is_container else struct + leaf.offset
+    return read_word(struct + leaf.offset) if is_container else struct + leaf.offset
 
 
 def same(one: Column, other: Column) -> bool:
@@ -132,11 +138,11 @@ class Reading:
     def __init__(self, spec: Any) -> None:
         self.seen: Ranges = []
         self.addresses: Addresses = {"spec": [spec._address]}
-        self._owner = word(spec._address)
+        self._owner = read_word(spec._address)
         self._tendons: list[int] = []
         self._find_rows(spec)
         self._rows = {
-            name: {key: row for row, each in enumerate(structs) for key in (each, word(each))}
+            name: {key: row for row, each in enumerate(structs) for key in (each, read_word(each))}
             for name, structs in self.addresses.items()
         }
         tables = {name: self._table(name) for name in table_names()}
@@ -162,11 +168,13 @@ class Reading:
         shift = call("mjs_getSpecDefault", spec._address) - classes[0]
         found["defaults"] = [each + shift for each in classes]
         for name, (offset, _) in default_members().items():
-            found[name] = [word(each + offset) for each in found["defaults"]]
-        paths = [memory.pointers_in(word(each) + at.path, self.seen) for each in found["tendons"]]
+            found[name] = [read_word(each + offset) for each in found["defaults"]]
+        paths = [
+            memory.pointers_in(read_word(each) + at.path, self.seen) for each in found["tendons"]
+        ]
         found["wraps"] = [each - OBJECT_START + at.wrap_struct for path in paths for each in path]
         self._tendons = [row for row, path in enumerate(paths) for _ in path]
-        origins = dict.fromkeys(origin(word(each)) for name in kinds() for each in found[name])
+        origins = dict.fromkeys(origin(read_word(each)) for name in kinds() for each in found[name])
         found["origins"] = [each for each in origins if each not in (0, spec._address)]
 
     def _table(self, name: str) -> Table:
@@ -176,7 +184,7 @@ class Reading:
         raw = np.frombuffer(b"".join(self._bytes(each, size) for each in structs), np.uint8)
         raw = raw.reshape(len(structs), size)
         if name in kinds():  # Its class, frame and origin.
-            self.seen += ((word(each), offsets().compiler + WORD) for each in structs)
+            self.seen += ((read_word(each), offsets().compiler + WORD) for each in structs)
         for leaf in fields(name):
             if isinstance(leaf.kind, np.dtype):
                 width = leaf.kind.itemsize
@@ -200,15 +208,15 @@ class Reading:
         if name == "wraps":
             return []
         if name == "defaults":
-            return [word(word(each) + at.default_parent) for each in structs]
+            return [read_word(read_word(each) + at.default_parent) for each in structs]
         if column == "frame":
-            return [word(word(each) + at.frame) - OBJECT_START for each in structs]
+            return [read_word(read_word(each) + at.frame) - OBJECT_START for each in structs]
         if column == "origin":
-            return [origin(word(each)) for each in structs]
+            return [origin(read_word(each)) for each in structs]
         if column in _OF_MEMBER:
-            return [call(f"mjs_get{column.title()}", word(each)) for each in structs]
+            return [call(f"mjs_get{column.title()}", read_word(each)) for each in structs]
         leaf = next(leaf for leaf in fields(name) if leaf.name == column)
-        return [word(each + leaf.offset) for each in structs]
+        return [read_word(each + leaf.offset) for each in structs]
 
     def _bytes(self, address: int, size: int) -> bytes:
         self.seen.append((address, size))
@@ -220,7 +228,7 @@ class Reading:
             ends = self._bytes(self._owner + at.pending_keys, 2 * WORD)
             is_pending = ends[:WORD] != ends[WORD:]
         else:
-            flags = (word(key) + (at.key_is_pending or 0) for key in self.addresses["keys"])
+            flags = (read_word(key) + (at.key_is_pending or 0) for key in self.addresses["keys"])
             is_pending = any(b"".join(self._bytes(flag, 1) for flag in flags))
         if is_pending:
             return "its keyframes were waiting for a compilation; save after `recompile`"

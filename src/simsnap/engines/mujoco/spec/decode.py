@@ -1,16 +1,15 @@
-"""A spec's description to and from the tree."""
+"""Reads a spec's description from an untrusted tree."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from simsnap.engines.mujoco import records
-from simsnap.engines.mujoco.records import require, require_within
-from simsnap.engines.mujoco.spec.hidden import offsets
-from simsnap.engines.mujoco.spec.kinds import default_members, kinds
+from simsnap.engines._kit.nodes import check_layout, require, require_within
+from simsnap.engines.mujoco.spec.hidden_layout import offsets
+from simsnap.engines.mujoco.spec.layout import default_members, kinds
 from simsnap.engines.mujoco.spec.memory import CONTAINERS
 from simsnap.engines.mujoco.spec.tables import Description, Table, fields, relations, table_names
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.model.tree import Node
 
 import numpy as np
 
@@ -18,28 +17,9 @@ import numpy as np
 _MOST_DELETED = 1 << 10
 
 
-def encode(spec: Description) -> Component:
-    """A component for each table that has rows."""
-    tables = (
-        Component(name, "table", tuple(Datum.of(*column) for column in spec.tables[name].items()))
-        for name in filter(spec.count, spec.tables)
-    )
-    return Component(
-        "",
-        "MjSpec",
-        data=(
-            Datum.of("assets", tuple((name, bytes(each)) for name, each in spec.assets.items())),
-            Datum.of("override_assets", spec.override_assets),
-            Datum.of("configs", spec.configs),
-        ),
-        components=tuple(tables),
-        internal=(records.LAYOUT, Datum.of("obstacle", spec.obstacle)),
-    )
-
-
-def decode(node: Node) -> Description:
+def read_spec(node: Node) -> Description:
     """The description in an untrusted tree. Compiling checks its values."""
-    records.check_layout(node)
+    check_layout(node, "MuJoCo", 1)
     found = {component.name: component for component in node.components}
     assets, configs = node.value("assets", tuple), node.value("configs", tuple)
     require(all(_is_pair(each, bytes) for each in assets), "assets", "are not names and bytes")

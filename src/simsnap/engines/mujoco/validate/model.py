@@ -6,15 +6,11 @@ others are the model's structure, and have to equal the live model's.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from simsnap.engines.mujoco.records import counted, names, require, require_within
-from simsnap.model.errors import MismatchError
+from simsnap.engines._kit.nodes import require, require_within
+from simsnap.engines.mujoco.layout import Arrays, Sizes, counted, names
 
 import mujoco
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
 
 _CONTACT_DIMENSIONS = (1, 3, 4, 6)
 # Integer arrays by the end of their names: those where any value is safe, then the ranges.
@@ -32,12 +28,11 @@ _ENUMERATED = {
     "light_type": "mjtLightType",
     "tree_sleep_policy": "mjtSleepPolicy",
 }
-# Arrays of bytes are flags or pixels, except for these.
-_FIXED_BYTES = ("names", "paths", "plugin_attr", "text_data", "body_simple")
 _DIMENSIONS = ("_condim", "pair_dim")
 _RELATED = ("geom_type", "geom_dataid", "eq_obj1id", "eq_obj2id")
 _LAWS = ("actuator_gaintype", "actuator_biastype")
-_EDITABLE = (*_FREE, *_INDEXED, *_ENUMERATED, *_DIMENSIONS, *_RELATED, *_LAWS)
+#: The integer arrays that a file may change, by the end of their names.
+EDITABLE = (*_FREE, *_INDEXED, *_ENUMERATED, *_DIMENSIONS, *_RELATED, *_LAWS)
 
 _OPTIONS = {
     "integrator": "mjtIntegrator",
@@ -49,20 +44,6 @@ _OPTIONS = {
     "solmix": "mjtSolMix",
 }
 _MOST_CCD_ITERATIONS = 1 << 20  # Scratch memory is sized by it, in 32-bit arithmetic.
-
-
-def may_differ(name: str, array: np.ndarray) -> bool:
-    """Whether a file may give this array other values than the live model has."""
-    if name == "wrap_prm":  # Holds the index of a side site, as a float.
-        return False
-    if array.dtype == np.uint8:
-        return name not in _FIXED_BYTES
-    return array.dtype.kind in "fb" or name.endswith(_EDITABLE)
-
-
-def same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
-    """Equality in which NaN equals itself and -0.0 is not 0.0."""
-    return one.tobytes() == other.tobytes()
 
 
 def check_options(options: np.void) -> None:
@@ -86,16 +67,9 @@ def _choices(enum: str) -> int:
     return len(getattr(mujoco, enum).__members__) if hasattr(mujoco, enum) else 2
 
 
-def check(header: np.void, saved: Arrays, live: Arrays) -> None:
-    """Raise unless `saved` is the live model with edits that MuJoCo can take."""
+def check(header: np.void, saved: Arrays, live: Arrays, changed: list[str]) -> None:
+    """Raise unless MuJoCo can take the edits in the `changed` arrays."""
     sizes = counted(header)
-    changed = [name for name, array in saved.items() if not same_bytes(array, live[name])]
-    # Names first, since they tell the user most.
-    for name in sorted(changed, key=lambda name: name != "names"):
-        if not may_differ(name, live[name]):
-            raise MismatchError(
-                f"the snapshot is of another model: {_difference(name, saved[name], live[name])}"
-            )
     for name in changed:
         _check_edit(name, saved[name][saved[name] != live[name]], sizes)
     _check_geoms(saved, live, sizes)
@@ -104,16 +78,7 @@ def check(header: np.void, saved: Arrays, live: Arrays) -> None:
     check_header(header)
 
 
-def _difference(name: str, saved: np.ndarray, live: np.ndarray) -> str:
-    if name == "names":
-        pairs = zip(saved.tobytes().split(b"\0"), live.tobytes().split(b"\0"), strict=False)
-        theirs, ours = next((a, b) for a, b in pairs if a != b)
-        return f"it has the name {repr(theirs)[1:]} where this one has {repr(ours)[1:]}"
-    index = int(np.argmax(saved.ravel() != live.ravel()))
-    return f"its {name}[{index}] is {saved.flat[index]}, this one's is {live.flat[index]}"
-
-
-def _check_edit(name: str, values: np.ndarray, sizes: Mapping[str, int]) -> None:
+def _check_edit(name: str, values: np.ndarray, sizes: Sizes) -> None:
     for ending, (low, count) in _INDEXED.items():
         if name.endswith(ending):
             require_within(name, values, low, sizes[count])
@@ -124,7 +89,7 @@ def _check_edit(name: str, values: np.ndarray, sizes: Mapping[str, int]) -> None
         require(np.isin(values, _CONTACT_DIMENSIONS), name, "is not 1, 3, 4 or 6")
 
 
-def _check_geoms(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
+def _check_geoms(saved: Arrays, live: Arrays, sizes: Sizes) -> None:
     """A primitive may become another, and a mesh or a height field another of its kind."""
     geom, kinds, assets = mujoco.mjtGeom, saved["geom_type"], saved["geom_dataid"]
     both = np.stack([kinds, live["geom_type"]])[:, kinds != live["geom_type"]]
@@ -145,7 +110,7 @@ def _check_geoms(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
         require(fits, "geom_dataid", "names a mesh that the model has no room to collide")
 
 
-def _check_equalities(saved: Arrays, live: Arrays, sizes: Mapping[str, int]) -> None:
+def _check_equalities(saved: Arrays, live: Arrays, sizes: Sizes) -> None:
     """Welds and connections may be given other bodies or sites, as grasping code does."""
     attaches = live["eq_type"] <= int(mujoco.mjtEq.mjEQ_WELD)
     by_site = live.get("eq_objtype", 0) == int(mujoco.mjtObj.mjOBJ_SITE)

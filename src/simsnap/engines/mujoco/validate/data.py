@@ -6,17 +6,14 @@ as they are, with no bounds checks.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from simsnap.engines.mujoco import islands, sparse
-from simsnap.engines.mujoco.records import names, require, require_within
+from simsnap.engines._kit.nodes import require, require_within
+from simsnap.engines.mujoco.layout import Arrays, Sizes, names
+from simsnap.engines.mujoco.validate import islands, sparse
 
 import mujoco
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
-Sizes = Mapping[str, int]
 
 _KIND = mujoco.mjtConstraint
 # What a constraint's id counts, by the end of its kind's name.

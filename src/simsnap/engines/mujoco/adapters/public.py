@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.mujoco import bindings, model_tree, ownership, plugins, public_tree, shapes
-from simsnap.engines.mujoco.handles import OwnerAdapter
+from simsnap.engines.mujoco import bindings, decode, encode, geometry, ownership, plugins
+from simsnap.engines.mujoco.adapters.accessors import OwnerAdapter
 from simsnap.engines.mujoco.library import function
-from simsnap.engines.mujoco.model_tree import Contents
 from simsnap.engines.mujoco.per_object_cache import keep
+from simsnap.engines.mujoco.rebuild import arena
+from simsnap.engines.mujoco.saved_state import MODEL_STRUCTS, ModelArrays, derived
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Node
 
@@ -25,8 +26,8 @@ def _call(name: str, *structs: Any) -> None:
     function(name, ctypes.c_void_p, *pointers)(*(each._address for each in structs))
 
 
-def _contents(model: Any) -> Contents:
-    return Contents(bindings.record_of(model, with_arrays=False), bindings.arrays_of(model))
+def _contents(model: Any) -> ModelArrays:
+    return ModelArrays(bindings.record_of(model, with_arrays=False), bindings.arrays_of(model))
 
 
 def _serialised(model: Any) -> bytes:
@@ -52,16 +53,17 @@ class ModelAdapter(OwnerAdapter):
         _call("mj_copyModel", obj, state)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        return model_tree.node(_contents(state))
+        return encode.model_node(_contents(state))
 
     def check(self, obj: Any, node: Node) -> None:
-        model_tree.read(node, _contents(obj))
+        decode.read_model(node, _contents(obj))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         live = _contents(obj)
-        saved = model_tree.read(node, live)
-        model_tree.write_arrays(saved, live)
-        restored = (*model_tree.derived(saved.header.dtype), *model_tree.INNER)
+        saved = decode.read_model(node, live)
+        for name, array in saved.arrays.items():
+            live.arrays[name][...] = array
+        restored = (*derived(saved.header.dtype), *MODEL_STRUCTS)
         bindings.assign(obj, saved.header[list(restored)])
         return obj
 
@@ -91,12 +93,12 @@ class DataAdapter(OwnerAdapter):
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         model, data = state
-        drawn = shapes.scene(bindings.arrays_of(writer.state_of(model)), bindings.arrays_of(data))
-        return public_tree.node(data, drawn)
+        drawn = geometry.scene(bindings.arrays_of(writer.state_of(model)), bindings.arrays_of(data))
+        return encode.public_data_node(data, drawn)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         model, data = ownership.destination(obj, node, loader)
-        public_tree.load(model, data, node)
+        arena.load(model, data, node)
         return data
 
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:

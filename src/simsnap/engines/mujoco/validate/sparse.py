@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from simsnap.engines.mujoco.records import require, require_within
+from simsnap.engines._kit.nodes import require, require_within
+from simsnap.engines.mujoco.layout import Arrays
 
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
 
 
 def places(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.mujoco import bindings, edits, records
+from simsnap.engines._kit.nodes import find_link, require, require_within
+from simsnap.engines.mujoco import bindings, decode, encode
 from simsnap.engines.mujoco.compat import GATE
+from simsnap.engines.mujoco.validate.model import check_options
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Datum, Link, Node
@@ -33,9 +35,9 @@ def _link_to_owner(obj: Any, writer: Writer) -> tuple[Link, ...]:
 
 
 def _owner(node: Node, loader: Loader, kind: type) -> Any:
-    link = next((link for link in node.links if link.name == "owner"), None)
+    link = find_link(node, "owner")
     owner = loader.follow(link)[0] if link else None
-    records.require(link is None or isinstance(owner, kind), "owner", f"is no {kind.__name__}")
+    require(link is None or isinstance(owner, kind), "owner", f"is no {kind.__name__}")
     return owner
 
 
@@ -75,7 +77,7 @@ class AccessorAdapter(Adapter):
         if not self._is_named:
             return getattr(owner, self._member)
         index = node.value("id", int)
-        records.require_within("id", index, 0, 2**31)
+        require_within("id", index, 0, 2**31)
         try:
             return getattr(owner, self._member)(index)
         except IndexError:
@@ -100,7 +102,7 @@ class StructAdapter(Adapter):
     def describe(self, obj: Any, state: np.void, writer: Writer) -> Node:
         if self._member and (links := _link_to_owner(obj, writer)):
             return Component("", self._struct, links=links)
-        return records.record_node("", self._struct, state)
+        return encode.record_node("", self._struct, state)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if self._member and (owner := _owner(node, loader, mujoco.MjModel)):
@@ -109,9 +111,9 @@ class StructAdapter(Adapter):
         if obj is None or cls is mujoco.MjContact:
             obj = self._new(cls)
         state = self.save(obj)[0]
-        records.read_record(node, state)
+        decode.read_record(node, state)
         if cls is mujoco.MjOption:
-            edits.check_options(state)
+            check_options(state)
         self.restore(obj, state)
         return obj
 
@@ -135,5 +137,5 @@ class EnumAdapter(Adapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         value = node.value("value", int)
-        records.require_within("value", value, -(2**31), 2**31)
+        require_within("value", value, -(2**31), 2**31)
         return obj if obj is not None and int(obj) == value else cls(value)

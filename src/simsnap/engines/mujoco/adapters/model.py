@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.mujoco import layout, model_tree, recompiled
+from simsnap.engines._kit.memory import live_bytes
+from simsnap.engines.mujoco import decode, encode, layout, scene_match
 from simsnap.engines.mujoco._native import ModelState, ModelTracker
-from simsnap.engines.mujoco.handles import OwnerAdapter
-from simsnap.engines.mujoco.model_tree import INNER, Contents
+from simsnap.engines.mujoco.adapters.accessors import OwnerAdapter
+from simsnap.engines.mujoco.layout import names
 from simsnap.engines.mujoco.per_object_cache import keep
-from simsnap.engines.mujoco.records import names
+from simsnap.engines.mujoco.rebuild import model as rebuild
+from simsnap.engines.mujoco.saved_state import MODEL_STRUCTS, ModelArrays, derived
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Node
 
@@ -23,18 +24,18 @@ _MODEL = layout.struct("mjModel")
 _HEADER = _MODEL[list(names(_MODEL)[: names(_MODEL).index("buffer")])]
 
 
-def live_contents(model: Any) -> Contents:
+def live_arrays(model: Any) -> ModelArrays:
     """Views of the model as it is."""
     record = layout.live_struct(model, "mjModel")
-    buffer = layout.live_bytes(model, record["buffer"], record["nbuffer"])
-    return Contents(record, _arrays_in(buffer, record))
+    buffer = live_bytes(record["buffer"], record["nbuffer"], model)
+    return ModelArrays(record, _arrays_in(buffer, record))
 
 
 _KEPT_DECODED = 4
-_decoded: weakref.WeakKeyDictionary[ModelState, Contents] = weakref.WeakKeyDictionary()
+_decoded: weakref.WeakKeyDictionary[ModelState, ModelArrays] = weakref.WeakKeyDictionary()
 
 
-def saved_contents(model: Any, state: ModelState) -> Contents:
+def saved_arrays(model: Any, state: ModelState) -> ModelArrays:
     """The model as it was. Snapshots between which it did not change share the arrays."""
     if state not in _decoded:
         if len(_decoded) >= _KEPT_DECODED:
@@ -42,7 +43,7 @@ def saved_contents(model: Any, state: ModelState) -> Contents:
         header = np.frombuffer(state.header().ljust(_MODEL.itemsize, b"\0"), _HEADER)[0]
         # The arrays of a model never move, so the live pointers hold for the copy.
         arrays = _arrays_in(state.buffer(), layout.live_struct(model, "mjModel"))
-        _decoded[state] = Contents(header, arrays)
+        _decoded[state] = ModelArrays(header, arrays)
     return _decoded[state]
 
 
@@ -73,34 +74,35 @@ class ModelAdapter(OwnerAdapter):
         self._trackers[id(obj)].restore(state)
 
     def describe(self, obj: Any, state: ModelState, writer: Writer) -> Node:
-        saved = saved_contents(obj, state)
-        node = model_tree.node(saved)
-        if recompiled.compiles_models(writer.objects()):
-            return replace(node, components=(*node.components, recompiled.extras(obj, saved)))
-        return node
+        saved = saved_arrays(obj, state)
+        if scene_match.compiles_models(writer.objects()):
+            return encode.model_node(saved, encode.compilation_node(obj, saved))
+        return encode.model_node(saved)
 
     def check(self, obj: Any, node: Node) -> None:
-        if not recompiled.is_whole(node):
-            model_tree.read(node, live_contents(obj))
+        if not rebuild.is_whole(node):
+            decode.read_model(node, live_arrays(obj))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        live = live_contents(obj)
+        live = live_arrays(obj)
         try:
-            saved = model_tree.read(node, live)
+            saved = decode.read_model(node, live)
         except (MismatchError, FormatError):
-            can_be_made = recompiled.is_whole(node) and recompiled.is_kin(node, live)
-            if can_be_made and recompiled.compiles_models(loader.objects()):
-                return recompiled.make(node)
+            can_be_made = rebuild.is_whole(node) and scene_match.has_same_name(node, live)
+            if can_be_made and scene_match.compiles_models(loader.objects()):
+                return rebuild.make(node)
             raise
-        recompiled.read_signature(node, live.header)
-        for name in (*model_tree.derived(_HEADER), *INNER):
+        rebuild.read_signature(node, live.header)
+        for name in (*derived(_HEADER), *MODEL_STRUCTS):
             live.header[name] = saved.header[name]
-        model_tree.write_arrays(saved, live)
+        # Pages that are not written stay shared with earlier snapshots.
+        for name, array in saved.arrays.items():
+            live.arrays[name][...] = array
         return obj
 
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
-        inner = {name: layout.live_field(obj, "mjModel", name) for name in INNER}
+        inner = {name: layout.live_field(obj, "mjModel", name) for name in MODEL_STRUCTS}
         # The bindings' own arrays where there are such, since they live as long as the model.
-        found = {name: each for name, each in live_contents(obj).arrays.items() if each.size}
+        found = {name: each for name, each in live_arrays(obj).arrays.items() if each.size}
         bound = {name: getattr(obj, name, None) for name in found}
         return inner | found | {n: a for n, a in bound.items() if isinstance(a, np.ndarray)}

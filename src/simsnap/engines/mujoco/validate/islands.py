@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from simsnap.engines.mujoco import sparse
-from simsnap.engines.mujoco.records import require, require_within
+from simsnap.engines._kit.nodes import require, require_within
+from simsnap.engines.mujoco.layout import Arrays, Sizes
+from simsnap.engines.mujoco.validate import sparse
 
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
-Sizes = Mapping[str, int]
 
 
 def check(arrays: Arrays, sizes: Sizes, model: Any) -> None:

@@ -9,13 +9,14 @@ from typing import Any
 
 from simsnap.capture.adapter import Replaced
 from simsnap.capture.object_graph import ObjectGraph
+from simsnap.engines._kit.memory import write_word
 from simsnap.engines.mujoco._native import MemoryWatch
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.spec import handles, rebuild
-from simsnap.engines.mujoco.spec.handles import Handles, Home
-from simsnap.engines.mujoco.spec.hidden import offsets
-from simsnap.engines.mujoco.spec.kinds import kinds
-from simsnap.engines.mujoco.spec.memory import set_word, spec_address, target
+from simsnap.engines.mujoco.spec.handles import Handles, SpecMemory
+from simsnap.engines.mujoco.spec.hidden_layout import offsets
+from simsnap.engines.mujoco.spec.layout import kinds
+from simsnap.engines.mujoco.spec.memory import spec_address, target
 from simsnap.engines.mujoco.spec.tables import Description, Reading, configs_of, difference
 
 import numpy as np
@@ -48,11 +49,11 @@ def _is_view(array: Any) -> bool:
     return type(owner).__module__ == "mujoco._specs"
 
 
-class Follower:
+class SpecTracker:
     """It holds no handle for long, since a handle keeps its spec alive."""
 
     def __init__(self) -> None:
-        self._home = Home()
+        self._home = SpecMemory()
         self._watch: MemoryWatch | None = None
         self._state: weakref.ref[SpecState] | None = None
         #: The states that the spec is in, as long as it has not changed.
@@ -150,12 +151,12 @@ class Follower:
 
     def _exchange(self, spec: Any, built: Any) -> None:
         old, new = spec_address(spec), spec_address(built)
-        set_word(target(spec), new)
-        set_word(target(built), old)
+        write_word(target(spec), new)
+        write_word(target(built), old)
         spec.assets.clear()
         spec.assets.update(built.assets)
         spec.override_assets = built.override_assets
-        self._home.spec, self._home = built, Home()
+        self._home.spec, self._home = built, SpecMemory()
         handles.lent.get(id(spec), set()).clear()
 
 
@@ -192,11 +193,11 @@ def _keys(description: Description, name: str) -> list[Any]:
     return keys
 
 
-_followers: dict[int, Follower] = {}
+_trackers: dict[int, SpecTracker] = {}
 # So that a loop which drops each snapshot does not collect the handles again for the next.
 _recent: deque[SpecState] = deque(maxlen=4)
 
 
-def follower_of(spec: Any) -> Follower:
+def tracker_of(spec: Any) -> SpecTracker:
     """What saves and restores this MjSpec, for as long as it lives."""
-    return _followers.get(id(spec)) or keep(_followers, spec, Follower())
+    return _trackers.get(id(spec)) or keep(_trackers, spec, SpecTracker())

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.mujoco import bindings, ownership, records
-from simsnap.engines.mujoco.handles import StructAdapter
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.engines._kit.nodes import component, data_of
+from simsnap.engines.mujoco import bindings, decode, encode, ownership
+from simsnap.engines.mujoco.adapters.accessors import StructAdapter
+from simsnap.model.tree import Component, Node
 
 import mujoco
 import numpy as np
@@ -57,9 +58,8 @@ class RendererAdapter(Adapter):
                 bindings.assign(vars(obj)[name], record)
 
     def describe(self, obj: Any, state: RendererState, writer: Writer) -> Node:
-        modes = tuple(Datum.of(*mode) for mode in state[0].items())
-        parts = (records.record_node(name, "settings", each) for name, each in state[1].items())
-        return Component("", "Renderer", modes, components=tuple(parts))
+        parts = (encode.record_node(name, "settings", each) for name, each in state[1].items())
+        return Component("", "Renderer", data_of(state[0]), components=tuple(parts))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if obj is None:
@@ -70,6 +70,6 @@ class RendererAdapter(Adapter):
             obj = mujoco.Renderer(model, obj.height, obj.width, obj.scene.maxgeom)
         modes, settings = self.save(obj)[0]
         for name, record in settings.items():
-            records.read_record(records.part(node, name), record)
+            decode.read_record(component(node, name), record)
         self.restore(obj, ({name: node.value(name, bool) for name in modes}, settings))
         return obj

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from simsnap.model.tree import Component, Datum
+from simsnap.engines._kit.nodes import data_of
+from simsnap.engines.mujoco.layout import Arrays
+from simsnap.model.tree import Component
 
 import mujoco
 import numpy as np
-
-Arrays = Mapping[str, np.ndarray]
 
 # By mjtGeom: the shape, and how many numbers of its size count.
 _PRIMITIVES = {
@@ -36,10 +36,6 @@ def _names(model: Arrays, kind: str) -> Iterator[tuple[int, str]]:
         yield index, name or f"{kind}{index}"
 
 
-def _component(name: str, classname: str, values: Mapping[str, object]) -> Component:
-    return Component(name, classname, tuple(Datum.of(key, each) for key, each in values.items()))
-
-
 def _geoms(model: Arrays, data: Arrays) -> Iterator[Component]:
     for index, name in _names(model, "geom"):
         kind, asset = int(model["geom_type"][index]), model["geom_dataid"][index]
@@ -56,7 +52,7 @@ def _geoms(model: Arrays, data: Arrays) -> Iterator[Component]:
         elif asset >= 0:
             values["vertices"] = _rows(model["mesh_vert"], model, "mesh_vert", asset)
             values["triangles"] = _rows(model["mesh_face"], model, "mesh_face", asset)
-        yield _component(name, "geom", values)
+        yield Component(name, "geom", data_of(values))
 
 
 def _orientation(data: Arrays, geom: int) -> np.ndarray:
@@ -76,7 +72,7 @@ def _flexes(model: Arrays, data: Arrays) -> Iterator[Component]:
             "position": _rows(data["flexvert_xpos"], model, "flex_vert", index),
             ("edges", "triangles", "tetrahedra")[corners - 2]: elements,
         }
-        yield _component(name, "flex", values)
+        yield Component(name, "flex", data_of(values))
 
 
 def _rows(array: np.ndarray, model: Arrays, table: str, index: int) -> np.ndarray:

@@ -16,11 +16,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from simsnap.engines._kit.gate import Unconfirmed
+from simsnap.engines._kit.memory import read_word
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.library import callbacks_paused
 from simsnap.engines.mujoco.spec import memory
-from simsnap.engines.mujoco.spec.kinds import kinds
-from simsnap.engines.mujoco.spec.memory import VECTOR, WORD, call, spec_address, target, word
+from simsnap.engines.mujoco.spec.layout import kinds
+from simsnap.engines.mujoco.spec.memory import VECTOR, WORD, call, spec_address, target
 
 import mujoco
 
@@ -89,7 +90,7 @@ class Offsets:
 
 def element(handle: Any) -> int:
     """The C++ object behind a handle."""
-    return word(target(handle))
+    return read_word(target(handle))
 
 
 def _object(handle: Any) -> int:
@@ -124,7 +125,7 @@ def _find_string(what: str, owner: int, text: str) -> int:
 
 def _find_list(what: str, owner: int, items: Sequence[int], end: int = _LARGEST_OBJECT) -> int:
     def holds(at: int) -> bool:
-        first, last, room = (word(owner + at + index * WORD) for index in range(3))
+        first, last, room = (read_word(owner + at + index * WORD) for index in range(3))
         is_vector = last - first == len(items) * WORD and 0 <= room - last < 1024 and first >> 16
         return bool(is_vector) and set(memory.pointers_in(owner + at, [])) == set(items)
 
@@ -135,14 +136,12 @@ def _find_flag(what: str, owner: int, change: Callable[[], object], start: int, 
     before = ctypes.string_at(owner + start, size)
     change()
     changes = list(zip(before, ctypes.string_at(owner + start, size), strict=True))
-    if (0, 1) not in changes:
-        raise Unconfirmed(f"its specs keep {what} in another way")
-    return start + changes.index((0, 1))
+    return start + _find(what, lambda at: changes[at] == (0, 1), step=1, end=size)
 
 
 def origin(address: int) -> int:
     """The mjSpec whose compiler settings an element uses, or 0."""
-    settings = word(address + offsets().compiler)
+    settings = read_word(address + offsets().compiler)
     return settings and settings - layout.offset(layout.struct("mjSpec"), "compiler")
 
 
@@ -172,10 +171,10 @@ def _compiled(spec: Any, model: Any, start: int) -> dict[str, dict[str, int]]:
 def _lists(size: int) -> dict[str, int]:
     """Empty unless adding an element shows at once in its list."""
     spec = mujoco.MjSpec()
-    owner, found = word(spec._address), {}
+    owner, found = read_word(spec._address), {}
     for name, kind in kinds().items():
         holder = target(spec.worldbody) if kind.in_body else spec._address
-        made = [word(call(kind.adder, holder, None)) + OBJECT_START for _ in range(3)]
+        made = [read_word(call(kind.adder, holder, None)) + OBJECT_START for _ in range(3)]
         world = [_object(spec.worldbody)] if name == "bodies" else []
         try:
             found[name] = _find_list(name, owner, world + made, end=size)
@@ -192,7 +191,7 @@ def _copy_flag(spec: Any) -> int:
             seen.append(ctypes.string_at(owner + at, 1))
         return seen == [b"\0", b"\1", b"\0"]
 
-    owner = word(spec_address(spec))
+    owner = read_word(spec_address(spec))
     return _find("copy_during_attach", follows, step=4)
 
 
@@ -200,25 +199,18 @@ def _pending_keys(last: int) -> dict[str, int | None]:
     """What deleting a body changes if there are keyframes, and compiling changes back."""
     keys = '<keyframe><key name="k" qpos="0 0 0 1 0 0 0 1 1"/></keyframe>'
     spec = mujoco.MjSpec.from_string(_PROBE.format(keys))
-    vector = word(spec._address) + last - VECTOR
+    vector = read_word(spec._address) + last - VECTOR
     is_filled = []
     contents: list[bytes] = []
     for change in (spec.compile, lambda: delete(spec, spec.bodies[2]), spec.compile):
         change()
-        is_filled.append(word(vector) != word(vector + WORD))
+        is_filled.append(read_word(vector) != read_word(vector + WORD))
         contents += (ctypes.string_at(element(k), target(k) - element(k)) for k in spec.keys)
     if is_filled == [False, True, False]:
         return {"pending_keys": last - VECTOR, "key_is_pending": None}
     history = list(zip(*contents, strict=True))
     flag = _find("pending keyframes", lambda at: history[at] == (0, 1, 0), 4, end=len(history))
     return {"pending_keys": None, "key_is_pending": flag}
-
-
-@functools.cache
-def offsets() -> Offsets:
-    """Raises Unconfirmed unless everything is found."""
-    with callbacks_paused():
-        return _offsets()
 
 
 def _paths() -> dict[str, int]:
@@ -239,8 +231,8 @@ def _paths() -> dict[str, int]:
 def _defaults(spec: Any) -> dict[str, int]:
     main, outer, inner, other = (element(spec.find_default(n)) for n in ("main", "a", "inner", "c"))
     return {
-        "defaults": _find_list("defaults", word(spec._address), (main, outer, inner, other)),
-        "default_parent": _find("defaults", lambda at: word(inner + at) == outer),
+        "defaults": _find_list("defaults", read_word(spec._address), (main, outer, inner, other)),
+        "default_parent": _find("defaults", lambda at: read_word(inner + at) == outer),
         "default_id": _find(
             "defaults",
             lambda at: (integer(inner + at).value, integer(other + at).value) == (2, 3),
@@ -250,21 +242,24 @@ def _defaults(spec: Any) -> dict[str, int]:
     }
 
 
-def _offsets() -> Offsets:
+@functools.cache
+@callbacks_paused()
+def offsets() -> Offsets:
+    """Raises Unconfirmed unless everything is found."""
     spec, parent = mujoco.MjSpec.from_string(_PROBE.format("")), mujoco.MjSpec()
     if spec_address(spec) != spec._address:
         raise Unconfirmed("its bindings keep their pointers in another way")
-    owner, header = word(spec._address), layout.struct("mjsElement").itemsize
+    owner, header = read_word(spec._address), layout.struct("mjsElement").itemsize
     flags = {"is_compiled": _find_flag("compilation", owner, spec.compile, header, 64)}
     flags["copy_during_attach"] = last = _copy_flag(spec)
 
     geom, frame = element(spec.geoms[0]), spec.worldbody.add_frame()
     spec.geoms[0].set_frame(frame)
     settings = spec._address + layout.offset(layout.struct("mjSpec"), "compiler")
-    compiler = _find("compiler settings", lambda at: word(geom + at) == settings)
+    compiler = _find("compiler settings", lambda at: read_word(geom + at) == settings)
     found: dict[str, Any] = {
         "name": _find_string("names", geom, "round"),
-        "frame": _find("frames", lambda at: word(geom + at) == _object(frame)),
+        "frame": _find("frames", lambda at: read_word(geom + at) == _object(frame)),
         "compiled": _compiled(spec, spec.compile(), start=compiler + WORD),
         "lists": _lists(last),
         **_pending_keys(last // WORD * WORD),

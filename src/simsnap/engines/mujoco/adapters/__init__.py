@@ -1,0 +1,1 @@
+"""The adapters of MuJoCo's classes. `spec` has those of MjSpec."""
