@@ -73,6 +73,7 @@ def test_each_solver_crosses_a_file(step, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"integrator": 1}, {"disableflags": 1}], ids=str)
+@pytest.mark.slow
 def test_every_step_crosses_a_file(options):
     """From before the first step, through contacts and joint limits that come and go."""
     data, other = load("yard", **options), load("yard")

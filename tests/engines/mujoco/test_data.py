@@ -174,6 +174,7 @@ def test_a_wrong_history_cursor_is_refused():
         simsnap.restore(load("workshop"), damaged)
 
 
+@pytest.mark.slow
 def test_random_damage_never_crashes():
     command = [sys.executable, "-m", "tests.engines.mujoco.damage", "10", "0"]
     child = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

@@ -49,6 +49,7 @@ def test_the_self_check_notices_a_misplaced_field(monkeypatch):
         layout_check.confirm.__wrapped__()
 
 
+@pytest.mark.slow
 def test_a_build_without_headers_is_exact_in_the_public_tier(tmp_path):
     """The installed MuJoCo, through links to all of it but its headers."""
     package = tmp_path / "mujoco"

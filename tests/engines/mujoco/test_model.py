@@ -18,6 +18,7 @@ def contents(model):
     return [live.header["opt"].tobytes(), *(array.tobytes() for array in live.arrays.values())]
 
 
+@pytest.mark.slow
 def test_no_edit_is_missed():
     """Long enough that untouched pages of the texture are no longer compared."""
     model, rng = load("workshop").model, np.random.default_rng(0)

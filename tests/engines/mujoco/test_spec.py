@@ -204,6 +204,7 @@ def test_a_child_spec_can_be_attached_again_after_a_rewind(copying):
         assert not copying or each["toy"].compile().nbody == 3
 
 
+@pytest.mark.slow
 def test_a_child_that_was_attached_at_the_build_still_leads_into_its_parent():
     def furnished():
         sim = build() | {"toy": mujoco.MjSpec.from_string(TOY)}
@@ -266,6 +267,7 @@ def test_keyframes_come_back_or_are_refused_by_name():
     assert sim["spec"].compile().key_qpos.tolist() == expected
 
 
+@pytest.mark.slow
 def test_rewinding_again_and_again_keeps_few_specs_alive(monkeypatch):
     made, build_spec = [], rebuild.build
     monkeypatch.setattr(
