@@ -1,6 +1,6 @@
 """One way to say what Pymunk's versions say differently."""
 
-from simsnap.engines.pymunk.layout import CHIPMUNK, LISTED, SOLVER_MODE
+from simsnap.engines.pymunk.variant import CHIPMUNK, LISTED, SOLVER_MODE
 
 import pymunk
 from pymunk._chipmunk_cffi import ffi

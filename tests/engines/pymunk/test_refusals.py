@@ -31,7 +31,7 @@ def twice(table):
 @pytest.mark.parametrize(
     ("name", "edit", "cause"),
     [
-        ("layout", lambda _: 2, "upgrade simsnap"),
+        ("layout", lambda _: 99, "upgrade simsnap"),
         ("arbiters", with_column(0, 9999), "not between shapes"),
         ("arbiters", with_column(2, 3), "contacts are out of range"),
         ("arbiters", with_column(4, 341), "contacts are out of range"),
@@ -46,7 +46,7 @@ def twice(table):
         ("shape_names", lambda names: ("static_body", *names[1:]), "no Shape named"),
         ("vertices", lambda vertices: vertices[:0], "normals"),
         ("velocity_func", lambda _: "0x7f0000001000", "expected 'default' or 'python'"),
-        ("collision_type", lambda _: -1, "out of range"),
+        ("collision_type", lambda _: -1, "collision_type is -1, expected an integer"),
         ("solver_mode", lambda _: "FAST", "no solver"),
     ],
 )
@@ -59,6 +59,7 @@ def test_wrong_contents_are_named_and_change_nothing(name, edit, cause):
     assert future(space) == future(twin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_random_damage_never_crashes(seed):
     assert 30 < try_damage(seed, 100) < 100

@@ -18,6 +18,7 @@ from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settle
 from tests.engines.pymunk.interleaving import interleave
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_interleaving_agrees_with_a_replay(seed):
     assert interleave(seed, 200)
@@ -127,6 +128,7 @@ def test_a_snapshot_outlives_its_space_and_then_frees_it():
     assert alive() is None
 
 
+@pytest.mark.slow
 def test_threads():
     snap, expected = simsnap.save(settled()), future(settled(), 20)
 
@@ -143,6 +145,7 @@ def test_threads():
         assert list(pool.map(branch, range(4))) == [{expected}] * 4
 
 
+@pytest.mark.slow
 def test_threads_that_create_and_destroy_while_others_save_and_restore():
     def play(rewinds):
         game, seen = scenes.Game(), []
@@ -164,6 +167,7 @@ def test_threads_that_create_and_destroy_while_others_save_and_restore():
         sys.setswitchinterval(interval)
 
 
+@pytest.mark.slow
 def test_threads_whose_first_saves_come_at_once():
     program = """
 import threading, pymunk, simsnap
@@ -214,6 +218,7 @@ def test_fork():
     assert future(space) != expected
 
 
+@pytest.mark.slow
 def test_import_order_and_importing_at_all_change_nothing():
     program = """
 import sys, pymunk
@@ -244,6 +249,7 @@ print([tuple(body.position) for body in space.bodies])
     assert output("", "never") == output("import simsnap", "never") == output("", "late")
 
 
+@pytest.mark.slow
 def test_cycles_do_not_grow_memory():
     assert growth(2000) < 100_000
     assert growth(200, kept=[]) > 1_000_000

@@ -13,6 +13,6 @@ def adapter_for(subject: object) -> Adapter | None:
 
     # The adapters name parts of Pymunk that a refused version may lack.
     GATE.tier()
-    from simsnap.engines.pymunk.adapters import find
+    from simsnap.engines.pymunk.adapters import ADAPTERS
 
-    return find(subject)
+    return next((ADAPTERS[base] for base in subject.__mro__ if base in ADAPTERS), None)

@@ -1,5 +1,7 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
+
+_Objects = tuple[Any, ...]
 
 class Parts:
     def ready(self) -> None: ...
@@ -8,16 +10,15 @@ class Parts:
 class Structure:
     def install(self, space: Any, parts: Parts, /) -> None: ...
     def tables(self) -> dict[str, bytes]: ...
-    def handlers(self) -> list[list[int]]: ...
+    def handlers(self) -> list[bytes]: ...
 
 def open(
     path: str,
     cdata: type,
-    pointer_types: tuple[Any, ...],
+    pointer_types: _Objects,
     evicted: Callable[[Any], None],
     chipmunk: bool,
     listed: bool,
-    /,
 ) -> None: ...
 def target(reference: Any, /) -> Any: ...
 def define_constraint(sample: Any, words: int, /) -> None: ...
@@ -33,21 +34,19 @@ def overwrite_constraint(constraint: Any, values: bytes, a: Any, b: Any, /) -> N
 def require_idle(space: Any, /) -> None: ...
 def save_space(
     space: Any,
-    bodies: tuple[Any, ...],
-    shapes: tuple[Any, ...],
-    constraints: tuple[Any, ...],
-    handlers: tuple[Any, ...],
-    /,
+    bodies: _Objects,
+    shapes: _Objects,
+    constraints: _Objects,
+    handlers: _Objects,
 ) -> tuple[Parts, Structure, dict[str, Any]]: ...
 def mute_separations(address: int, /) -> None: ...
 def empty(space: Any, /) -> None: ...
 def assemble(
     space: Any,
-    members: tuple[Any, ...],
-    outsiders: tuple[Any, ...],
-    shapes: tuple[Any, ...],
-    constraints: tuple[Any, ...],
-    handlers: Sequence[Sequence[int]],
+    members: _Objects,
+    outsiders: _Objects,
+    shapes: _Objects,
+    constraints: _Objects,
+    handlers: bytes,
     tables: dict[str, bytes],
-    /,
 ) -> None: ...

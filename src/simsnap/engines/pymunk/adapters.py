@@ -1,19 +1,181 @@
-"""Which adapter answers for which of Pymunk's classes."""
+"""The adapters for spaces, bodies, shapes, constraints and collision handlers.
+
+In memory, a space saves and restores all that is in it, and the adapters of bodies, shapes and
+constraints act only on what is in no space.
+"""
 
 from __future__ import annotations
 
 import importlib.util
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from simsnap.capture.adapter import Adapter
-from simsnap.engines.pymunk import closures, drawing, handlers, kinds, layout, parts, space
-from simsnap.engines.pymunk.closures import keep_closures
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.engines.pymunk import _native, decode, encode, layout, rebuild
+from simsnap.engines.pymunk.abandoned_spaces import silence_abandoned
+from simsnap.engines.pymunk.closures import keep_closures, make_closures
+from simsnap.engines.pymunk.compat import GATE
+from simsnap.engines.pymunk.dict_views import decode_views
+from simsnap.engines.pymunk.draw_options import DrawOptionsAdapter
+from simsnap.engines.pymunk.saved_state import SpaceState
+from simsnap.engines.pymunk.scene_match import require_alike
+from simsnap.engines.pymunk.solver import check_solver, decode_solver, set_solver
+from simsnap.engines.pymunk.space_members import Members
+from simsnap.engines.pymunk.variant import CHIPMUNK, CLOSURES, HANDLER_CLASS
 from simsnap.model.errors import UnsupportedError
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Node
 
 import pymunk
+from pymunk._chipmunk_cffi import ffi
+
+_ENGINE = GATE.engine()
 
 
-class _ArbiterAdapter(Adapter):
+class SpaceAdapter(Adapter):
+    hidden = frozenset(
+        {"_space", "_bodies", "_shapes", "_constraints", "_static_body", "_handlers"}
+        | {"_bodies_to_check", "_removed_shapes", "_locked", "_solver_mode", "threaded"}
+    )
+    fixed = False
+    is_world = True
+    describe = staticmethod(encode.encode_space)
+    attach = staticmethod(rebuild.attach_space)
+
+    def save(self, obj: Any) -> tuple[SpaceState, References]:
+        state = SpaceState.of(obj)
+        removed = {f"removed shape {at}": each for at, each in enumerate(state.members.removed)}
+        return state, state.references | removed if removed else state.references
+
+    def ready(self, obj: Any, state: SpaceState) -> None:
+        _native.require_idle(obj)
+        state.parts.ready()
+        state.displaced[:] = [Members.of(obj)]
+        silence_abandoned(state.members.handlers)
+
+    def restore(self, obj: Any, state: SpaceState) -> None:
+        before = state.displaced.pop() if state.displaced else None
+        if obj._space is not state.pointer:  # `__init__` has run again.
+            rebuild.empty_space(obj)
+            before = None
+            vars(obj).update(_space=state.pointer, threaded=bool(state.threads), _solver_mode=None)
+        state.structure.install(obj, state.parts)
+        state.members.apply(obj, before)
+        set_solver(obj, state.solver_mode, state.threads)
+
+    def engine(self, obj: Any, state: SpaceState) -> Engine:
+        return _ENGINE
+
+    def check(self, obj: Any, node: Node) -> None:
+        node = decode.own_data(node)
+        decode.decode_tables(node)
+        check_solver(obj, node)
+
+    def recognize(self, obj: Any, node: Node, referenced: Mapping[str, Any], is_root: bool) -> None:
+        require_alike(SpaceState.of(obj), decode.own_data(node), referenced, is_root)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if type(obj) is cls:
+            rebuild.empty_space(obj)
+        else:
+            obj = object.__new__(cls)
+            pymunk.Space.__init__(obj, threaded=bool(decode_solver(decode.own_data(node))[1]))
+        decode_views(obj, node, loader)
+        return obj
+
+
+class _PartAdapter(Adapter):
+    fixed = False
+    ready = staticmethod(_native.ready_part)
+    restore = staticmethod(_native.restore_part)
+    overwrite: Any
+
+    def __init__(self, kind: layout.Kind, name: str = "") -> None:
+        self.kind, self.name = kind, name
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return _ENGINE
+
+    def check(self, obj: Any, node: Node) -> None:
+        decode.decode_values(node, self.kind.layout)
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        # Loading the space empties it at once, which spares each part a search of its contacts.
+        rebuild.reference(loader, node, "space", pymunk.Space, optional=True)
+        part = obj if type(obj) is cls else self.kind.make(cls)
+        self.overwrite(part, decode.decode_values(node, self.kind.layout), node, loader)
+        return part
+
+
+class BodyAdapter(_PartAdapter):
+    hidden = frozenset({"_body", "_space", "_shapes", "_constraints", "_data_handle"})
+    save = staticmethod(_native.save_body)
+    overwrite = staticmethod(rebuild.load_body)
+    attach = staticmethod(rebuild.attach_body)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        return encode.encode_body(obj, writer)
+
+    def addresses(self, obj: Any, state: Any) -> dict[int, str | None]:
+        # `Body.id` is an address, which users keep to make sense of `pymunk.batch`.
+        return {} if CLOSURES else {layout.address_of(obj._data_handle): "id"}
+
+    def locate(self, obj: Any, part: str) -> int:
+        if CLOSURES:
+            raise KeyError(part)
+        return layout.address_of(obj._data_handle)
+
+
+class ShapeAdapter(_PartAdapter):
+    hidden = frozenset({"_shape", "_space", "_body", "_h"})
+    save = staticmethod(_native.save_shape)
+    overwrite = staticmethod(rebuild.load_shape)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        return encode.encode_shape(obj, self.name, writer)
+
+
+class ConstraintAdapter(_PartAdapter):
+    hidden = frozenset({"_constraint", "_a", "_b", "_data_handle"})
+    save = staticmethod(_native.save_constraint)
+    overwrite = staticmethod(rebuild.load_constraint)
+
+    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
+        return encode.encode_constraint(obj, self.kind, writer)
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        make_closures(obj, pymunk.Constraint, node)
+
+
+class HandlerAdapter(Adapter):
+    """A handler's callbacks are plain attributes, and its space answers for the rest."""
+
+    hidden = frozenset({"_userData", "_handler", "_space"})
+    fixed = False
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        # Always a new one: the one that was here may still serve a space outside the snapshot.
+        handler: Any = object.__new__(cls)
+        handler._userData = ffi.new_handle(handler)
+        return handler
+
+
+class PublicHandlerAdapter(HandlerAdapter):
+    """Pymunk 6 hands its handlers to the user, who may hold one and not its space."""
+
+    def save(self, obj: Any) -> tuple[None, References]:
+        return None, {"space": obj._space}
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        space = rebuild.reference(loader, node, "space", pymunk.Space)
+        if getattr(obj, "_space", None) is space:
+            return obj
+        handler = super().load(obj, cls, node, loader)
+        handler._space, handler._handler = space, ffi.new("cpCollisionHandler *")
+        return handler
+
+
+class ArbiterAdapter(Adapter):
     def save(self, obj: Any) -> NoReturn:
         raise UnsupportedError(
             "an Arbiter is valid only inside the callback that received it; keep the values that "
@@ -21,27 +183,18 @@ class _ArbiterAdapter(Adapter):
         )
 
 
-_HANDLER = handlers.PublicHandlerAdapter() if layout.CHIPMUNK else handlers.HandlerAdapter()
-_ADAPTERS: dict[type, Adapter] = {
-    pymunk.Space: space.SpaceAdapter(),
-    layout.HANDLER_CLASS: keep_closures(_HANDLER, closures.HANDLER),
-    pymunk.Body: keep_closures(parts.BodyAdapter(kinds.BODY), closures.BODY),
-    pymunk.Circle: parts.CircleAdapter(kinds.CIRCLE),
-    pymunk.Segment: parts.SegmentAdapter(kinds.SEGMENT),
-    pymunk.Poly: parts.PolygonAdapter(kinds.POLYGON),
-    **{
-        kind.base: keep_closures(parts.ConstraintAdapter(kind), closures.CONSTRAINT)
-        for kind in kinds.CONSTRAINTS
-    },
-    pymunk.Arbiter: _ArbiterAdapter(),
-    pymunk.SpaceDebugDrawOptions: drawing.DrawOptionsAdapter(),
+_Handler = keep_closures(PublicHandlerAdapter if CHIPMUNK else HandlerAdapter, HANDLER_CLASS)
+_Constraint = keep_closures(ConstraintAdapter, pymunk.Constraint)
+ADAPTERS: dict[type, Adapter] = {
+    pymunk.Space: SpaceAdapter(),
+    pymunk.Body: keep_closures(BodyAdapter, pymunk.Body)(layout.BODY),
+    **{kind.base: ShapeAdapter(kind, name) for name, kind in layout.SHAPES.items()},
+    **{kind.base: _Constraint(kind) for kind in layout.CONSTRAINTS},
+    HANDLER_CLASS: _Handler(),
+    pymunk.Arbiter: ArbiterAdapter(),
+    pymunk.SpaceDebugDrawOptions: DrawOptionsAdapter(),
 }
 if importlib.util.find_spec("pymunk.batch"):  # From Pymunk 6.6 on.
     from simsnap.engines.pymunk.batch import BufferAdapter
 
-    _ADAPTERS[pymunk.batch.Buffer] = BufferAdapter()
-
-
-def find(cls: type) -> Adapter | None:
-    """The adapter of the nearest base class that has one."""
-    return next((_ADAPTERS[base] for base in cls.__mro__ if base in _ADAPTERS), None)
+    ADAPTERS[pymunk.batch.Buffer] = BufferAdapter()

@@ -6,8 +6,10 @@ import gc
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.pymunk.tree import damaged, own_data, versioned
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.engines._kit.nodes import damaged, data_of
+from simsnap.engines.pymunk.decode import own_data
+from simsnap.engines.pymunk.layout import VERSION
+from simsnap.model.tree import Component, Node
 
 import numpy as np
 import pymunk.batch
@@ -45,9 +47,9 @@ class BufferAdapter(Adapter):
             if link := writer.link(f"{_ID}{at}", value):
                 links.append(link)
                 own["int"][at] = 0
-        data = tuple(Datum.of(f"{kind}s", values) for kind, values in own.items())
-        lengths = (Datum.of(f"{kind}_count", state[kind].length) for kind in state)
-        return Component("", "", data, tuple(links), internal=versioned(*lengths))
+        data = data_of({f"{kind}s": values for kind, values in own.items()})
+        internal = {"layout": VERSION} | {f"{kind}_count": state[kind].length for kind in state}
+        return Component("", "", data, tuple(links), internal=data_of(internal))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if type(obj) is not cls:

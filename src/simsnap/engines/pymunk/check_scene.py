@@ -54,6 +54,9 @@ class Heap:
         self.impulse = self.impulse / 2 + arbiter.total_impulse.y
 
 
+build, step = Heap, Heap.step
+
+
 def _drop(space: Any, position: tuple[float, float], variant: int) -> Any:
     body = pymunk.Body(1, 0.2)
     body.position = position

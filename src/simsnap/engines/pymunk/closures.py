@@ -9,29 +9,19 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, References
-from simsnap.engines.pymunk import layout
-from simsnap.engines.pymunk.records import PYTHON, foreign_function
+from simsnap.engines._kit.nodes import internal_first
+from simsnap.engines.pymunk.fields import PYTHON, foreign_function
+from simsnap.engines.pymunk.variant import CLOSURES, HANDLER_CLASS
 from simsnap.model.tree import Node
 
+import pymunk
 
-class Closure(NamedTuple):
-    """The names of a callback's property, of its Python function and of its C function."""
-
-    name: str
-    python: str
-    c: str
-
-
-BODY = tuple(
-    Closure(each, f"_{each}_base", f"_{each}") for each in ("velocity_func", "position_func")
-)
-CONSTRAINT = tuple(
-    Closure(each, f"_{each}_func", f"_cp_{each}_func") for each in ("pre_solve", "post_solve")
-)
-HANDLER = tuple(
-    Closure(each, f"_{each}_base", f"_{each}")
-    for each in ("begin", "pre_solve", "post_solve", "separate")
-)
+# For each class: its callbacks, and the attributes of a callback's Python and C function.
+_CALLBACKS = {
+    pymunk.Body: (("velocity_func", "position_func"), "_{}_base", "_{}"),
+    pymunk.Constraint: (("pre_solve", "post_solve"), "_{}_func", "_cp_{}_func"),
+    HANDLER_CLASS: (("begin", "pre_solve", "post_solve", "separate"), "_{}_base", "_{}"),
+}
 
 
 class WithClosures(NamedTuple):
@@ -41,39 +31,35 @@ class WithClosures(NamedTuple):
     functions: dict[str, Any]
 
 
-def keep_closures(adapter: Adapter, closures: tuple[Closure, ...]) -> Adapter:
-    """The adapter, made to keep these C functions too if the build has them."""
-    if not layout.CLOSURES:
-        return adapter
-    names = frozenset(each.c for each in closures)
-    inner = adapter
+def keep_closures(adapter: type[Adapter], base: type) -> Any:
+    """The class of adapter, made to keep the C functions of a `base` too if the build has them."""
+    callbacks, _, c_function = _CALLBACKS[base]
+    names = frozenset(map(c_function.format, callbacks))
 
-    class Keeping(type(adapter)):  # type: ignore[misc]
-        hidden = names.union(inner.hidden or ())
-
-        def __init__(self) -> None:
-            self.__dict__.update(vars(inner))
+    class Keeping(adapter):  # type: ignore[misc,valid-type]
+        hidden = names.union(adapter.hidden or ())
 
         def save(self, obj: Any) -> tuple[WithClosures, References]:
-            state, references = inner.save(obj)
+            state, references = super().save(obj)
             functions = {name: value for name, value in vars(obj).items() if name in names}
             return WithClosures(state, functions), references
 
         def ready(self, obj: Any, state: WithClosures) -> None:
-            inner.ready(obj, state.state)
+            super().ready(obj, state.state)
 
         def restore(self, obj: Any, state: WithClosures) -> None:
-            inner.restore(obj, state.state)
+            super().restore(obj, state.state)
             vars(obj).update(state.functions)
 
-    return Keeping()
+    return Keeping if CLOSURES else adapter
 
 
-def make_closures(obj: Any, base: type, closures: tuple[Closure, ...], node: Node) -> None:
+def make_closures(obj: Any, base: type, node: Node) -> None:
     """Give a loaded object, which has its attributes, the C functions that the node calls for."""
-    for each in closures if layout.CLOSURES else ():
-        if node.value(each.name, str) != PYTHON:
+    callbacks, python_function, _ = _CALLBACKS[base]
+    for name in callbacks if CLOSURES else ():
+        if internal_first(node).value(name, str) != PYTHON:
             continue
-        if (function := getattr(obj, each.python, None)) is None:
-            raise foreign_function(each.name)
-        getattr(base, each.name).fset(obj, function)
+        if (function := getattr(obj, python_function.format(name), None)) is None:
+            raise foreign_function(name)
+        getattr(base, name).fset(obj, function)

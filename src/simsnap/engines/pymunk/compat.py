@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import metadata
 from pathlib import Path
 
-from simsnap.engines._kit.gate import NATIVE, CheckScene, Gate, Unconfirmed
+from simsnap.engines._kit.gate import NATIVE, Gate, confirm, scene_in
 
 import pymunk
 
@@ -21,22 +21,11 @@ def _version() -> str:
     return next((each.version for each in installed), pymunk.version)
 
 
-def _files() -> list[str]:
-    return sorted(map(str, _PACKAGE.glob("_chipmunk.*")))
-
-
 def _confirm() -> None:
-    if not hasattr(pymunk, "_chipmunk"):
-        raise Unconfirmed("it binds Chipmunk in another way than Pymunk 6 and 7 do")
-    from simsnap.engines.pymunk.confirm import confirm_layout
+    confirm(hasattr(pymunk, "_chipmunk"), "it binds Chipmunk in another way than Pymunk 6 and 7 do")
+    from simsnap.engines.pymunk.layout_check import confirm_layout
 
     confirm_layout()
-
-
-def _scene() -> CheckScene:
-    from simsnap.engines.pymunk.check_scene import Heap
-
-    return CheckScene(Heap, Heap.step)
 
 
 GATE = Gate(
@@ -46,6 +35,6 @@ GATE = Gate(
     tiers={NATIVE: _confirm},
     tested=_TESTED,
     supported="Pymunk 6.2 to 7.4",
-    scene=_scene,
-    files=_files,
+    scene=scene_in(f"{__package__}.check_scene"),
+    files=lambda: sorted(map(str, _PACKAGE.glob("_chipmunk.*"))),
 )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.engines.pymunk.layout import SOLVER_MODE
-from simsnap.engines.pymunk.tree import damaged
+from simsnap.engines._kit.nodes import damaged
+from simsnap.engines.pymunk.variant import SOLVER_MODE
 from simsnap.model.errors import MismatchError
-from simsnap.model.tree import Datum, Node
+from simsnap.model.tree import Node
 
 from pymunk._chipmunk_cffi import lib
 
@@ -20,15 +20,12 @@ def set_solver(space: Any, mode: Any, threads: int) -> None:
     if threads and space.threads != threads:
         space.threads = threads
     if mode is not None and space._solver_mode is not mode:
-        lib.cpSpaceSetContactSolver(space._space, _contact_solver(mode))
+        lib.cpSpaceSetContactSolver(space._space, contact_solver(mode))
         vars(space)["_solver_mode"] = mode
 
 
-def encode_solver(mode: Any, threads: int) -> tuple[list[Datum], list[Datum]]:
-    """The readable data, and the internal."""
-    name = next(name for name, each in _MODES.items() if each is mode)
-    data = [Datum.of("solver_mode", name), Datum.of("threads", threads)]
-    return data, [Datum.of("contact_solver", _contact_solver(mode))]
+def mode_name(mode: Any) -> str:
+    return next(name for name, each in _MODES.items() if each is mode)
 
 
 def decode_solver(node: Node) -> tuple[Any, int]:
@@ -46,14 +43,14 @@ def check_solver(space: Any, node: Node) -> None:
         raise MismatchError(
             f"the snapshot is of a Space(threaded={bool(threads)}); build this one likewise"
         )
-    if node.value("contact_solver", int) != _contact_solver(mode):
+    if node.value("contact_solver", int) != contact_solver(mode):
         raise MismatchError(
             "SolverMode.AUTO chose another contact solver on the processor that saved; restore "
             "on one like it, or use SolverMode.BASELINE for files that move between machines"
         )
 
 
-def _contact_solver(mode: Any) -> int:
+def contact_solver(mode: Any) -> int:
     if mode is _MODES["BASELINE"]:
         return _BASELINE_SOLVER
     accelerated = (lib.CP_CONTACT_SOLVER_AVX2, lib.CP_CONTACT_SOLVER_NEON)

@@ -8,7 +8,7 @@
 namespace munk {
 
 // Pymunk 7 has a dict of shapes, and one of weak references to constraints. Pymunk 6 has a set of
-// weak references for each. Reading runs no Python code and cannot start the collector.
+// weak references for each. Reading runs no Python code.
 class Attachments {
  public:
   static Attachments shapes_of(nb::handle body) {
@@ -24,8 +24,7 @@ class Attachments {
   }
 
   // A set's order depends on addresses, so its shapes come in the order of their numbers.
-  template <class Visit>
-  void each_shape(Visit visit) const {
+  void each_shape(auto visit) const {
     if (!layout.chipmunk) return each(visit);
     std::vector<nb::object> shapes;
     each([&](PyObject* entry) {
@@ -68,7 +67,7 @@ class Attachments {
  private:
   Attachments(const Attribute& attribute, nb::object entries) : entries_(std::move(entries)) {
     PyObject* found = entries_.ptr();
-    bool fits = layout.chipmunk ? PySet_Check(found) : PyDict_Check(found);
+    bool fits = layout.chipmunk ? PySet_CheckExact(found) : PyDict_Check(found);
     if (!fits) attribute.refuse_overwritten();
   }
 
@@ -79,13 +78,11 @@ class Attachments {
     return {attribute, attributes::data.of(container)};
   }
 
-  template <class Visit>
-  void each(Visit visit) const {
+  void each(auto visit) const {
     if (layout.chipmunk) {
-      auto* set = reinterpret_cast<PySetObject*>(entries_.ptr());
-      for (const setentry& slot : std::span(set->table, size_t(set->mask) + 1)) {
-        if (slot.key && slot.hash != -1) visit(slot.key);
-      }
+      if (PySet_GET_SIZE(entries_.ptr()) == 0) return;
+      simsnap::NoCollection no_collection;  // The iterator is a new object.
+      for (nb::handle entry : entries_) visit(entry.ptr());
     } else {
       PyObject* key;
       for (Py_ssize_t at = 0; PyDict_Next(entries_.ptr(), &at, &key, nullptr);) visit(key);

@@ -48,8 +48,7 @@ class Ring {
 };
 
 // Visits a body's arbiters. False if the list is broken, which `Body.sleep` can bring about.
-template <class Visit>
-bool each_arbiter(Body* body, Visit visit) {
+bool each_arbiter(Body* body, auto visit) {
   Arbiter* previous = nullptr;
   for (Arbiter* arbiter = body->arbiters; arbiter; arbiter = arbiter->thread(body).next) {
     bool is_ours = arbiter->body_a == body || arbiter->body_b == body;
@@ -66,7 +65,7 @@ void push_arbiter(Body* body, Arbiter* arbiter) {
 }
 
 bool has_masses(const Contact& slot) {
-  return std::bit_cast<uint64_t>(slot.normal_mass) | std::bit_cast<uint64_t>(slot.tangent_mass);
+  return std::bit_cast<uint64_t>(slot.mass.normal) | std::bit_cast<uint64_t>(slot.mass.tangent);
 }
 
 void read_ring(const Ring& ring, Tables& tables) {
@@ -78,26 +77,22 @@ void read_ring(const Ring& ring, Tables& tables) {
     total += masses;
   }
   tables.slot_masses.resize(total);
-  MassRow* row = tables.slot_masses.data();
+  Components* row = tables.slot_masses.data();
   for (size_t index = 0; index < ring.buffers.size(); ++index) {
-    for (const Contact& slot :
-         std::span(ring.buffers[index]->slots, tables.buffers[index].masses)) {
-      *row++ = {slot.normal_mass, slot.tangent_mass};
-    }
+    std::span slots(ring.buffers[index]->slots, tables.buffers[index].masses);
+    row = std::ranges::transform(slots, row, &Contact::mass).out;
   }
 }
 
 Vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& blocks) {
   Vector<ContactBuffer*> ring;
-  const MassRow* masses = tables.slot_masses.data();
+  const Components* masses = tables.slot_masses.data();
   for (const BufferRow& row : tables.buffers) {
     auto* buffer = ring.emplace_back(static_cast<ContactBuffer*>(blocks.take()));
     buffer->stamp = uint32_t(row.stamp);
     buffer->used = unsigned(row.used);
     for (int32_t slot = 0; slot < ContactBuffer::kSlots; ++slot) {
-      MassRow mass = slot < row.masses ? *masses++ : MassRow{};
-      buffer->slots[slot].normal_mass = mass.normal;
-      buffer->slots[slot].tangent_mass = mass.tangent;
+      buffer->slots[slot].mass = slot < row.masses ? *masses++ : Components{};
     }
   }
   for (size_t index = 0; index < ring.size(); ++index) {
@@ -140,57 +135,32 @@ void write_cache(HashSet<Arbiter>& cache, std::span<Arbiter* const> cached, cons
   }
 }
 
-// Reads and writes the end of an arbiter, which is where the layouts differ. `kNone` stands for
-// the handler that the engine falls back on.
-class Dispatch {
- public:
-  Dispatch(const Space& space, Numbering<const Handler> handlers)
-      : global_(&space.global_handler), handlers_(std::move(handlers)) {}
+// The end of an arbiter is where the layouts differ. `kNone` stands for the handler that the engine
+// falls back on.
+template <class End>
+void read_end(const End& end, const Space& space, const Handlers& handlers, ArbiterRow& row) {
+  row.state = end.state;
+  row.stamp = int32_t(end.stamp);
+  row.swapped = end.swapped;
+  row.handlers[3] = kNone;
+  std::ranges::transform(end.handlers, row.handlers, [&](const Handler* handler) {
+    if (handler == library.idle_handler) return kNone;
+    return handler == &space.global_handler ? handlers.find(handler) : handlers.of(handler);
+  });
+  if constexpr (requires { end.processed; }) row.processed = end.processed;
+}
 
-  void read(const Arbiter& arbiter, ArbiterRow& row) const {
-    if (!layout.chipmunk) {
-      row.processed = arbiter.munk.processed;
-      return read_common(arbiter.munk, row);
-    }
-    row.handlers[3] = kNone;
-    read_common(arbiter.chipmunk, row);
+template <class End>
+void write_end(End& end, const Space& space, const Handlers& handlers, const ArbiterRow& row) {
+  end.state = row.state;
+  end.stamp = uint32_t(row.stamp);
+  end.swapped = uint8_t(row.swapped);
+  for (size_t at = 0; at < std::size(end.handlers); ++at) {
+    auto* fallback = layout.chipmunk && at == 0 ? &space.global_handler : library.idle_handler;
+    end.handlers[at] = row.handlers[at] == kNone ? fallback : handlers[row.handlers[at]];
   }
-
-  void write(Arbiter& arbiter, const ArbiterRow& row) const {
-    if (!layout.chipmunk) {
-      arbiter.munk.processed = uint8_t(row.processed);
-      return write_common(arbiter.munk, row);
-    }
-    write_common(arbiter.chipmunk, row);
-    if (row.handlers[0] == kNone) arbiter.chipmunk.handlers[0] = global_;
-  }
-
- private:
-  template <class End>
-  void read_common(const End& end, ArbiterRow& row) const {
-    row.state = end.state;
-    row.stamp = int32_t(end.stamp);
-    row.swapped = end.swapped;
-    std::ranges::transform(end.handlers, row.handlers, [&](const Handler* handler) {
-      if (handler == library.idle_handler) return kNone;
-      return handler == global_ ? handlers_.find(handler) : handlers_.of(handler);
-    });
-  }
-
-  template <class End>
-  void write_common(End& end, const ArbiterRow& row) const {
-    end.state = row.state;
-    end.stamp = uint32_t(row.stamp);
-    end.swapped = uint8_t(row.swapped);
-    for (size_t at = 0; at < std::size(end.handlers); ++at) {
-      end.handlers[at] =
-          row.handlers[at] == kNone ? library.idle_handler : handlers_[row.handlers[at]];
-    }
-  }
-
-  const Handler* global_;
-  Numbering<const Handler> handlers_;
-};
+  if constexpr (requires { end.processed; }) end.processed = uint8_t(row.processed);
+}
 
 Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tables& tables) {
   Numbering<Arbiter> arbiters(space.cached_arbiters->count);
@@ -223,7 +193,7 @@ Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tab
 void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   Ring ring(space);
   read_ring(ring, tables);
-  Dispatch dispatch(space, find_handlers(space, roster));
+  Handlers handlers = find_handlers(space, roster);
   Numbering<Arbiter> arbiters = number_arbiters(space, roster, tables);
 
   size_t contact_count = 0;
@@ -233,10 +203,10 @@ void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
     int32_t buffer = ring.find(each->contacts);
     int32_t slot = buffer < 0 ? 0 : int32_t(each->contacts - ring.buffers[buffer]->slots);
     ArbiterRow row{roster.shapes.of(each->a), roster.shapes.of(each->b), each->count, buffer, slot};
-    dispatch.read(*each, row);
+    layout.chipmunk ? read_end(each->chipmunk, space, handlers, row)
+                    : read_end(each->munk, space, handlers, row);
     tables.arbiters.push_back(row);
-    tables.surfaces.push_back(
-        {each->elasticity, each->friction, each->surface_velocity, each->normal});
+    tables.surfaces.push_back({each->surface, each->normal});
     contact_count += each->count;
   }
   // The other fields of a contact are computed anew before each use.
@@ -244,11 +214,7 @@ void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   tables.contact_hashes.reserve(contact_count);
   for (const Arbiter* arbiter : arbiters.items()) {
     for (const Contact& each : std::span(arbiter->contacts, arbiter->count)) {
-      tables.contacts.push_back({each.offset_a,
-                                 each.offset_b,
-                                 {each.normal_mass, each.tangent_mass},
-                                 each.normal_impulse,
-                                 each.tangent_impulse});
+      tables.contacts.push_back({each.offsets, each.mass, each.impulse});
       tables.contact_hashes.push_back(each.hash);
     }
   }
@@ -275,7 +241,7 @@ void release_contacts(Space& space, const Vector<Body*>& bodies) {
 }
 
 void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
-  Dispatch dispatch(space, write_handlers(space, roster));
+  Handlers handlers = write_handlers(space, roster);
   Blocks blocks(*space.blocks);
   Vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
 
@@ -288,32 +254,14 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
     Shape *a = roster.shapes[row.a], *b = roster.shapes[row.b];
     Contact* contacts = row.buffer >= 0 ? ring[row.buffer]->slots + row.slot : nullptr;
     if (row.buffer == ArbiterRow::kOwnBlock) contacts = allocate<Contact>(row.count);
-    Arbiter* arbiter = arbiters.emplace_back(pool.make({surface.elasticity,
-                                                        surface.friction,
-                                                        surface.velocity,
-                                                        nullptr,
-                                                        a,
-                                                        b,
-                                                        a->body,
-                                                        b->body,
-                                                        {},
-                                                        {},
-                                                        row.count,
-                                                        contacts,
-                                                        surface.normal}));
-    dispatch.write(*arbiter, row);
+    Arbiter* arbiter = arbiters.emplace_back(pool.make(
+        {surface.surface, nullptr, a, b, a->body, b->body, {}, {}, row.count, contacts}));
+    arbiter->normal = surface.normal;
+    layout.chipmunk ? write_end(arbiter->chipmunk, space, handlers, row)
+                    : write_end(arbiter->munk, space, handlers, row);
     for (Contact& slot : std::span(contacts, row.count)) {
       const ContactRow& saved = tables.contacts[contact];
-      slot = {saved.offset_a,
-              saved.offset_b,
-              saved.mass.normal,
-              saved.mass.tangent,
-              0,
-              saved.normal_impulse,
-              saved.tangent_impulse,
-              0,
-              0,
-              tables.contact_hashes[contact++]};
+      slot = {saved.offsets, saved.mass, 0, saved.impulse, 0, 0, tables.contact_hashes[contact++]};
     }
   }
   pool.spare_into(*space.spare_arbiters);

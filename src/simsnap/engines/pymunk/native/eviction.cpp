@@ -1,8 +1,5 @@
-#include "eviction.hpp"
-
-#include <algorithm>
-
-#include "library.hpp"
+// Takes bodies, shapes and constraints out of a space, behind Pymunk's back.
+#include "parts.hpp"
 
 namespace munk {
 

@@ -15,8 +15,8 @@ Handler* counterpart(Space& space, const Handler& handler) {
 
 }  // namespace
 
-Numbering<const Handler> find_handlers(const Space& space, const Roster& roster) {
-  Numbering<const Handler> handlers(roster.handlers.size());
+Handlers find_handlers(const Space& space, const Roster& roster) {
+  Handlers handlers(roster.handlers.size());
   // Adds none: the roster was read from this space.
   for (const Handler& each : roster.handlers) {
     handlers.add(counterpart(const_cast<Space&>(space), each));
@@ -26,12 +26,12 @@ Numbering<const Handler> find_handlers(const Space& space, const Roster& roster)
 }
 
 // A handler that stays keeps its address, to which Pymunk's object for it points.
-Numbering<const Handler> write_handlers(Space& space, const Roster& roster) {
+Handlers write_handlers(Space& space, const Roster& roster) {
   bool passes_on = layout.chipmunk && std::ranges::any_of(roster.handlers, &Handler::has_any_type);
   space.uses_wildcards = passes_on;
   space.global_handler = passes_on ? library.new_handler : *library.idle_handler;
 
-  Numbering<const Handler> handlers(roster.handlers.size());
+  Handlers handlers(roster.handlers.size());
   for (const Handler& saved : roster.handlers) handlers.add(&(*counterpart(space, saved) = saved));
   space.handlers->each([&](const auto& bin) {
     if (handlers.find(bin.item) != kNone) return;

@@ -1,9 +1,10 @@
-// The memory layout of the engine inside Pymunk. `confirm.py` checks it before any use.
+// The memory layout of the engine inside Pymunk. `layout_check.py` checks it before any use.
 //
 // Where layouts differ, a structure has the size of the largest. The engine never minds, as it
 // reaches each one through a pointer; we must not read or copy the part that its layout lacks.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +17,7 @@ namespace munk {
 
 using simsnap::Vector;
 
-// Which of the layouts the loaded engine has. `layout.py` finds that out.
+// Which of the layouts the loaded engine has. `variant.py` finds that out.
 struct Layout {
   // Chipmunk, in Pymunk 6: an arbiter has one handler, which passes calls on to two wildcard ones.
   bool chipmunk;
@@ -73,8 +74,7 @@ struct HashSet {
   Array<void>& blocks() const { return *(layout.listed ? listed.blocks : plain_blocks); }
 
   // In the order of the table. The visit may remove its own item.
-  template <class Visit>
-  void each(Visit visit) const {
+  void each(auto visit) const {
     for (Bin* bin : std::span(table, size)) {
       while (bin) visit(*std::exchange(bin, bin->next));
     }
@@ -172,11 +172,17 @@ struct Handler {
   bool has_any_type() const { return type_a == kAnyType || type_b == kAnyType; }
 };
 
+// Along a contact's normal, and across it.
+struct Components {
+  double normal, tangent;
+};
+
 struct Contact {
-  Vec offset_a, offset_b;
-  double normal_mass, tangent_mass;
+  std::array<Vec, 2> offsets;
+  Components mass;
   double bounce;
-  double normal_impulse, tangent_impulse, bias_impulse;
+  Components impulse;
+  double bias_impulse;
   double bias;
   uint64_t hash;
 };
@@ -197,8 +203,10 @@ struct Arbiter {
   struct Thread {
     Arbiter *next, *previous;
   };
-  double elasticity, friction;
-  Vec surface_velocity;
+  struct Surface {
+    double elasticity, friction;
+    Vec velocity;
+  } surface;
   void* handle;
   Shape *a, *b;
   Body *body_a, *body_b;

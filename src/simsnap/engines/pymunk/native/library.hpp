@@ -1,29 +1,21 @@
 // The functions and constants of the loaded engine.
 #pragma once
 
-#include <stdexcept>
-#include <string>
-#include <utility>
-#include <vector>
-
+#include "errors.hpp"
 #include "layout.hpp"
 
 namespace munk {
 
-// The simulation cannot be saved or restored as it stands.
-struct Unsupported : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-// Tables from a file contradict themselves or the objects that they describe.
-struct Damaged : std::runtime_error {
-  using runtime_error::runtime_error;
-};
+using simsnap::Damaged, simsnap::Unsupported;
 
 struct Library {
-  void open(const std::string& path);
   // How many words follow the common part of this constraint.
-  size_t words_of(const Constraint& constraint) const;
+  size_t words_of(const Constraint& constraint) const {
+    for (auto [kind, words] : constraint_words) {
+      if (kind == constraint.kind) return words;
+    }
+    throw Unsupported("a constraint is of a kind that Pymunk does not define; take it out");
+  }
 
   Space* (*new_space)();
   void (*free_space)(Space*);

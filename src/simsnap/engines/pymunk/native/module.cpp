@@ -1,18 +1,15 @@
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
-#include <bit>
-#include <cstring>
 #include <tuple>
 
-#include "eviction.hpp"
+#include "bytes.hpp"
+#include "got_patch.hpp"
 #include "saving.hpp"
 
 namespace munk {
 namespace {
 
-using HandlerWords = std::array<Word, sizeof(Handler) / sizeof(Word)>;
+using simsnap::to_bytes;
 
 template <class Row>
 std::span<const Row> rows_of(const Row& row) {
@@ -52,15 +49,14 @@ nb::dict table_formats() {
 nb::dict table_bytes(const Structure& structure) {
   nb::dict result;
   Tables::each(structure.tables, [&](const std::string& name, const auto& table, auto) {
-    result[name.c_str()] = nb::bytes(rows_of(table).data(), rows_of(table).size_bytes());
+    result[name.c_str()] = to_bytes(rows_of(table));
   });
   return result;
 }
 
-std::vector<HandlerWords> handler_words(const Structure& structure) {
-  std::vector<HandlerWords> result;
-  for (const Handler& each : structure.roster.handlers)
-    result.push_back(std::bit_cast<HandlerWords>(each));
+nb::list handler_bytes(const Structure& structure) {
+  nb::list result;
+  for (const Handler& each : structure.roster.handlers) result.append(to_bytes(rows_of(each)));
   return result;
 }
 
@@ -72,14 +68,14 @@ void number_all(Numbering<T>& numbering, const nb::tuple& objects, T* (*native_i
 
 // Fills an empty space, from untrusted tables, with parts that have their numbers already.
 void assemble(nb::handle space, nb::tuple members, nb::tuple outsiders, nb::tuple shapes,
-              nb::tuple constraints, const std::vector<HandlerWords>& handlers, nb::dict tables) {
+              nb::tuple constraints, nb::bytes handlers, nb::dict tables) {
   Structure structure;
   Roster& roster = structure.roster;
   number_all(roster.bodies, nb::tuple(members + outsiders), body_in);
   roster.member_bodies = int32_t(members.size());
   number_all(roster.shapes, shapes, shape_in);
   number_all(roster.constraints, constraints, constraint_in);
-  for (const HandlerWords& each : handlers) roster.handlers.push_back(std::bit_cast<Handler>(each));
+  fill(roster.handlers, handlers);
   Tables::each(structure.tables, [&](const std::string& name, auto& table, auto) {
     fill(table, nb::cast<nb::bytes>(tables[name.c_str()]));
   });
@@ -98,7 +94,6 @@ template <class T>
 T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
   Vector<Word> words;
   fill(words, values);
-  if (!fits(*part, words.size())) throw Damaged("the numbers are those of another kind of object");
   Space* space = part->space;
   if constexpr (std::is_same_v<T, Body>) space = part->shapes ? part->shapes->space : space;
   if (is_busy(space)) refuse_busy_space();
@@ -110,10 +105,29 @@ T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
   return part;
 }
 
+void find_library(const std::string& path) {
+  auto loaded = simsnap::Library::at(path);
+  auto find = [&](auto& slot, const char* name) { simsnap::bind_symbol(loaded, name, slot); };
+  find(library.new_space, "cpSpaceNew");
+  find(library.free_space, "cpSpaceFree");
+  find(library.use_grid, "cpSpaceUseSpatialHash");
+  find(library.remove_body, "cpSpaceRemoveBody");
+  find(library.remove_shape, "cpSpaceRemoveShape");
+  find(library.add_handler, "cpSpaceAddCollisionHandler");
+  find(library.remove_from_set, "cpHashSetRemove");
+  find(library.idle_handler, "cpCollisionHandlerDoNothing");
+
+  Space* probe = library.new_space();
+  library.tree_kind = probe->static_index->kind;
+  library.new_handler = *library.add_handler(probe, 0, 0);
+  library.new_handler.type_a = library.new_handler.type_b = Handler::kAnyType;
+  library.free_space(probe);
+}
+
 void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_types,
           nb::object evicted, bool chipmunk, bool listed) {
   layout = {chipmunk, listed};
-  library.open(path);
+  find_library(path);
   CData::base_class = reinterpret_cast<PyTypeObject*>(cdata.release().ptr());
   auto keep = [&](size_t index) { return nb::object(pointer_types[index]).release().ptr(); };
   CData::type_for<Space> = keep(0);
@@ -122,20 +136,6 @@ void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_type
   CData::type_for<Constraint> = keep(3);
   CData::type_for<Handler> = keep(4);
   on_evicted = evicted.release().ptr();
-}
-
-void translate(const std::exception_ptr& thrown, void*) {
-  auto raise = [](const char* name, const std::string& cause) {
-    nb::object error = nb::module_::import_("simsnap.model.errors").attr(name);
-    PyErr_SetString(error.ptr(), cause.c_str());
-  };
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const Unsupported& error) {
-    raise("UnsupportedError", error.what());
-  } catch (const Damaged& error) {
-    raise("FormatError", error.what() + std::string("; the snapshot is damaged, so use another"));
-  }
 }
 
 int traverse_parts(PyObject* self, visitproc visit, void* arg) {
@@ -164,7 +164,7 @@ const Parts* parts_in(nb::handle state) {
 
 NB_MODULE(_native, module) {
   using namespace munk;
-  nb::register_exception_translator(translate);
+  simsnap::translate_errors();
 
   nb::class_<Parts>(module, "Parts", nb::type_slots(parts_slots))
       .def("ready", &Parts::ready)
@@ -172,7 +172,7 @@ NB_MODULE(_native, module) {
   nb::class_<Structure>(module, "Structure")
       .def("install", &Structure::install)
       .def("tables", table_bytes)
-      .def("handlers", handler_words);
+      .def("handlers", handler_bytes);
 
   module.def("open", munk::open);
   module.def("define_constraint", [](nb::handle sample, size_t words) {

@@ -1,7 +1,6 @@
 #include "parts.hpp"
 
 #include "attachments.hpp"
-#include "eviction.hpp"
 
 namespace munk {
 namespace {
@@ -73,13 +72,6 @@ void Parts::add(nb::handle object, Constraint* constraint) {
   constraints_.push_back({record(constraint, first), constraint->a, constraint->b});
 }
 
-template <class Visit>
-void Parts::each(Visit visit) const {
-  for (const BodyPart& part : bodies_) visit(part);
-  for (const ShapePart& part : shapes_) visit(part);
-  for (const ConstraintPart& part : constraints_) visit(part);
-}
-
 template <class T>
 bool Parts::is_astray(const Part<T>& part) const {
   return part.native->space && part.native->space != part.space;
@@ -92,7 +84,10 @@ bool Parts::is_astray(const BodyPart& part) const {
     if (shape->space != part.space_of_shapes) return true;
   }
   // The type says which index holds the shapes, so it cannot change under a space that stays.
-  return !part.space && body.shapes && body.type() != body_type_in(words(part.words));
+  if (part.space || !body.shapes) return false;
+  Body saved;
+  munk::write_values(saved, words(part.words));
+  return saved.type() != body.type();
 }
 
 void Parts::ready() const {

@@ -53,8 +53,11 @@ class Parts {
 
   template <class T>
   Part<T> record(T* native, size_t first_object);
-  template <class Visit>
-  void each(Visit visit) const;
+  void each(auto visit) const {
+    std::ranges::for_each(bodies_, visit);
+    std::ranges::for_each(shapes_, visit);
+    std::ranges::for_each(constraints_, visit);
+  }
   template <class T>
   bool is_astray(const Part<T>& part) const;
   bool is_astray(const BodyPart& part) const;
@@ -69,6 +72,14 @@ class Parts {
   Vector<Word> words_;
   Vector<nb::object> objects_;
 };
+
+// These take a part out of whatever space holds it, without running any callback of the user's. A
+// body takes along its shapes, and the constraints on it in that space.
+void evict(Body& body);
+void evict(Shape& shape);
+void evict(Constraint& constraint);
+// Returns each handler with the `separate` function that it had.
+std::vector<std::pair<Handler*, Function>> mute_separations(Space& space);
 
 // Whether the space is in the middle of a step or a query.
 bool is_busy(const Space* space);

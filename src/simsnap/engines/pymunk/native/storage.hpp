@@ -63,8 +63,7 @@ class Pool {
   }
 
   // Gives the rest of the last block to the engine, as a list chained through `link`.
-  template <class Link>
-  T* spare_list(Link link) const {
+  T* spare_list(auto link) const {
     for (T* item = next_; item != end_; ++item) link(*item) = item + 1 == end_ ? nullptr : item + 1;
     return next_ == end_ ? nullptr : next_;
   }

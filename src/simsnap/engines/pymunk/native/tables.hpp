@@ -40,10 +40,6 @@ struct BufferRow {
   int32_t stamp, used, masses;
 };
 
-struct MassRow {
-  double normal, tangent;
-};
-
 struct ArbiterRow {
   // The contacts of a sleeping pair are in a block of their own.
   static constexpr int32_t kOwnBlock = -2;
@@ -51,14 +47,13 @@ struct ArbiterRow {
 };
 
 struct SurfaceRow {
-  double elasticity, friction;
-  Vec velocity, normal;
+  Arbiter::Surface surface;
+  Vec normal;
 };
 
 struct ContactRow {
-  Vec offset_a, offset_b;
-  MassRow mass;
-  double normal_impulse, tangent_impulse;
+  std::array<Vec, 2> offsets;
+  Components mass, impulse;
 };
 
 // A tree has no cells, and the size of its set is zero where that is not state.
@@ -97,7 +92,7 @@ struct Tables {
   Vector<ListRow> body_shapes, body_constraints, body_arbiters;
 
   Vector<BufferRow> buffers;  // From the newest on, around the ring.
-  Vector<MassRow> slot_masses;
+  Vector<Components> slot_masses;
   Vector<ArbiterRow> arbiters;  // The cached ones first: from the newest on, or by their shapes.
   Vector<SurfaceRow> surfaces;
   Vector<ContactRow> contacts;
@@ -150,8 +145,9 @@ void release_members(Space& space);
 void write_members(Space& space, const Roster& roster, const Tables& tables);
 
 // The engine's collision handlers, in the roster's order.
-Numbering<const Handler> find_handlers(const Space& space, const Roster& roster);
-Numbering<const Handler> write_handlers(Space& space, const Roster& roster);
+using Handlers = Numbering<const Handler>;
+Handlers find_handlers(const Space& space, const Roster& roster);
+Handlers write_handlers(Space& space, const Roster& roster);
 
 // Collision handlers, arbiters and the ring of contact buffers.
 void read_contacts(const Space& space, const Roster& roster, Tables& tables);

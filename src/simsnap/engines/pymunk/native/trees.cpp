@@ -7,8 +7,7 @@
 namespace munk {
 namespace {
 
-template <class NumberOf>
-void read_nodes(const Node* root, IndexTables& out, NumberOf number_of) {
+void read_nodes(const Node* root, IndexTables& out, auto number_of) {
   out.nodes.reserve(2 * out.leaves.size());
   out.boxes.reserve(2 * out.leaves.size());
   Vector<const Node*> pending;

@@ -119,8 +119,7 @@ class Validator {
   }
 
   // The items that are in the lists of both their bodies. None may be in only one.
-  template <class EndsOf>
-  Marks check_lists(const Vector<ListRow>& rows, size_t size, EndsOf ends_of, const char* fault) {
+  Marks check_lists(const Vector<ListRow>& rows, size_t size, auto ends_of, const char* fault) {
     Marks first(size, fault), second(size, fault);
     for (ListRow row : rows) {
       require(within(row.body, roster_.bodies.size()) && within(row.item, size), fault);

@@ -1,9 +1,8 @@
 // From Pymunk's Python objects to the engine's structures.
 #pragma once
 
-#include <nanobind/nanobind.h>
-
 #include "library.hpp"
+#include "objects.hpp"
 
 namespace munk {
 
@@ -11,13 +10,7 @@ namespace nb = nanobind;
 
 // What a weak reference or proxy leads to, or None once that is gone. Others stand for themselves.
 inline nb::object target(nb::handle reference) {
-  if (!PyWeakref_Check(reference.ptr())) return nb::borrow(reference);
-#if PY_VERSION_HEX >= 0x030D0000
-  PyObject* alive;
-  return PyWeakref_GetRef(reference.ptr(), &alive) > 0 ? nb::steal(alive) : nb::none();
-#else
-  return nb::borrow(PyWeakref_GetObject(reference.ptr()));
-#endif
+  return PyWeakref_Check(reference.ptr()) ? simsnap::referent(reference) : nb::borrow(reference);
 }
 
 // An attribute of Pymunk's own, reached past any hooks of a user's subclass.
@@ -59,7 +52,8 @@ inline Attribute space("_space"), body("_body"), shape("_shape"), constraint("_c
     b("_b"), locked("_locked"), static_body("_static_body");
 }
 
-// The head of a cffi pointer object.
+// The head of a cffi pointer object. cffi has no C interface that reads one, and its Python call
+// would cost more than the rest of a save. `layout_check.py` proves the reading on samples.
 struct CData {
   PyObject_HEAD PyObject* type;
   void* address;

@@ -13,16 +13,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Unlike
-from simsnap.engines.pymunk import fields, kinds
-from simsnap.engines.pymunk.saved import SpaceState, tables_of
-from simsnap.engines.pymunk.tree import own_data
+from simsnap.engines._kit.records import Record
+from simsnap.engines.pymunk.decode import own_data
+from simsnap.engines.pymunk.layout import SHAPES
+from simsnap.engines.pymunk.saved_state import SpaceState
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Node
 
 import numpy as np
 
 _FEWEST_SHAPES, _MOST_SHAPES = 2, 32  # A single shape is too little to go by.
-_KINDS = {"circle": kinds.CIRCLE, "segment": kinds.SEGMENT, "polygon": kinds.POLYGON}
 
 
 class _Shape(NamedTuple):
@@ -33,7 +33,7 @@ class _Shape(NamedTuple):
     material: tuple[float, float]
 
     @classmethod
-    def of(cls, kind: str, values: dict[str, Any], is_static: bool) -> _Shape:
+    def of(cls, kind: str, values: Record, is_static: bool) -> _Shape:
         size = math.dist(values["a"], values["b"]) if kind == "segment" else values["area"]
         material = values["friction"], values["elasticity"]
         return cls(values["_hashid"], kind, is_static, size, material)
@@ -51,16 +51,15 @@ def require_alike(
         saved = _saved_shapes(node, referenced)
     except FormatError:
         return  # The check of the shape's own node names the fault and its path.
-    tables = tables_of(live.structure)
+    tables = live.tables()
     built = _live_shapes(live, tables)
     by_number = {shape.number: shape for shape in built}
     pairs = [(each, by_number[each.number]) for each in saved if each.number in by_number]
     if len(pairs) < _FEWEST_SHAPES or not _are_other_kinds(pairs):
         return
     # No reset can replace the root, so the shapes of a fresh build were in the saved space too.
-    if not is_root or fields.COUNTERS.decode(tables["counters"].tobytes())["stamp"]:
-        gravity = fields.SETTINGS.decode(tables["settings"].tobytes())["gravity"]
-        same_gravity = node.value("gravity", tuple) == gravity
+    if not is_root or tables["counters"]["stamp"]:
+        same_gravity = node.value("gravity", tuple) == tables["settings"]["gravity"]
         if _share(saved, built, "size") or (same_gravity and _share(saved, built, "material")):
             return
     theirs, ours = map(_listed, zip(*pairs, strict=True))
@@ -84,18 +83,17 @@ def _saved_shapes(node: Node, referenced: Mapping[str, Any]) -> list[_Shape]:
         if not isinstance(found := referenced.get(name), Node):
             continue
         found = own_data(found)
-        if (kind := found.value("shape", str)) in _KINDS:
-            record = _KINDS[kind].record
-            shapes.append(_Shape.of(kind, record.decode(record.encode(found)), at in static))
+        if (kind := found.value("shape", str)) in SHAPES:
+            shapes.append(_Shape.of(kind, SHAPES[kind].layout.parse(found), at in static))
     return shapes
 
 
 def _live_shapes(live: SpaceState, tables: dict[str, np.ndarray]) -> list[_Shape]:
     static = _static_shapes(tables["static_bodies"], tables["body_shapes"])
     packed = {id(obj): values for obj, values, _ in live.parts.contents()}
-    oldest = itertools.product(enumerate(live.listing.shapes[:_MOST_SHAPES]), _KINDS.items())
+    oldest = itertools.product(enumerate(live.members.shapes[:_MOST_SHAPES]), SHAPES.items())
     return [
-        _Shape.of(name, kind.record.decode(packed[id(shape)]), at in static)
+        _Shape.of(name, Record(kind.layout, packed[id(shape)]), at in static)
         for (at, shape), (name, kind) in oldest
         if isinstance(shape, kind.base) and id(shape) in packed
     ]

@@ -9,8 +9,8 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Loader, Writer
-from simsnap.engines.pymunk.layout import CHIPMUNK
-from simsnap.engines.pymunk.tree import damaged
+from simsnap.engines._kit.nodes import damaged
+from simsnap.engines.pymunk.variant import CHIPMUNK
 from simsnap.model.tree import Link, Node
 
 import pymunk

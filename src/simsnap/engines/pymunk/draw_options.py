@@ -5,23 +5,25 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.pymunk.records import Field, Record
-from simsnap.engines.pymunk.tree import own_data, versioned
-from simsnap.model.tree import Component, Node
+from simsnap.engines._kit.records import Record
+from simsnap.engines.pymunk.decode import decode_values
+from simsnap.engines.pymunk.encode import encode_record
+from simsnap.engines.pymunk.fields import packed
+from simsnap.model.tree import Node
 
 import pymunk
 from pymunk._chipmunk_cffi import ffi
 
 # The settings in the engine's structure. Its other members lead back to Python.
 _MEMBERS = {
-    "flags": Field("flags", code="I"),
-    "shapeOutlineColor": Field("shape_outline_color", 4, "f"),
-    "constraintColor": Field("constraint_color", 4, "f"),
-    "collisionPointColor": Field("collision_point_color", 4, "f"),
+    "flags": "flags:u4",
+    "shapeOutlineColor": "shape_outline_color:f4*4",
+    "constraintColor": "constraint_color:f4*4",
+    "collisionPointColor": "collision_point_color:f4*4",
 }
 if hasattr(pymunk.SpaceDebugDrawOptions, "transform"):  # From Pymunk 6.2 on.
-    _MEMBERS["transform"] = Field("transform", 6)
-_RECORD = Record(*_MEMBERS.values())
+    _MEMBERS["transform"] = "transform*6"
+_LAYOUT = packed("SpaceDebugDrawOptions", " ".join(_MEMBERS.values()))
 
 
 class DrawOptionsAdapter(Adapter):
@@ -36,17 +38,16 @@ class DrawOptionsAdapter(Adapter):
             member[:], state = state[: len(member)], state[len(member) :]
 
     def describe(self, obj: Any, state: bytes, writer: Writer) -> Node:
-        data = _RECORD.data(_RECORD.decode(state), internal=False)
-        return Component("", "", data, internal=versioned())
+        return encode_record(Record(_LAYOUT, state), {}, {})
 
     def check(self, obj: Any, node: Node) -> None:
-        _RECORD.encode(own_data(node))
+        decode_values(node, _LAYOUT)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if type(obj) is not cls:
             obj = object.__new__(cls)
             pymunk.SpaceDebugDrawOptions.__init__(obj)
-        self.restore(obj, _RECORD.encode(own_data(node)))
+        self.restore(obj, decode_values(node, _LAYOUT))
         return obj
 
 

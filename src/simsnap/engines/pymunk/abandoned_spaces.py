@@ -17,12 +17,13 @@ from types import FunctionType
 from typing import Any
 
 from simsnap.engines.pymunk import _native
-from simsnap.engines.pymunk.fields import address_of
+from simsnap.engines.pymunk.layout import address_of
 
 import pymunk
 from pymunk._chipmunk_cffi import ffi
 
-# Each space makes a function of this code to free it, so its references count the spaces.
+# Pymunk keeps no list of spaces. Each makes a function of this code to free it, so the code's
+# references count the spaces. A build that frees them in another way fails here, in its self-check.
 (_FREEING_CODE,) = (
     each.__code__ for each in gc.get_referents(pymunk.Space()._space) if type(each) is FunctionType
 )

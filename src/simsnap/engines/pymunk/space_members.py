@@ -9,15 +9,14 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from simsnap.engines.pymunk import _native
-from simsnap.engines.pymunk.layout import CHIPMUNK, NOWHERE
+from simsnap.engines.pymunk.layout import WILDCARD
+from simsnap.engines.pymunk.variant import CHIPMUNK, NOWHERE
 
 import pymunk
 from pymunk._chipmunk_cffi import ffi, lib
 
-WILDCARD = 2**64 - 1
 
-
-class Listing(NamedTuple):
+class Members(NamedTuple):
     """What a space lists."""
 
     bodies: tuple[Any, ...] = ()
@@ -32,7 +31,7 @@ class Listing(NamedTuple):
     removed: tuple[Any, ...] = ()
 
     @classmethod
-    def of(cls, space: Any) -> Listing:
+    def of(cls, space: Any) -> Members:
         return cls(
             tuple(space._bodies),
             tuple(space._shapes.values() if CHIPMUNK else space._shapes),
@@ -44,53 +43,46 @@ class Listing(NamedTuple):
         )
 
     @property
-    def members(self) -> tuple[Any, ...]:
+    def all_bodies(self) -> tuple[Any, ...]:
         """The bodies in the engine's space."""
         return self.bodies if self.static_body is None else (*self.bodies, self.static_body)
 
-    def apply(self, space: Any, before: Listing | None = None) -> None:
+    def apply(self, space: Any, before: Members | None = None) -> None:
         """List these. The engine's space must hold them already, as dropping others frees them."""
-        before = before or Listing.of(space)
+        before = before or Members.of(space)
         if self._is_same(before):
             return
-        gone_bodies = _rehome(space, before.members, self.members)
+        gone_bodies = _rehome(space, before.all_bodies, self.all_bodies)
         gone_shapes = _rehome(space, before.shapes, self.shapes)
         if CHIPMUNK:
-            _refill_by_id(space._shapes, self.shapes)
-            _refill_by_id(space._removed_shapes, self.removed)
+            _refill(space._shapes, {_shape_id(shape): shape for shape in self.shapes})
+            _refill(space._removed_shapes, {_shape_id(shape): shape for shape in self.removed})
         else:
             for shape in itertools.chain(gone_shapes, *(body._shapes for body in gone_bodies)):
                 _keep_body_alive(shape)
-            _refill(space._shapes, self.shapes)
-            space._bodies_to_check.clear()
-            space._bodies_to_check.update(self.unchecked)
-        _refill(space._bodies, self.bodies)
-        _refill(space._constraints, self.constraints)
+            _refill(space._shapes, dict.fromkeys(self.shapes))
+            _refill(space._bodies_to_check, self.unchecked)
+        _refill(space._bodies, dict.fromkeys(self.bodies))
+        _refill(space._constraints, dict.fromkeys(self.constraints))
         vars(space)["_static_body"] = self.static_body
 
         # The engine has freed the handlers that are gone, and the user may still write to one.
         for _, handler in before.handlers:
             handler._handler = ffi.new("cpCollisionHandler *")
-        space._handlers.clear()
-        space._handlers.update(self.handlers)
+        _refill(space._handlers, self.handlers)
         for key, handler in self.handlers:
             handler._handler, handler._space = _engine_handler(space._space, key), space
 
-    def _is_same(self, other: Listing) -> bool:
+    def _is_same(self, other: Members) -> bool:
         # By identity, since a user's subclass may call two bodies equal.
-        groups = zip(self._groups(), other._groups(), strict=True)
-        return self.handlers == other.handlers and all(
-            len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
-            for ours, theirs in groups
+        ours, theirs = (
+            (each.bodies, each.shapes, each.constraints, each.unchecked, each.removed)
+            for each in (self, other)
         )
-
-    def _groups(self) -> tuple[tuple[Any, ...], ...]:
-        return (
-            self.bodies,
-            self.shapes,
-            self.constraints,
-            (self.static_body,),
-            self.unchecked + self.removed,
+        is_alike = self.handlers == other.handlers and self.static_body is other.static_body
+        return is_alike and all(
+            len(a) == len(b) and all(map(operator.is_, a, b))
+            for a, b in zip(ours, theirs, strict=True)
         )
 
 
@@ -168,11 +160,6 @@ def _rehome(space: Any, before: Iterable[Any], after: Iterable[Any]) -> list[Any
     return list(gone.values())
 
 
-def _refill(listed: dict[Any, None], parts: Iterable[Any]) -> None:
+def _refill(listed: Any, items: Any) -> None:
     listed.clear()
-    listed.update(dict.fromkeys(parts))
-
-
-def _refill_by_id(listed: dict[int, Any], shapes: Iterable[Any]) -> None:
-    listed.clear()
-    listed.update((_shape_id(shape), shape) for shape in shapes)
+    listed.update(items)
