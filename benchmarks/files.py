@@ -125,7 +125,7 @@ def main(argv=()):
     peak = "Peak memory: write, read"
     for place in (arguments.directory or tempfile.gettempdir(), "/dev/shm"):
         heading(
-            f"Binary, in {place}. Speeds are multiples of NumPy's; the goal is 0.5 or more.",
+            f"Binary, in {place}. Speeds are multiples of NumPy's.",
             *("Size", "Write", "vs save and fsync", "vs save", "Write, no sync", "vs save"),
             *("Read", "vs load", peak),
         )

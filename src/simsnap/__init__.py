@@ -11,7 +11,7 @@ from simsnap.capture.registry import register
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
 from simsnap.model.errors import InexactWarning, SnapshotError
-from simsnap.model.snapshot import Snapshot
+from simsnap.model.snapshot import Formats, Snapshot
 
 if TYPE_CHECKING:
     from simsnap.branching import branch
@@ -44,6 +44,15 @@ _LAZY = {
     "branch": "simsnap.branching",
 }
 _SUBMODULES = ("ode", "sofa", "testing")
+
+
+def _formats() -> Formats:
+    from simsnap.formats import files
+
+    return files
+
+
+Snapshot._formats = _formats
 
 
 def __getattr__(name: str) -> Any:

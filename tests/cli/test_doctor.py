@@ -12,6 +12,10 @@ from pathlib import Path
 
 from simsnap.platform import _native
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 ENGINES = {
     "MuJoCo": "mujoco",
     "Gymnasium": "gymnasium",

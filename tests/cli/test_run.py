@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import termios
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +17,8 @@ from simsnap.manager import read_members
 import pytest
 
 from tests.manager import walk
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,12 +40,6 @@ def last_state():
     sim = walk.build()
     simsnap.SnapshotManager(sim, "run").restore()
     return walk.state(sim)
-
-
-def wait_for_a_file(process, pattern):
-    while not any(Path().glob(pattern)):
-        assert process.poll() is None
-        time.sleep(0.002)
 
 
 def test_it_saves_the_start_every_kth_step_and_the_end(capsys):
@@ -167,11 +162,24 @@ def test_the_kills_show_state_that_is_not_saved():
     assert "ended unlike the unbroken run" in result.stderr
 
 
+KILLED_AT_THIRD_FILE = """
+import itertools, os, runpy, signal, sys
+files = itertools.count(1)
+
+def watch(event, names):
+    if event == "os.rename" and str(names[1]).endswith(".simsnap") and next(files) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(watch)
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
 def test_the_example_resumes_after_a_kill(capsys):
     example = ROOT / "examples/resume.py"
-    with subprocess.Popen([sys.executable, example, "killed"]) as process:
-        wait_for_a_file(process, "killed/*.simsnap")
-        process.kill()
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THIRD_FILE, example, "killed"])
+    assert killed.returncode == -signal.SIGKILL
     resume = runpy.run_path(str(example))["main"]
     resume("killed")
     resume("unbroken")

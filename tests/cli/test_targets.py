@@ -9,6 +9,8 @@ from simsnap.targets import resolve
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """# A résumé
 def build():
     return {"name": "café"}

@@ -8,6 +8,8 @@ from simsnap.viewer.collection import Collection
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def run(tmp_path, monkeypatch):

@@ -44,6 +44,7 @@ def test_every_truncation_is_detected(content):
             read_all(content[:length])
 
 
+@pytest.mark.slow
 def test_every_flipped_bit_is_detected(content):
     for position in range(8 * len(content)):
         damaged = bytearray(content)

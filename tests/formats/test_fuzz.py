@@ -25,6 +25,7 @@ def test_the_seeds_reach_past_the_checksums():
 
 @settings(max_examples=1500, derandomize=True, deadline=None, database=None)
 @given(seed=st.integers(0, len(SEEDS) - 1), edits=EDITS)
+@pytest.mark.slow
 def test_edited_files_are_refused_or_survive(seed, edits):
     case = bytearray(SEEDS[seed])
     for where, length, piece in edits:
@@ -63,6 +64,7 @@ DTYPES = st.recursive(TYPE_STRINGS | UNITS.map("<M8{}".format), compound, max_le
 
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(dtype=DTYPES, shape=SHAPES | st.none(), size=st.sampled_from([0, 4, 8, 16]))
+@pytest.mark.slow
 def test_odd_dtypes_are_refused_or_survive(dtype, shape, size):
     form = {"dtype": dtype} | ({} if shape is None else {"shape": shape})
     datum = {"value": base64.b64encode(b"\1" * size).decode(), "as": form}

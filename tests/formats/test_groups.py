@@ -38,6 +38,7 @@ def test_members_keep_their_facts(tmp_path, name):
 
 
 @pytest.mark.parametrize("mesh", MESHES)
+@pytest.mark.slow
 def test_what_does_not_change_is_stored_once(tmp_path, mesh):
     count = 1000 if mesh == "one array" else 50
     run = members(count, lambda i: {"before": "x" * (i % 7), **MESHES[mesh], "time": i / 3})

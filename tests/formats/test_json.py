@@ -198,6 +198,7 @@ def test_what_is_not_a_snapshot(content, cause):
         formats.loads(content)
 
 
+@pytest.mark.slow
 def test_deep_nesting_cannot_overflow_the_stack():
     program = (
         "import sys, simsnap.formats; sys.setrecursionlimit(10**8);"

@@ -65,6 +65,7 @@ def test_deepest_value_in_deepest_tree(through_file):
         through_file(Snapshot(Node("n", "Node", children=(node,)), ORIGIN))
 
 
+@pytest.mark.slow
 def test_arrays_longer_than_a_chunk(through_file):
     noise = np.random.default_rng(0).bytes(800_000)
     snapshot = holding(**{code: np.frombuffer(noise, code) for code in ("f8", ">f4", "u8")})
@@ -122,5 +123,6 @@ TUPLES = st.recursive(SIMPLE | DOUBLES | NUMPY_SCALARS, lambda inner: st.lists(i
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(values=st.dictionaries(TEXT, TUPLES | ARRAYS, max_size=4))
+@pytest.mark.slow
 def test_any_values(through_file, values):
     assert bits(through_file(scene(values))) == bits(scene(values))

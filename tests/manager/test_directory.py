@@ -13,7 +13,7 @@ from pathlib import Path
 
 from simsnap import InexactWarning, Snapshot, SnapshotError, SnapshotManager
 from simsnap.formats import StorageError, files
-from simsnap.manager import DamagedFileWarning, read_members, remote
+from simsnap.manager import DamagedFileWarning, locks, read_members
 
 import fsspec
 import pytest
@@ -191,6 +191,7 @@ walk.run(manager, sim, 1, 10**9)
 """
 
 
+@pytest.mark.slow
 def test_beside_a_busy_writer_in_another_process(tmp_path, sim):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     root = Path(__file__).parents[2]
@@ -216,7 +217,7 @@ def test_a_remote_lease_is_renewed_and_a_dead_one_runs_out(tmp_path, sim, monkey
     with pytest.raises(StorageError, match="try again in 60 seconds"):
         SnapshotManager(sim, url).save(0)
     lease.write_text(f"killed {time.time() - 1}")
-    monkeypatch.setattr(remote, "LEASE_SECONDS", 0.1)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.1)
     with SnapshotManager(sim, url) as manager:
         manager.save(0)
         seen = {""}

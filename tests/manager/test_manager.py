@@ -108,6 +108,7 @@ def test_undo_and_redo(managed, sim):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_random_use_agrees_with_a_plain_family_tree(managed, sim, seed):
     manager, chance = managed(), random.Random(seed)
     parent_of, states, current = {}, {}, None

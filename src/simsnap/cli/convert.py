@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 from simsnap.cli.destinations import check_snapshots
 from simsnap.cli.members import add_source, chosen
+from simsnap.cli.output import report
 from simsnap.formats import files
-from simsnap.manager import places
-from simsnap.model.printable import printable
-from simsnap.model.summary import byte_size
+from simsnap.formats.places import place_at
+from simsnap.model.summary import byte_size, counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,16 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     members, damage = chosen(arguments)
     check_snapshots(arguments.destination, arguments.source, members)
-    folder, name = places.folder_and_name(arguments.destination)
-    with folder.replacing(name) as file:
-        files.write_members(
-            file, name, members, group=len(members) > 1, compress=arguments.compress
-        )
-    size = folder.size(name)
-    if arguments.json:
-        facts = {"path": arguments.destination, "snapshots": len(members), "bytes": size}
-        print(json.dumps(facts | damage))
-    else:
-        count = f"{len(members):,} snapshot{'s' * (len(members) != 1)}"
-        print(f"{printable(arguments.destination)}: {count}, {byte_size(size)}")
+    place = place_at(arguments.destination)
+    files.write_file(place, members, compress=arguments.compress, group=len(members) > 1)
+    size = place.size()
+    facts = {"path": arguments.destination, "snapshots": len(members), "bytes": size}
+    line = f"{arguments.destination}: {counted(len(members), 'snapshot')}, {byte_size(size)}"
+    report(arguments, facts | damage, [line])
     return 0

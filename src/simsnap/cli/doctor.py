@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import importlib.util
-import json
 import os
 import platform
 import sys
@@ -13,8 +11,8 @@ from importlib import metadata
 from typing import Any
 
 from simsnap.cli.engine_status import MISSING, READY, Status, pip_install, statuses
+from simsnap.cli.output import report
 from simsnap.engines._kit.downloads import OFFLINE, is_offline
-from simsnap.model.printable import printable
 from simsnap.platform import _native
 from simsnap.platform.cache import cache_folder
 
@@ -30,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report: dict[str, Any] = {
+    found: dict[str, Any] = {
         "simsnap": _version("simsnap"),
         "python": platform.python_version(),
         "numpy": np.__version__,
@@ -41,10 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         "engines": statuses(),
         "features": [_feature(*each) for each in _FEATURES.items()],
     }
-    if arguments.json:
-        print(json.dumps(report, default=dataclasses.asdict))
-    else:
-        print("\n".join(map(printable, _lines(report))))
+    report(arguments, found, _lines(found))
     return 0
 
 
@@ -67,20 +62,20 @@ def _why_pages_are_compared() -> str:
     return "it needs Linux 6.7 or later, and a container must allow userfaultfd"
 
 
-def _lines(report: dict[str, Any]) -> list[str]:
+def _lines(found: dict[str, Any]) -> list[str]:
     tracking = f"off, which only makes large saves slower; {_why_pages_are_compared()}"
     lines = [
-        f"simsnap {report['simsnap'] or '(not installed)'}, Python {report['python']}, "
-        f"NumPy {report['numpy']}, {report['platform']}",
-        f"Page tracking: {'on' if report['page_tracking'] else tracking}",
-        f"Downloads: {'allowed' if report['downloads_allowed'] else f'forbidden by {OFFLINE}'}",
-        f"Cache: {report['cache']}",
+        f"simsnap {found['simsnap'] or '(not installed)'}, Python {found['python']}, "
+        f"NumPy {found['numpy']}, {found['platform']}",
+        f"Page tracking: {'on' if found['page_tracking'] else tracking}",
+        f"Downloads: {'allowed' if found['downloads_allowed'] else f'forbidden by {OFFLINE}'}",
+        f"Cache: {found['cache']}",
     ]
-    rows: list[Status] = [*report["engines"], *report["features"]]
+    rows: list[Status] = [*found["engines"], *found["features"]]
     width = max(len(row.version or "-") for row in rows)
     for group in ("engines", "features"):
         lines.append("")
-        for row in report[group]:
+        for row in found[group]:
             state = f"{row.status}, {row.tier} tier" if row.tier else row.status
             problem = f": {' '.join(row.problem.split())}" if row.problem else ""
             fix = f". Run `{row.fix}`" if row.fix else ""

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import json
 
-from simsnap.model.printable import printable
+from simsnap.cli.output import report
 
 
 def _install_ode() -> list[str]:
@@ -32,9 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     places = {engine: _INSTALLERS[engine]() for engine in arguments.engines}
-    if arguments.json:
-        print(json.dumps({"installed": places}))
-    else:
-        for engine, paths in places.items():
-            print(f"{engine} is ready: {printable(', '.join(paths))}")
+    lines = (f"{engine} is ready: {', '.join(paths)}" for engine, paths in places.items())
+    report(arguments, {"installed": places}, lines)
     return 0

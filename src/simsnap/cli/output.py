@@ -1,13 +1,30 @@
-"""Keeps standard output for the command's own report."""
+"""The command's report, which has standard output to itself."""
 
 from __future__ import annotations
 
+import argparse
 import contextlib
+import dataclasses
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
+from simsnap.model.printable import printable
 from simsnap.platform.c_library import C_LIBRARY
+
+
+def report(
+    arguments: argparse.Namespace, facts: Any, lines: Iterable[str], indent: int | None = None
+) -> None:
+    """Print `facts` if `--json` was given, and else `lines`."""
+    if arguments.json:
+        print(json.dumps(facts, indent=indent, default=dataclasses.asdict))
+    else:
+        for line in lines:
+            print(printable(line))
+    sys.stdout.flush()
 
 
 @contextlib.contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import signal
 import traceback
 from collections.abc import Callable, Iterator
@@ -12,11 +11,11 @@ from typing import Any
 
 from simsnap.cli.destinations import check_directory
 from simsnap.cli.members import warnings_as_lines
-from simsnap.cli.output import output_to_stderr
-from simsnap.manager import EverySeconds, EverySteps, SnapshotManager, places
-from simsnap.manager.directory import holds_snapshots
+from simsnap.cli.output import output_to_stderr, report
+from simsnap.formats.places import place_at
+from simsnap.manager import EverySeconds, EverySteps, SnapshotManager
+from simsnap.manager.directory import CHECKPOINT
 from simsnap.model.errors import SnapshotError
-from simsnap.model.printable import printable
 from simsnap.targets import Target, resolve
 
 from tqdm import tqdm
@@ -70,14 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
     with output_to_stderr() if arguments.json else nullcontext():
         resumed_from, step, stopped_by = _run(resolve(arguments.target), arguments, damage)
     finished = step == arguments.steps
-    if arguments.json:
-        facts = {"step": step, "finished": finished, "resumed_from": resumed_from}
-        print(json.dumps(facts | damage))
-    else:
-        start = "" if resumed_from is None else f"resumed from step {resumed_from}, "
-        end = f"finished at step {step}" if finished else f"stopped at step {step}"
-        hint = "" if finished else "; go on with --resume"
-        print(f"{start}{end}, saved in {printable(arguments.dir)}{hint}")
+    facts = {"step": step, "finished": finished, "resumed_from": resumed_from}
+    start = "" if resumed_from is None else f"resumed from step {resumed_from}, "
+    end = f"finished at step {step}" if finished else f"stopped at step {step}"
+    hint = "" if finished else "; go on with --resume"
+    report(arguments, facts | damage, [f"{start}{end}, saved in {arguments.dir}{hint}"])
     return 0 if finished else 128 + stopped_by[0]
 
 
@@ -118,7 +114,8 @@ def _run(
 
 def _resume(manager: SnapshotManager, arguments: argparse.Namespace) -> int | None:
     manager.lock()
-    if not holds_snapshots(places.folder_at(arguments.dir)):
+    # Damaged files count too: a run that has only those must not start again in silence.
+    if not any(map(CHECKPOINT.fullmatch, place_at(arguments.dir).names())):
         return None
     if not arguments.resume:
         cause = "holds snapshots already; go on with --resume, or choose another directory"

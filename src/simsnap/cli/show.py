@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from simsnap.cli.members import add_source, chosen
+from simsnap.cli.output import report
 from simsnap.formats import Member, json_tree
 from simsnap.model import paths
 from simsnap.model.errors import SnapshotError
-from simsnap.model.printable import printable
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.summary import brief
 from simsnap.model.tree import Datum, Link, Node
@@ -23,7 +22,7 @@ from simsnap.viewer.origin import origin_lines
 def configure(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument("path", nargs="?", default="/", help="a node, or a value to print in full")
-    parser.add_argument("--depth", type=int, help="print only this many levels below the node")
+    parser.add_argument("--depth", type=int, default=math.inf, help="print only this many levels")
     parser.add_argument("--internal", action="store_true", help="print internal state too")
     parser.add_argument("--check", action="store_true", help="read all the members, to find damage")
 
@@ -31,19 +30,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     members, damage = chosen(arguments, refuse_damage=arguments.check)
     if len(members) == 1:
-        report, lines = _one(members[0], arguments)
+        facts, lines = _one(members[0], arguments)
     elif arguments.path != "/":
         cause = f"holds {len(members)} snapshots; choose one with --step or --id"
         raise SnapshotError(cause, arguments.source)
     else:
         for member in members if arguments.check else ():
             member.load()
-        report, lines = {"members": list(map(_facts, members))}, _table(members)
-    if arguments.json:
-        print(json.dumps(report | damage, indent=1))
-    else:
-        for line in lines:
-            print(printable(line))
+        facts, lines = {"members": list(map(_facts, members))}, _table(members)
+    report(arguments, facts | damage, lines, indent=1)
     return 0
 
 
@@ -55,9 +50,9 @@ def _one(member: Member, arguments: argparse.Namespace) -> tuple[dict[str, Any],
         return entry, iter([entry["value"]])
     if not arguments.json:
         return {}, _page(member, snapshot, found, arguments)
-    tree = _node_data(found, math.inf if arguments.depth is None else arguments.depth)
-    report = _facts(member) | asdict(snapshot.origin)
-    return report | {"left_alone": snapshot.left_alone, "tree": tree}, iter(())
+    tree = _node_data(found, arguments.depth)
+    facts = _facts(member) | asdict(snapshot.origin)
+    return facts | {"left_alone": snapshot.left_alone, "tree": tree}, iter(())
 
 
 def _facts(member: Member) -> dict[str, Any]:
@@ -89,8 +84,7 @@ def _table(members: Sequence[Member]) -> Iterator[str]:
 def _page(
     member: Member, snapshot: Snapshot, top: Node, arguments: argparse.Namespace
 ) -> Iterator[str]:
-    depth = math.inf if arguments.depth is None else arguments.depth
-    yield from _node_lines(top, "", depth, arguments.internal)
+    yield from _node_lines(top, "", arguments.depth, arguments.internal)
     # Below the tree, where it stays in sight however long that is.
     yield ""
     if member.step or _notes(member):

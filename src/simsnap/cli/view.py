@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import json
 import webbrowser
 from pathlib import Path
 from typing import Any
 
 from simsnap.cli.destinations import check_directory, check_page
-from simsnap.cli.output import output_to_stderr
+from simsnap.cli.output import output_to_stderr, report
 from simsnap.model.errors import SnapshotError
-from simsnap.model.printable import printable
-from simsnap.model.summary import byte_size
+from simsnap.model.summary import byte_size, counted
 from simsnap.targets import resolve
 from simsnap.viewer.collection import Collection
 from simsnap.viewer.live.server import LiveServer
@@ -60,7 +58,7 @@ def _write(arguments: argparse.Namespace) -> None:
     count = len(collection) + len(collection.unreadable) - len(skipped)
     size = byte_size(output.stat().st_size)
     lines = [f"left out: {error}" for error in skipped]
-    lines.append(f"wrote {output}: {count:,} snapshot{'s' * (count != 1)}, {size}")
+    lines.append(f"wrote {output}: {counted(count, 'snapshot')}, {size}")
     facts = {"page": str(output), "snapshots": count, "skipped": skipped}
     _announce(arguments, output.resolve().as_uri(), lines, facts)
 
@@ -82,6 +80,6 @@ def _serve(arguments: argparse.Namespace) -> None:
 def _announce(
     arguments: argparse.Namespace, url: str, lines: list[str], facts: dict[str, Any]
 ) -> None:
-    print(json.dumps(facts) if arguments.json else "\n".join(map(printable, lines)), flush=True)
+    report(arguments, facts, lines)
     if arguments.open:
         webbrowser.open(url)

@@ -2,6 +2,6 @@
 
 from simsnap.formats.files import dumps, loads, read, read_group, write, write_group
 from simsnap.formats.member import Member
-from simsnap.formats.storage import StorageError
+from simsnap.model.errors import StorageError
 
 __all__ = ["Member", "StorageError", "dumps", "loads", "read", "read_group", "write", "write_group"]

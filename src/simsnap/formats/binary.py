@@ -94,7 +94,7 @@ def read(file: BinaryIO, reopen: Opener) -> list[Member]:
     length, block = _read_header(file)
     limits.require(block.size, limits.INDEX_BYTES, "the size of the index")
     content = BlockReader(file, length).read(block, limits.TREE_EXPANSION)
-    index = keyed(json_text.parse(io.BytesIO(content)))
+    index = keyed(json_text.loads(bytes(content)))
     return [
         member_from(entry, position, partial(_read_member, reopen, length, entry))
         for position, entry in enumerate(map(keyed, listed(index.get("members"))))

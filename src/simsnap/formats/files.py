@@ -6,26 +6,32 @@ import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from simsnap.formats import binary, json_tree, storage
 from simsnap.formats.member import Member
+from simsnap.formats.places import Place, place_at
+from simsnap.formats.storage import FilePath
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.snapshot import Snapshot
 
-FilePath = str | os.PathLike[str]
-
 
 def write(snapshot: Snapshot, path: FilePath, *, compress: bool = False, sync: bool = True) -> None:
-    """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary."""
-    with storage.replacing(path, sync=sync) as file:
-        write_members(file, path, [Member(lambda: snapshot)], group=False, compress=compress)
+    """Does the work of `Snapshot.write`."""
+    write_file(path, [Member(lambda: snapshot)], group=False, compress=compress, sync=sync)
 
 
 def write_group(members: Iterable[Member], path: FilePath, *, compress: bool = False) -> None:
     """Like `write`, for many snapshots. Only one of them is in memory at a time."""
-    with storage.replacing(path) as file:
-        write_members(file, path, members, group=True, compress=compress)
+    write_file(path, members, group=True, compress=compress)
+
+
+def write_file(
+    path: FilePath | Place, members: Iterable[Member], *, sync: bool = True, **options: Any
+) -> None:
+    """`write_members` to a path or URL, whole or not at all."""
+    with place_at(path).replacing(sync=sync) as file:
+        write_members(file, str(path), members, **options)
 
 
 def write_members(
@@ -53,7 +59,25 @@ def dumps(snapshot: Snapshot) -> bytes:
 
 
 def read(path: FilePath) -> Snapshot:
-    """The snapshot in a file of either format, checked in full."""
+    """Read a snapshot from a file, and check all of it. Reading runs no code from the file.
+
+    Args:
+        path: A binary or JSON file. Its content tells the format, not its name.
+
+    Returns:
+        The snapshot, for `simsnap.restore` or to look at.
+
+    Raises:
+        StorageError: The file cannot be read.
+        FormatError: It is damaged, is no snapshot, or is a group of several.
+
+    Example:
+        >>> import simsnap, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     simsnap.save({"score": 3}).write(f"{folder}/run.simsnap")
+        ...     simsnap.read(f"{folder}/run.simsnap")["/.score"]
+        3
+    """
     return only(read_group(path), path).snapshot
 
 
@@ -63,19 +87,18 @@ def loads(data: bytes) -> Snapshot:
     return only(members_in(storage.opener(name, lambda: io.BytesIO(data)), name), name).snapshot
 
 
-def read_group(path: FilePath) -> Sequence[Member]:
+def read_group(path: FilePath | Place) -> Sequence[Member]:
     """The members of a file, each read when asked for. A single snapshot is a group of one."""
-    return members_in(storage.file_opener(path), path)
+    return members_in(place_at(path).opener(), path)
 
 
 def members_in(open_file: storage.Opener, name: object) -> Sequence[Member]:
     """Like `read_group`, for a file anywhere."""
     with open_file() as file:
-        members = binary.read(file, open_file) if is_binary(file) else json_tree.read(file, name)
-        return _with_distinct_ids(members)
-
-
-def _with_distinct_ids(members: list[Member]) -> list[Member]:
+        # A stump of a binary file counts as one, so that its error says that it is cut short.
+        start = file.read(len(binary.MAGIC))[:5]
+        is_binary = start and binary.MAGIC.startswith(start)
+        members = binary.read(file, open_file) if is_binary else json_tree.read(file, name)
     if len({member.id for member in members}) == len(members):
         return members
     # Someone pasted single files into one array.
@@ -83,12 +106,6 @@ def _with_distinct_ids(members: list[Member]) -> list[Member]:
         replace(member, id=position, parent=None, ancestry=())
         for position, member in enumerate(members)
     ]
-
-
-def is_binary(file: BinaryIO) -> bool:
-    """Whether a file, just opened, is in the binary format or is the stump of such a file."""
-    start = file.read(len(binary.MAGIC))
-    return bool(start) and binary.MAGIC[:5].startswith(start[:5])
 
 
 def only(members: Sequence[Member], name: object) -> Member:

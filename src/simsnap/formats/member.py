@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from simsnap.formats.plain import integer, keyed, listed, text
@@ -15,8 +15,13 @@ from simsnap.model.snapshot import Engine, Origin, Snapshot
 class Member:
     """A snapshot in a group or a manager.
 
-    `id` tells it from the others, also from those at the same step on other branches, and
-    grows in the order of saving. `parent` is the id of the member that the run went on from.
+    Attributes:
+        id: Tells it from the others, also from those at the same step on other branches. Ids
+            grow in the order of saving.
+        step: The step that it was saved at.
+        parent: The id of the member that the run went on from, or None.
+        label: As given to `SnapshotManager.save`, like `tags` and `metrics`.
+        pinned: Whether it is kept whatever `keep` says.
     """
 
     load: Callable[[], Snapshot] = field(repr=False)
@@ -82,11 +87,9 @@ def member_from(found: dict[str, Any], position: int, load: Callable[[], Snapsho
 
 def origin_from(found: dict[str, Any]) -> Origin:
     """The origin that `facts` gave."""
+    keys = ("name", "version", "precision", "method", "tier")
     engines = tuple(
-        replace(
-            Engine(*(text(engine.get(key)) for key in ("name", "version", "precision", "method"))),
-            tier=text(engine.get("tier", "")),
-        )
+        Engine(*(text(({"tier": ""} | engine).get(key)) for key in keys))
         for engine in map(keyed, listed(found.get("engines")))
     )
     names = ("platform", "float_mode", "python", "numpy", "libc", "cpu")

@@ -11,12 +11,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from simsnap.model.errors import FormatError, SnapshotError
-from simsnap.platform.files import hold, sync_directory
+from simsnap.model.errors import FormatError, StorageError
+from simsnap.platform.files import sync_directory
 
 #: Opens a file for reading, as often as it is called.
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
+FilePath = str | os.PathLike[str]
 TEMPORARY_NAME = re.compile(r"\.simsnap-[0-9a-f]{16}\.tmp")
 
 _REMEDIES = {
@@ -25,10 +26,6 @@ _REMEDIES = {
     errno.EROFS: "choose a place that is not read-only",
     errno.EACCES: "change its permissions, or choose another place",
 }
-
-
-class StorageError(SnapshotError):
-    """A file or a directory cannot be read or written."""
 
 
 @contextmanager
@@ -59,19 +56,13 @@ def opener(name: object, open_file: Opener) -> Opener:
     return opened
 
 
-def file_opener(path: str | os.PathLike[str]) -> Opener:
-    """Opens what is at `path` now, even after it has been replaced or deleted."""
-    with naming(path, "read"), open(path, "rb") as file:
-        return opener(path, hold(file))
-
-
 def temporary_name() -> str:
     """A name for a file that is not finished yet."""
     return f".simsnap-{os.urandom(8).hex()}.tmp"
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[BinaryIO]:
+def replacing(path: FilePath, *, sync: bool = True) -> Iterator[BinaryIO]:
     """A file that becomes `path` once complete, or else vanishes. `sync` waits for the disk."""
     with naming(path, "write"):
         target = Path(os.path.realpath(path))

@@ -1,9 +1,8 @@
 """Many snapshots of one run: when to take them, where to keep them, and how to go back."""
 
 from simsnap.formats import Member
-from simsnap.manager.directory import DamagedFileWarning
+from simsnap.manager.directory import DamagedFileWarning, read_members
 from simsnap.manager.manager import SnapshotManager
-from simsnap.manager.places import read_members
 from simsnap.manager.policies import (
     EverySeconds,
     EverySteps,

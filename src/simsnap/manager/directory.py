@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-from simsnap.formats import Member, StorageError, files, storage
-from simsnap.manager.folder import LOCK_NAME, Folder, Lock
-from simsnap.model.errors import FormatError
-from simsnap.model.snapshot import Snapshot
+from simsnap.formats import Member, files, storage
+from simsnap.formats.places import Place, place_at
+from simsnap.manager import lineage, locks
+from simsnap.manager.memory import MemoryStore, file_name
+from simsnap.model.errors import FormatError, StorageError
 
-# A name is made of numbers alone, so nothing that a user or a file says can become a path.
-_NAME = re.compile(r"step-(\d{10,20})\.(\d{1,20})\.simsnap")
+#: What `file_name` gives.
+CHECKPOINT = re.compile(r"step-(\d{10,20})\.(\d{1,20})\.simsnap")
 _PIN = ".pin"
 
 
 class DamagedFileWarning(UserWarning):
-    """A snapshot could not be read and was passed over."""
+    """A snapshot could not be read and was passed over. `error` says which, and why."""
 
     def __init__(self, error: FormatError) -> None:
         super().__init__(error)
@@ -32,66 +33,76 @@ def report_damage(error: FormatError) -> None:
     warnings.warn(DamagedFileWarning(error), stacklevel=4)
 
 
-def holds_snapshots(folder: Folder) -> bool:
-    """Whether a manager has saved there, even if only damaged files are left."""
-    return any(map(_NAME.fullmatch, folder.names()))
-
-
-def is_checkpoint(name: str) -> bool:
-    """Whether a manager gives this name to a snapshot's file."""
-    return bool(_NAME.fullmatch(name))
-
-
 def is_reserved(name: str) -> bool:
     """Whether a manager gives this name to any file: a checkpoint, its pin, or the lock."""
-    return name == LOCK_NAME or is_checkpoint(name.removesuffix(_PIN))
+    return name == locks.LOCK_NAME or bool(CHECKPOINT.fullmatch(name.removesuffix(_PIN)))
 
 
-def _name(member: Member) -> str:
-    return f"step-{member.step:010}.{member.id}.simsnap"
+def read_members(place: storage.FilePath) -> Sequence[Member]:
+    """List the snapshots in a file or a manager's directory, without a simulation.
+
+    Args:
+        place: A path or URL of a file, a group or a directory. A writer there is not disturbed.
+
+    Returns:
+        The members. Each reads its snapshot only when asked for it.
+
+    Raises:
+        StorageError: The place cannot be read.
+        FormatError: The file is damaged. In a directory, that is a `DamagedFileWarning`.
+
+    Example:
+        >>> import simsnap, tempfile
+        >>> with tempfile.TemporaryDirectory() as run, simsnap.SnapshotManager([1], run) as manager:
+        ...     _ = manager.save(20)
+        ...     [member.step for member in read_members(run)]
+        [20]
+    """
+    found = place_at(place, absolute=True)
+    if found.is_directory():
+        return lineage.listing(DirectoryStore(found).members())
+    return files.read_group(place)
 
 
-class DirectoryStore:
+class DirectoryStore(MemoryStore):
     """Lists a directory anew for each reader, and remembers it for the one writer."""
 
-    def __init__(self, folder: Folder, compress: bool = False) -> None:
-        self._folder = folder
+    def __init__(self, directory: Place, compress: bool = False) -> None:
+        super().__init__()
+        self._directory = directory
         self._compress = compress
-        self._lock: Lock | None = None
-        self._members: dict[str, Member] = {}
-        self._sizes: dict[str, int] = {}
-        self.next_id = 0
-        self.damaged: dict[str, FormatError] = {}
+        self._lock: locks.FileLock | locks.Lease | None = None
 
     def members(self) -> list[Member]:
-        """In the order of saving."""
         if self._lock is None:
             self._scan()
-        return list(self._members.values())
+        return super().members()
 
     def _scan(self) -> set[str]:
-        names = self._folder.names()
+        names = self._directory.names()
         while True:
             try:
                 self._take_in(names)
                 return names
             except StorageError:
                 # A writer may have replaced an old file by a new one since they were listed.
-                listed, names = names, self._folder.names()
+                listed, names = names, self._directory.names()
                 if listed <= names:
                     raise
 
     def _take_in(self, names: set[str]) -> None:
-        numbered = {match[0]: int(match[2]) for match in map(_NAME.fullmatch, names) if match}
-        self.next_id = max([self.next_id, *(number + 1 for number in numbered.values())])
+        ids = {match[0]: int(match[2]) for match in map(CHECKPOINT.fullmatch, names) if match}
+        self.next_id = max([self.next_id, *(number + 1 for number in ids.values())])
         self.damaged = {name: error for name, error in self.damaged.items() if name in names}
+        known = {file_name(member): member for member in self._members.values()}
         members: dict[int, Member] = {}
-        for name in sorted(numbered.keys() - self.damaged, key=lambda name: (numbered[name], name)):
+        for name in sorted(ids.keys() - self.damaged, key=lambda name: (ids[name], name)):
+            file = self._directory / name
             try:
-                member = self._members.get(name) or self._read(name)
-                if _name(member) != name or member.id in members:
+                member = known.get(name) or _on_disk(_read_member(file), file)
+                if file_name(member) != name or member.id in members:
                     cause = "was renamed, or belongs to another run; move it away"
-                    raise FormatError(cause, self._folder.path(name))
+                    raise FormatError(cause, str(file))
             except FormatError as error:
                 self.damaged[name] = error.with_traceback(None)
                 report_damage(error)
@@ -100,75 +111,55 @@ class DirectoryStore:
             members[member.id] = (
                 member if pinned == member.pinned else replace(member, pinned=pinned)
             )
-        self._members = {_name(member): member for member in members.values()}
-
-    def _read(self, name: str) -> Member:
-        return self._on_disk(_read_member(self._folder, name), name)
-
-    def _on_disk(self, member: Member, name: str) -> Member:
-        """`member` holding neither its snapshot nor an open file."""
-        return replace(member, load=partial(_read_snapshot, self._folder, name))
+        self._members = members
 
     def claim(self) -> None:
-        """Become the writer, or raise if there is another."""
         if self._lock is not None and self._lock.is_held():
             return
         self.release()
-        lock = self._folder.lock()
+        self._lock = locks.lock(self._directory)
         try:
             names = self._scan()
             for name in names:
                 orphan = name.endswith(_PIN) and name.removesuffix(_PIN) not in names
-                if storage.TEMPORARY_NAME.fullmatch(name) or (orphan and _NAME.match(name)):
-                    self._folder.remove(name)
+                if storage.TEMPORARY_NAME.fullmatch(name) or (orphan and is_reserved(name)):
+                    (self._directory / name).remove()
         except BaseException:
-            lock.release()
+            self.release()
             raise
-        self._lock = lock
 
     def release(self) -> None:
-        """Stop being the writer."""
         lock, self._lock = self._lock, None
         if lock is not None:
             lock.release()
 
     def add(self, member: Member) -> None:
-        name = _name(member)
+        file = self._directory / file_name(member)
         self.next_id = member.id + 1
-        with self._folder.replacing(name) as file:
-            files.write_members(file, name, [member], group=False, compress=self._compress)
-        self._members[name] = self._on_disk(member, name)
+        files.write_file(file, [member], compress=self._compress, group=False)
+        super().add(_on_disk(member, file))
 
     def remove(self, member: Member) -> None:
-        self._folder.remove(_name(member))
-        del self._members[_name(member)]
-        self._sizes.pop(_name(member), None)
+        (self._directory / file_name(member)).remove()
+        super().remove(member)
 
     def pin(self, member: Member, pinned: bool) -> None:
-        name = _name(member)
+        mark = self._directory / (file_name(member) + _PIN)
         if pinned:
-            with self._folder.replacing(name + _PIN):
+            with mark.replacing():
                 pass
         else:
-            self._folder.remove(name + _PIN)
-        self._members[name] = replace(member, pinned=pinned)
+            mark.remove()
+        super().pin(member, pinned)
 
-    def size(self, member: Member) -> int:
-        """The size of its file."""
-        name = _name(member)
-        if name not in self._sizes:
-            self._sizes[name] = self._folder.size(name)
-        return self._sizes[name]
-
-    def set_aside(self, member: Member, error: FormatError) -> None:
-        """Stop listing a member whose file is damaged, so that it does not count as kept."""
-        self._members.pop(_name(member), None)
-        self.damaged[_name(member)] = error.with_traceback(None)
+    def _measure(self, member: Member) -> int:
+        return (self._directory / file_name(member)).size()
 
 
-def _read_member(folder: Folder, name: str) -> Member:
-    return files.only(folder.read_group(name), folder.path(name))
+def _read_member(file: Place) -> Member:
+    return files.only(files.read_group(file), file)
 
 
-def _read_snapshot(folder: Folder, name: str) -> Snapshot:
-    return _read_member(folder, name).snapshot
+def _on_disk(member: Member, file: Place) -> Member:
+    """`member` holding neither its snapshot nor an open file."""
+    return replace(member, load=lambda: _read_member(file).snapshot)

@@ -9,15 +9,17 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-import simsnap
-from simsnap.formats import Member, StorageError, files
-from simsnap.formats.files import FilePath
-from simsnap.manager import lineage, places
+from simsnap.capture.restore import restore
+from simsnap.capture.save import save
+from simsnap.formats import Member, files
+from simsnap.formats.places import place_at
+from simsnap.formats.storage import FilePath
+from simsnap.manager import lineage
 from simsnap.manager.background import Background
-from simsnap.manager.directory import DirectoryStore, report_damage
+from simsnap.manager.directory import DirectoryStore, read_members, report_damage
 from simsnap.manager.memory import MemoryStore
 from simsnap.manager.policies import Keep, KeepBytes, Retention, Schedule, When
-from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.model.errors import FormatError, SnapshotError, StorageError
 from simsnap.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -28,11 +30,30 @@ Which = int | str | Member
 
 
 class SnapshotManager:
-    """Saves `sim` by step, in memory or in a directory, and goes back to what it saved.
+    """Saves a simulation by step, in memory or in a directory, and goes back to what it saved.
 
-    The snapshot of step n holds the state after n steps. `every` says when `save` saves and
-    `keep` what stays: each is a number, a policy, or a list of these. `force` restores files
-    from another engine version or platform. One thread uses a manager at a time.
+    The snapshot of step n holds the state after n steps. One thread uses a manager at a time.
+    Where a method takes a `step` to find a snapshot, a label or a `Member` does too. If there is
+    none such, it raises `SnapshotError`; if the directory cannot be used, `StorageError`.
+
+    Args:
+        sim: The simulation, as for `simsnap.save`.
+        directory: A path or an fsspec URL. With None, the snapshots stay in memory.
+        keep: Which snapshots stay: a number of the latest, a policy, or a list. All by default.
+        every: When `save` saves: a number of steps, a policy, or a list. Always by default.
+        exclude: Paths and classes to leave out, as for `simsnap.save`.
+        background: Write files in a thread. The next call raises any error from it.
+        compress: Compress binary files with zstd.
+        force: Restore files of another engine version or platform, though not exactly.
+
+    Example:
+        >>> sim = {"x": 0}
+        >>> manager = SnapshotManager(sim, keep=3, every=10)
+        >>> for step in range(1, 56):
+        ...     sim["x"] += 1
+        ...     _ = manager.save(step)
+        >>> manager.steps(), manager.restore(), sim
+        ([30, 40, 50], 50, {'x': 50})
     """
 
     def __init__(
@@ -54,9 +75,9 @@ class SnapshotManager:
         self._compress = compress
         self._force = force
         self._place = None if directory is None else str(directory)
-        self._store: MemoryStore | DirectoryStore = MemoryStore()
+        self._store = MemoryStore()
         if directory is not None:
-            self._store = DirectoryStore(places.folder_at(directory), compress)
+            self._store = DirectoryStore(place_at(directory, absolute=True), compress)
         self._background = Background()
         self._writes_in_background = background and directory is not None
         self._saved_at = -math.inf
@@ -64,19 +85,41 @@ class SnapshotManager:
 
     @classmethod
     def read_group(cls, sim: Any, path: FilePath, **options: Any) -> Self:
-        """A manager in memory over a group file, which reads each member only to restore it."""
+        """Open a file from `write_group`. Each snapshot is read only when it is restored.
+
+        Args:
+            sim: The simulation to restore into.
+            path: The file's path or URL.
+            **options: The other arguments of `SnapshotManager`.
+
+        Returns:
+            A manager in memory. Saving and deleting do not change the file.
+
+        Raises:
+            FormatError: The file is damaged.
+
+        Example:
+            >>> import tempfile
+            >>> manager = SnapshotManager({"x": 0})
+            >>> _ = manager.save(7)
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     manager.write_group(f"{folder}/all.simsnap")
+            ...     SnapshotManager.read_group({"x": 1}, f"{folder}/all.simsnap").restore()
+            7
+        """
         manager = cls(sim, None, **options)
-        manager._store = MemoryStore(places.read_members(path))
+        manager._store = MemoryStore(read_members(path))
         manager._place = str(path)
         return manager
 
     def write_group(self, path: FilePath) -> None:
-        """Write all the snapshots to one file: JSON if the name ends in `.json`, else binary."""
-        members = self.members()
-        folder, name = places.folder_and_name(path)
-        compress = self._compress and not files.names_json(name)
-        with folder.replacing(name) as file:
-            files.write_members(file, name, members, group=True, compress=compress)
+        """Write all the snapshots to one file. `read_group` has an example.
+
+        Args:
+            path: A path or URL. The file is JSON if the name ends in `.json`, and else binary.
+        """
+        compress = self._compress and not files.names_json(path)
+        files.write_group(self.members(), path, compress=compress)
 
     def save(
         self,
@@ -87,14 +130,34 @@ class SnapshotManager:
         metrics: Mapping[str, float] | None = None,
         now: bool = False,
     ) -> Member | None:
-        """Save if it is due by `every`, or `now`; then delete what `keep` does not want."""
+        """Take a snapshot if `every` says that one is due, then delete what `keep` does not want.
+
+        Args:
+            step: The number of steps that the simulation has made.
+            label: A name to restore it by.
+            tags: Any strings to keep with it.
+            metrics: Numbers by name, such as a loss for `KeepBest`.
+            now: Save whatever `every` says.
+
+        Returns:
+            The new member, or None if none was due.
+
+        Raises:
+            UnsupportedError: Something in the simulation cannot be captured.
+            StorageError: The file cannot be written, or another manager is writing there.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0}, every=10)
+            >>> manager.save(3), manager.save(3, label="start", now=True).label
+            (None, 'start')
+        """
         step = _checked_step(step)
         self._background.check()
         if not now and not self._schedule.is_due(step, time.monotonic() - self._saved_at):
             return None
         notes = _checked_notes(label, tags, metrics)
         self.lock()
-        snapshot = simsnap.save(self._sim, exclude=self._exclude)
+        snapshot = save(self._sim, exclude=self._exclude)
         if self._writes_in_background:
             # Describing may call the engine, so it cannot run beside the simulation.
             snapshot = Snapshot(snapshot.root, snapshot.origin)
@@ -115,14 +178,49 @@ class SnapshotManager:
         return member
 
     def restore(self, step: Which | None = None) -> int:
-        """Restore a step, label or member, or else the latest that is whole. Returns its step."""
+        """Put the simulation back as it was at a snapshot.
+
+        Args:
+            step: A step, label or member. With None, the highest step whose file is whole.
+
+        Returns:
+            The step of the snapshot.
+
+        Raises:
+            MismatchError: The snapshot is of another simulation, engine version or platform.
+            FormatError: The file that was asked for is damaged.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0})
+            >>> _ = manager.save(3, label="start"), manager.save(8)
+            >>> manager.restore("start"), manager.restore()
+            (3, 8)
+        """
         if step is None:
             return self._restore_first(lambda members: sorted(members, key=lineage.by_step), "")
         member = self._find(step)
         return self._go_to(member, member.snapshot)
 
     def rewind(self, step: int, advance: Callable[[Any, int], object]) -> int:
-        """Go to any step: restore the nearest at or before it, then call `advance(sim, t)`."""
+        """Go to any step, by restoring the nearest snapshot at or before it and running on.
+
+        Args:
+            step: The step to go to.
+            advance: `advance(sim, t)` makes one step, from `t` to `t + 1`.
+
+        Returns:
+            `step`.
+
+        Raises:
+            SnapshotError: There is no snapshot at or before `step`.
+
+        Example:
+            >>> sim = []
+            >>> manager = SnapshotManager(sim)
+            >>> _ = manager.save(0)
+            >>> manager.rewind(3, lambda sim, t: sim.append(t)), sim
+            (3, [0, 1, 2])
+        """
         step = _checked_step(step)
 
         def candidates(members: list[Member]) -> list[Member]:
@@ -134,11 +232,37 @@ class SnapshotManager:
         return step
 
     def undo(self) -> int:
-        """Restore the snapshot before the current one on its branch. Returns its step."""
+        """Restore the snapshot before the current one on its branch.
+
+        Returns:
+            Its step.
+
+        Raises:
+            SnapshotError: There is none.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0})
+            >>> _ = manager.save(1), manager.save(2)
+            >>> manager.undo()
+            1
+        """
         return self._restore_first(self._branch.behind, " to undo to")
 
     def redo(self) -> int:
-        """Restore the snapshot after the current one on its branch. Returns its step."""
+        """Restore the snapshot after the current one on its branch.
+
+        Returns:
+            Its step.
+
+        Raises:
+            SnapshotError: There is none.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0})
+            >>> _ = manager.save(1), manager.save(2)
+            >>> manager.undo(), manager.redo()
+            (1, 2)
+        """
         return self._restore_first(self._branch.ahead, " to redo")
 
     def _restore_first(self, candidates: Callable[[list[Member]], list[Member]], what: str) -> int:
@@ -158,7 +282,7 @@ class SnapshotManager:
         raise self._missing(what)
 
     def _go_to(self, member: Member, snapshot: Snapshot) -> int:
-        simsnap.restore(self._sim, snapshot, force=self._force)
+        restore(self._sim, snapshot, force=self._force)
         self._branch.restored(member, self._members)
         return member.step
 
@@ -176,17 +300,42 @@ class SnapshotManager:
         return next((each for each in self.members() if each.id == self._branch.current_id), None)
 
     def pin(self, step: Which) -> None:
-        """Keep a snapshot whatever `keep` says."""
+        """Keep a snapshot whatever `keep` says.
+
+        Args:
+            step: A step, label or member.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0}, keep=1)
+            >>> manager.pin(manager.save(1))
+            >>> _ = manager.save(2), manager.save(3)
+            >>> manager.steps()
+            [1, 3]
+        """
         self.lock()
         self._store.pin(self._find(step), True)
 
     def unpin(self, step: Which) -> None:
-        """Leave a snapshot to `keep` again."""
+        """Undo `pin`, so that `keep` decides about the snapshot again."""
         self.lock()
         self._store.pin(self._find(step), False)
 
     def delete(self, step: Which) -> None:
-        """Delete a member, or all at a step or with a label."""
+        """Delete a member, or all at a step or with a label.
+
+        Args:
+            step: A step, label or member.
+
+        Raises:
+            SnapshotError: One of them is pinned.
+
+        Example:
+            >>> manager = SnapshotManager({"x": 0})
+            >>> _ = manager.save(1), manager.save(2)
+            >>> manager.delete(1)
+            >>> manager.steps()
+            [2]
+        """
         self.lock()
         doomed = self._matching(step, self._members())
         if any(member.pinned for member in doomed):
@@ -251,7 +400,7 @@ class SnapshotManager:
         return SnapshotError(f"there is no snapshot{what}{known}{damage}", self._place)
 
 
-def _add(store: MemoryStore | DirectoryStore, retention: Retention, member: Member) -> None:
+def _add(store: MemoryStore, retention: Retention, member: Member) -> None:
     store.add(member)
     if not retention.keeps_all:
         for old in retention.surplus(store.members(), store.size):

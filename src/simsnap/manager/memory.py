@@ -10,7 +10,7 @@ from simsnap.model.errors import FormatError
 
 
 class MemoryStore:
-    """Keeps members as they are given. `DirectoryStore` has the same methods."""
+    """Keeps members as they are given. `DirectoryStore` adds their files."""
 
     def __init__(self, members: Iterable[Member] = ()) -> None:
         self._members = {each.id: each for each in sorted(members, key=lambda each: each.id)}
@@ -23,7 +23,7 @@ class MemoryStore:
         return list(self._members.values())
 
     def claim(self) -> None:
-        """Become the writer."""
+        """Become the writer, or raise if there is another."""
 
     def release(self) -> None:
         """Stop being the writer."""
@@ -42,10 +42,18 @@ class MemoryStore:
     def size(self, member: Member) -> int:
         """The size of its binary file."""
         if member.id not in self._sizes:
-            self._sizes[member.id] = len(dumps(member.snapshot))
+            self._sizes[member.id] = self._measure(member)
         return self._sizes[member.id]
 
+    def _measure(self, member: Member) -> int:
+        return len(dumps(member.snapshot))
+
     def set_aside(self, member: Member, error: FormatError) -> None:
-        """Stop listing a member whose file is damaged."""
-        self.remove(member)
-        self.damaged[str(member.id)] = error
+        """Stop listing a member whose file is damaged, so that it does not count as kept."""
+        self._members.pop(member.id, None)
+        self.damaged[file_name(member)] = error.with_traceback(None)
+
+
+def file_name(member: Member) -> str:
+    """It is made of numbers alone, so nothing that a user or a file says can become a path."""
+    return f"step-{member.step:010}.{member.id}.simsnap"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,74 +17,74 @@ When = Callable[[int, float], bool]
 Keep = Callable[[Sequence[Member]], Iterable[Member]]
 
 
-def _require_positive(number: Any, kind: type, policy: object) -> None:
-    if not isinstance(number, kind) or not number > 0:  # type: ignore[operator]
-        wanted = "whole number" if kind is Integral else "number"
-        raise SnapshotError(f"{type(policy).__name__} takes a {wanted} above 0, not {number!r}")
+class _Policy:
+    """Checks the number that a policy takes."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):  # type: ignore[arg-type]
+            number, is_whole = getattr(self, field.name), field.type == "int"
+            is_good = isinstance(number, Integral if is_whole else Real) and number > 0  # type: ignore
+            if field.type in ("int", "float") and not is_good:
+                wanted = f"a {'whole ' * is_whole}number above 0"
+                raise SnapshotError(f"{type(self).__name__} takes {wanted}, not {number!r}")
 
 
 @dataclass(frozen=True)
-class EverySteps:
-    """Save at each multiple of `steps`."""
+class EverySteps(_Policy):
+    """For `every=`: save at each multiple of `steps`. A plain number means the same."""
 
     steps: int
-
-    def __post_init__(self) -> None:
-        _require_positive(self.steps, Integral, self)
 
     def __call__(self, step: int, seconds: float) -> bool:
         return step % self.steps == 0
 
 
 @dataclass(frozen=True)
-class EverySeconds:
-    """Save at the first chance, and then whenever `seconds` have passed."""
+class EverySeconds(_Policy):
+    """For `every=`: save at the first chance, and then whenever `seconds` have passed."""
 
     seconds: float
-
-    def __post_init__(self) -> None:
-        _require_positive(self.seconds, Real, self)
 
     def __call__(self, step: int, seconds: float) -> bool:
         return seconds >= self.seconds
 
 
 @dataclass(frozen=True)
-class KeepLast:
-    """Keep the `count` that were saved last."""
+class KeepLast(_Policy):
+    """For `keep=`: keep the `count` that were saved last. A plain number means the same."""
 
     count: int
-
-    def __post_init__(self) -> None:
-        _require_positive(self.count, Integral, self)
 
     def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
         return members[-self.count :]
 
 
 @dataclass(frozen=True)
-class KeepEvery:
-    """Keep those whose step is a multiple of `steps`."""
+class KeepEvery(_Policy):
+    """For `keep=`: keep those whose step is a multiple of `steps`."""
 
     steps: int
-
-    def __post_init__(self) -> None:
-        _require_positive(self.steps, Integral, self)
 
     def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
         return [member for member in members if member.step % self.steps == 0]
 
 
 @dataclass(frozen=True)
-class KeepBest:
-    """Keep the `count` with the highest `metric`, or the lowest. NaN is never best."""
+class KeepBest(_Policy):
+    """For `keep=`: keep the `count` with the highest `metric`, or the lowest. NaN is never best.
+
+    Example:
+        >>> import simsnap
+        >>> manager = simsnap.SnapshotManager([1], keep=[1, KeepBest("loss", lowest=True)])
+        >>> for step, loss in enumerate([0.9, 0.2, 0.5, 0.7]):
+        ...     _ = manager.save(step, metrics={"loss": loss})
+        >>> manager.steps()
+        [1, 3]
+    """
 
     metric: str
     count: int = 1
     lowest: bool = False
-
-    def __post_init__(self) -> None:
-        _require_positive(self.count, Integral, self)
 
     def __call__(self, members: Sequence[Member]) -> Iterable[Member]:
         rated = [each for each in members if not math.isnan(self._score(each))]
@@ -95,13 +95,10 @@ class KeepBest:
 
 
 @dataclass(frozen=True)
-class KeepBytes:
-    """Of what the other policies keep, drop the oldest until the files fit in `budget` bytes."""
+class KeepBytes(_Policy):
+    """For `keep=`: of what the others keep, drop the oldest until the files fit in `budget`."""
 
     budget: float
-
-    def __post_init__(self) -> None:
-        _require_positive(self.budget, Real, self)
 
 
 def _listed(given: Any, from_number: Callable[[Any], Any], argument: str) -> list[Any]:

@@ -2,7 +2,16 @@
 
 
 class SnapshotError(Exception):
-    """Base of every simsnap error. `path` is the place in the tree, or the file, at fault."""
+    """The base of every simsnap error. Catch it to catch them all.
+
+    Attributes:
+        cause: What went wrong, and what to do about it.
+        path: The place in the tree, or the file, that is at fault. None if there is none.
+
+    Example:
+        >>> str(SnapshotError("it cannot be saved", "/agent.socket"))
+        '/agent.socket: it cannot be saved'
+    """
 
     def __init__(self, cause: str, path: str | None = None) -> None:
         super().__init__(cause)
@@ -14,19 +23,23 @@ class SnapshotError(Exception):
 
 
 class UnsupportedError(SnapshotError):
-    """Something in the simulation cannot be captured."""
+    """Something in the simulation cannot be captured. Exclude it, or write an adapter for it."""
 
 
 class MismatchError(SnapshotError):
-    """The snapshot is of another simulation, engine version or platform."""
+    """The snapshot is of another simulation, engine version or platform. Nothing was changed."""
 
 
 class FormatError(SnapshotError):
-    """A file or a tree is damaged, or past a limit."""
+    """A file or a tree is damaged, is no snapshot, or is past a limit of the format."""
+
+
+class StorageError(SnapshotError):
+    """A file or a directory cannot be read or written, or another manager is writing there."""
 
 
 class PathError(SnapshotError, KeyError):
-    """A path leads nowhere."""
+    """A path names nothing in the snapshot's tree."""
 
 
 class InexactWarning(UserWarning):

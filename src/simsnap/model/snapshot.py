@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from html import escape
+from typing import Any, ClassVar, Protocol
 
-from simsnap.model import paths
+from simsnap.model import paths, summary
+from simsnap.model.errors import SnapshotError
+from simsnap.model.printable import printable
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Node
 
 
@@ -40,10 +44,35 @@ class Origin:
     cpu: str = ""
 
 
+class Formats(Protocol):
+    """What a snapshot needs of the file formats, which the model does not know."""
+
+    def write(
+        self, snapshot: Snapshot, path: str | os.PathLike[str], *, compress: bool, sync: bool
+    ) -> None: ...
+
+    def dumps(self, snapshot: Snapshot) -> bytes: ...
+
+    def loads(self, data: bytes) -> Snapshot: ...
+
+
 class Snapshot:
-    """The state of a simulation at one moment. It never changes."""
+    """The state of a simulation at one moment, from `simsnap.save` or `simsnap.read`.
+
+    It never changes, and can be restored any number of times. It reads as a tree:
+    `snap["/node.datum"]` gives a value, `snap["/node"]` a `Node`, and `path in snap` says whether
+    there is one. Pickling it, as multiprocessing and Ray do, sends its binary file.
+
+    Example:
+        >>> import simsnap
+        >>> snap = simsnap.save({"score": 3, "agent": {"speed": 0.5}})
+        >>> snap["/agent.speed"], "/.lives" in snap
+        (0.5, False)
+    """
 
     __slots__ = ("__weakref__", "_contents")
+    #: Set by the `simsnap` package, which joins the layers.
+    _formats: ClassVar[Callable[[], Formats]]
 
     def __init__(self, root: Node, origin: Origin) -> None:
         self._contents = (root, origin)
@@ -54,7 +83,7 @@ class Snapshot:
 
     @property
     def root(self) -> Node:
-        """The top node of the tree."""
+        """The top `Node` of the tree."""
         return self._decoded()[0]
 
     @property
@@ -87,20 +116,28 @@ class Snapshot:
     def write(
         self, path: str | os.PathLike[str], *, compress: bool = False, sync: bool = True
     ) -> None:
-        """Write a file, whole or not at all: JSON if the name ends in `.json`, else binary.
+        """Write the snapshot to a file, whole or not at all.
 
-        `sync=False` does not wait for the disk. The file then survives a killed process, but
-        perhaps not a power cut.
+        Args:
+            path: The file. It is JSON if the name ends in `.json`, and binary otherwise.
+            compress: Compress a binary file with zstd.
+            sync: Wait until the file is on the disk. Without that it survives a killed process,
+                but perhaps not a power cut.
+
+        Raises:
+            StorageError: The file cannot be written. An earlier file of that name is kept.
+            UnsupportedError: Something in the snapshot can be restored only in this process.
+
+        Example:
+            >>> import simsnap, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     simsnap.save({"score": 3}).write(f"{folder}/run.simsnap", compress=True)
         """
-        from simsnap.formats import write
-
-        write(self, path, compress=compress, sync=sync)
+        Snapshot._formats().write(self, path, compress=compress, sync=sync)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # multiprocessing and Ray send a snapshot as its binary form, never as live objects.
-        from simsnap.formats import dumps, loads
-
-        return loads, (dumps(self),)
+        formats = Snapshot._formats()
+        return formats.loads, (formats.dumps(self),)
 
     def __copy__(self) -> Snapshot:
         return self
@@ -109,11 +146,17 @@ class Snapshot:
         return self
 
     def __repr__(self) -> str:
-        from simsnap.model.summary import text
-
-        return text(self)
+        try:
+            return f"<{self._headline()}>"
+        except SnapshotError as error:
+            return f"<Snapshot whose tree cannot be read: {printable(str(error))}>"
 
     def _repr_html_(self) -> str:
-        from simsnap.model.summary import html
+        try:
+            return summary.html(self.root, self._headline())
+        except SnapshotError:
+            return escape(repr(self))
 
-        return html(self)
+    def _headline(self) -> str:
+        engines = ", ".join(f"{each.name} {each.version}" for each in self.origin.engines)
+        return summary.headline(self.root, engines)

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simsnap.model import paths
-from simsnap.model.errors import SnapshotError
 from simsnap.model.printable import printable
 from simsnap.model.tree import Node
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from simsnap.model.snapshot import Snapshot
 
 _ELEMENTS_SHOWN = 6
 _LETTERS_SHOWN = 80
@@ -22,21 +18,21 @@ _HTML_ROWS = 400
 _HTML_DEPTH = 6
 
 
-def text(snapshot: Snapshot) -> str:
-    """One line: what it is a snapshot of, and how much it holds."""
-    try:
-        return f"<Snapshot of {_headline(snapshot)}>"
-    except SnapshotError as error:
-        return f"<Snapshot whose tree cannot be read: {printable(str(error))}>"
+def headline(root: Node, engines: str) -> str:
+    """One line: what a tree is a snapshot of, and how much it holds."""
+    nodes = values = size = 0
+    for _, node in paths.walk(root):
+        nodes += 1
+        values += len(node.data) + len(node.links) + len(node.internal)
+        size += sum(getattr(each.value, "nbytes", 0) for each in node.data + node.internal)
+    subject = brief(root) + (f" ({printable(engines)})" if engines else "")
+    arrays = f", {byte_size(size)} in arrays" if size else ""
+    return f"Snapshot of {subject}: {counted(nodes, 'node')}, {counted(values, 'value')}{arrays}"
 
 
-def html(snapshot: Snapshot) -> str:
+def html(root: Node, title: str) -> str:
     """The top of the tree as folding lists, without scripts."""
-    try:
-        title = f"Snapshot of {_headline(snapshot)}"
-    except SnapshotError:
-        return escape(text(snapshot))
-    rows = "".join(_rows(snapshot.root, _HTML_ROWS, _HTML_DEPTH))
+    rows = "".join(_rows(root, _HTML_ROWS, _HTML_DEPTH))
     return f'<div style="font-family:monospace">{_fold(escape(title), rows, " open")}</div>'
 
 
@@ -50,8 +46,7 @@ def brief(value: Any) -> str:
     if isinstance(value, tuple | list):
         return _clipped(f"({_listed(list(value[:_ELEMENTS_SHOWN]), len(value))})", 160)
     if isinstance(value, str | bytes):
-        start = value[: _LETTERS_SHOWN + 1]
-        return _clipped(repr(start))
+        return _clipped(repr(value[: _LETTERS_SHOWN + 1]))
     if isinstance(value, int) and value.bit_length() > 256:
         return _clipped(hex(value))  # Python refuses to print very long integers in decimal.
     try:
@@ -70,28 +65,17 @@ def byte_size(count: int) -> str:
     return f"{size:.3g} GB"
 
 
+def counted(count: int, noun: str) -> str:
+    """A number and its noun, in the singular or the plural."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _clipped(line: str, limit: int = _LETTERS_SHOWN) -> str:
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 
 
 def _listed(first: list[Any], total: int) -> str:
     return ", ".join([*map(brief, first), *["..."] * (total > len(first))])
-
-
-def _headline(snapshot: Snapshot) -> str:
-    nodes = values = size = 0
-    for _, node in paths.walk(snapshot.root):
-        nodes += 1
-        values += len(node.data) + len(node.links) + len(node.internal)
-        size += sum(getattr(each.value, "nbytes", 0) for each in node.data + node.internal)
-    engines = ", ".join(f"{each.name} {each.version}" for each in snapshot.origin.engines)
-    subject = brief(snapshot.root) + (f" ({printable(engines)})" if engines else "")
-    arrays = f", {byte_size(size)} in arrays" if size else ""
-    return f"{subject}: {_counted(nodes, 'node')}, {_counted(values, 'value')}{arrays}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _fold(title: str, rows: str, attribute: str = "") -> str:

@@ -18,9 +18,16 @@ EXCLUDED = "excluded"
 class Datum:
     """A named value.
 
-    `value` is None, a bool, int, float, complex, str, bytes or NumPy scalar, a tuple of these
-    (nested or not), or a read-only NumPy array of any dtype without objects. Files keep its
-    type and every bit. `type` is what the owner calls it, such as `list` or `vector<Vec3d>`.
+    Attributes:
+        name: Its name in the node.
+        type: What its owner calls its type, such as `list` or `vector<Vec3d>`.
+        value: None, a bool, int, float, complex, str, bytes or NumPy scalar, a tuple of these
+            (nested or not), or a read-only NumPy array of any dtype without objects. Files keep
+            its type and every bit.
+
+    Example:
+        >>> Datum.of("mass", 1.5)
+        Datum(name='mass', type='float', value=1.5)
     """
 
     name: str
@@ -37,7 +44,7 @@ class Datum:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """A named reference; `value` is the path of its target."""
+    """A named reference to another part of the tree. `value` is the path of its target."""
 
     name: str
     type: str
@@ -46,7 +53,22 @@ class Link:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Node:
-    """An object of the simulation. `internal` is state that its public face does not show."""
+    """An object of the simulation, in the tree.
+
+    Attributes:
+        name: Its name in its parent.
+        classname: The name of the object's class.
+        data: Its values.
+        links: Its references to other parts of the tree.
+        components: The parts of it that an engine owns.
+        children: The nodes below it.
+        internal: State that the object's public interface does not show.
+
+    Example:
+        >>> ball = Node("ball", "Body", data=(Datum.of("mass", 1.5),))
+        >>> ball.get("mass"), ball.get("colour", "none"), ball.value("mass", float)
+        (1.5, 'none', 1.5)
+    """
 
     name: str
     classname: str
