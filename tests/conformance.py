@@ -143,6 +143,7 @@ class Conformance:
         simsnap.restore(other, snap)
         assert diverges_at(scene, other, scene.save_at) is None
 
+    @pytest.mark.slow
     def test_new_process_from_each_format(self, scene, tmp_path):
         sim = started(scene)
         snap = simsnap.save(sim)
@@ -168,5 +169,9 @@ class Conformance:
 
 def suite(scenes):
     """A test class that runs every check on every scene."""
-    cases = pytest.mark.parametrize("scene", scenes, ids=[scene.name for scene in scenes])
-    return cases(type("TestExact", (Conformance,), {}))
+    # The quick run takes the first scene alone, and no new process.
+    marked = [
+        pytest.param(scene, id=scene.name, marks=[pytest.mark.slow] if index else [])
+        for index, scene in enumerate(scenes)
+    ]
+    return pytest.mark.parametrize("scene", marked)(type("TestExact", (Conformance,), {}))

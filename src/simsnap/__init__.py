@@ -10,22 +10,36 @@ from simsnap.capture.adapter import Adapter
 from simsnap.capture.registry import register
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
-from simsnap.model.errors import InexactWarning, SnapshotError
+from simsnap.model.errors import (
+    FormatError,
+    InexactWarning,
+    MismatchError,
+    PathError,
+    SnapshotError,
+    UnsupportedError,
+)
 from simsnap.model.snapshot import Formats, Snapshot
 
 if TYPE_CHECKING:
-    from simsnap.branching import branch
+    from simsnap.branching import RolloutError, branch
     from simsnap.checking.diff import diff
     from simsnap.checking.verify import verify
-    from simsnap.formats import read
-    from simsnap.manager import SnapshotManager
+    from simsnap.formats import StorageError, read
+    from simsnap.manager import DamagedFileWarning, SnapshotManager
 
 __all__ = [
     "Adapter",
+    "DamagedFileWarning",
+    "FormatError",
     "InexactWarning",
+    "MismatchError",
+    "PathError",
+    "RolloutError",
     "Snapshot",
     "SnapshotError",
     "SnapshotManager",
+    "StorageError",
+    "UnsupportedError",
     "branch",
     "diff",
     "read",
@@ -42,6 +56,9 @@ _LAZY = {
     "diff": "simsnap.checking.diff",
     "verify": "simsnap.checking.verify",
     "branch": "simsnap.branching",
+    "RolloutError": "simsnap.branching",
+    "StorageError": "simsnap.formats",
+    "DamagedFileWarning": "simsnap.manager",
 }
 _SUBMODULES = ("ode", "sofa", "testing")
 
@@ -59,5 +76,5 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name in _LAZY:
-        return getattr(importlib.import_module(_LAZY[name]), name)
+        return globals().setdefault(name, getattr(importlib.import_module(_LAZY[name]), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -38,3 +38,10 @@ class CapturedSnapshot(Snapshot):
             if len(_decoded_lately) > _KEPT_TREES and (oldest := _decoded_lately.popleft()()):
                 oldest._contents = None  # type: ignore[assignment]
         return root, origin
+
+    def _has_parts_of(self, sim: Any) -> bool:
+        """Whether `sim` is the saved container written out again, as `[env, agent]` is."""
+        if type(self._sim) is not type(sim) or type(sim) not in (dict, list, tuple) or not sim:
+            return False
+        items = [each for pair in sim.items() for each in pair] if type(sim) is dict else sim
+        return self._capture.root_holds(tuple(items))

@@ -17,10 +17,10 @@ def native_base(cls: type) -> type:
     return cls
 
 
-def allocate(cls: type) -> Any:
+def allocate(cls: type, *arguments: Any) -> Any:
     """An empty instance, made without running any of the class's Python code."""
     candidates = (vars(base).get("__new__") for base in cls.__mro__)
-    return next(new for new in candidates if isinstance(new, BuiltinFunctionType))(cls)
+    return next(new for new in candidates if isinstance(new, BuiltinFunctionType))(cls, *arguments)
 
 
 def slots_of(cls: type) -> dict[str, Any]:

@@ -27,10 +27,31 @@ implied_engines: dict[str, str] = {}
 
 
 def register(cls: type, adapter: Any) -> None:
-    """Say how to capture `cls` and its subclasses.
+    """Say how to capture a class that you cannot edit, and its subclasses.
 
-    `adapter` has `save_internal_state(obj)` and `load_internal_state(obj, state)`, or is an
-    `Adapter`. A class is instantiated without arguments.
+    Args:
+        cls: The class.
+        adapter: An object with `save_internal_state(obj)` and `load_internal_state(obj, state)`,
+            or an `Adapter`. If you pass a class, it is instantiated without arguments.
+
+    Returns:
+        Nothing. The registration holds for the whole process.
+
+    Raises:
+        SnapshotError: `cls` is not a class, or `adapter` lacks those methods.
+
+    Example:
+        >>> import hashlib, simsnap
+        >>> class Checksum:
+        ...     def __init__(self):
+        ...         self.seen, self.native = b"", hashlib.md5()
+        >>> class ChecksumHooks:
+        ...     def save_internal_state(self, obj):
+        ...         return obj.seen
+        ...     def load_internal_state(self, obj, state):
+        ...         obj.native = hashlib.md5(state)
+        >>> simsnap.register(Checksum, ChecksumHooks)
+        >>> snap = simsnap.save(Checksum())
     """
     if not isinstance(cls, type):
         raise SnapshotError(f"register needs a class, not a {type(cls).__name__}")

@@ -1,28 +1,64 @@
-"""`simsnap.restore`."""
+"""`simsnap.restore`: check, back up, write, and roll back if the writing fails."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
-from simsnap.capture import _native, exclusion
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import Replaced
 from simsnap.capture.captured_snapshot import CapturedSnapshot
-from simsnap.capture.error_paths import warn_inexact
-from simsnap.capture.live.walk import add_error_path, capture_graph
-from simsnap.model.errors import MismatchError, SnapshotError, add_note
+from simsnap.capture.live.in_place import InPlace
+from simsnap.capture.live.walk import add_error_path
+from simsnap.model.errors import SnapshotError, add_note
+from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Snapshot
 
 
-def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
-    """Put `sim` back as it was at `snap`, in place. On an error, `sim` is left as it was.
+class Method(Protocol):
+    """One way to bring a snapshot's state into a simulation."""
 
-    `force` goes on, without the promise of exactness, when the snapshot is from another engine
-    version, platform or floating-point mode.
+    def check(self) -> None:
+        """Raise if the snapshot does not fit. Changes nothing."""
+
+    def back_up(self) -> list[Capture]:
+        """What to restore, in this order, if `write` fails."""
+
+    def write(self) -> None:
+        """Change the simulation."""
+
+
+def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
+    """Put a simulation back as it was at a snapshot, in place.
+
+    Args:
+        sim: The simulation that was saved, or another one that the same code built.
+        snap: From `save` or `read`. It can be restored any number of times, in any order.
+        force: Go on with a warning, and without the promise of exactness, when the snapshot is
+            from another engine version, platform or floating-point mode.
+
+    Returns:
+        Nothing. References that you held at the save are valid again.
+
+    Raises:
+        MismatchError: The snapshot is of another simulation, engine version or platform.
+        FormatError: The snapshot came from a damaged file.
+        SnapshotError: Any other failure. After every error, `sim` is as it was before the call.
+
+    Example:
+        >>> import simsnap
+        >>> sim = {"position": [0.0]}
+        >>> snap = simsnap.save(sim)
+        >>> sim["position"][0] = 5.0
+        >>> simsnap.restore(sim, snap)
+        >>> sim
+        {'position': [0.0]}
     """
-    if isinstance(snap, CapturedSnapshot) and (snap._sim is sim or _same_parts(snap, sim)):
+    if type(snap) is CapturedSnapshot and (snap._sim is sim or snap._has_parts_of(sim)):
+        # The usual restore needs no backup and no warning, and stays in native code.
+        if snap._capture.restore_plainly():
+            return
         try:
-            return None if snap._capture.restore_plainly() else _restore_objects(sim, snap, force)
+            return _carry_out(InPlace(sim, snap._capture, snap._exclude, force))
         except Replaced:
             pass
     if not isinstance(snap, Snapshot):
@@ -30,61 +66,27 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
             f"restore(sim, snap) needs a Snapshot, not a {type(snap).__name__}; "
             "get one from simsnap.save or simsnap.read"
         )
-    from simsnap.capture.tree.restore import restore_tree
+    # Imported here to keep `import simsnap` short.
+    from simsnap.capture.tree.restore import ThroughTree
 
-    restore_tree(sim, snap, force)
-
-
-def refuse_unless(force: bool, difference: str, path: str = "/") -> None:
-    """Refuse a restore that could not be exact, or warn if it is forced."""
-    if not force:
-        raise MismatchError(f"{difference}; force=True (--force) goes on, but not exactly", path)
-    warn_inexact(f"{difference}; the run may not go on exactly")
+    with collection_paused():
+        _carry_out(ThroughTree(sim, snap, force, is_trusted=type(snap) is CapturedSnapshot))
 
 
-def check_float_mode(saved: str, force: bool) -> None:
-    """Refuse to go on under another floating-point mode than the saved one."""
-    now = _native.describe_float_mode(_native.float_mode())
-    if saved != now:
-        refuse_unless(force, f"the floating-point mode was '{saved}' at the save and is '{now}'")
-
-
-def _restore_objects(sim: Any, snap: CapturedSnapshot, force: bool) -> None:
-    capture = snap._capture
-    if capture.float_mode != _native.float_mode():
-        check_float_mode(_native.describe_float_mode(capture.float_mode), force)
+def _carry_out(method: Method) -> None:
+    method.check()
+    backups = method.back_up()
     try:
-        capture.ready()
-    except Exception as error:
-        raise add_error_path(error, capture, "restoring")  # noqa: B904
-    backup = None
-    if capture.fallible:
-        backup = capture_graph(sim, exclusion.find(sim, snap._exclude, must_exist=False))
-    try:
-        capture.restore()
-    except BaseException as error:
-        failure = (
-            add_error_path(error, capture, "restoring") if isinstance(error, Exception) else error
-        )
-        # Without a backup nothing can fail, so this was an interrupt: finish, then pass it on.
-        roll_back(backup or capture, failure)
-        raise failure from failure.__cause__
+        method.write()
+    except BaseException as failure:
+        for backup in backups:
+            _roll_back(backup, failure)
+        raise
 
 
-def roll_back(backup: Capture, failure: BaseException) -> None:
-    """Undo a restore that failed."""
+def _roll_back(backup: Capture, failure: BaseException) -> None:
     try:
         backup.restore()
     except Exception as error:
-        add_note(
-            failure, f"Undoing the restore failed too: {add_error_path(error, backup, 'restoring')}"
-        )
-
-
-def _same_parts(snap: CapturedSnapshot, sim: Any) -> bool:
-    """Whether `sim` is the saved container written out again, as `[env, agent]` is each time."""
-    saved = snap._sim
-    if type(saved) is not type(sim) or type(sim) not in (dict, list, tuple) or not sim:
-        return False
-    items = [each for pair in sim.items() for each in pair] if type(sim) is dict else sim
-    return snap._capture.root_holds(tuple(items))
+        cause = add_error_path(error, backup, "restoring")
+        add_note(failure, f"Undoing the restore failed too: {cause}")

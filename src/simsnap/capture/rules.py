@@ -11,10 +11,9 @@ from typing import Any
 from simsnap.capture import _native, builtin, catalog, class_layout, constants, registry
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, NotState
+from simsnap.capture.builtin import sets
 from simsnap.capture.builtin.base import Selective, Standard
 from simsnap.capture.builtin.modules import definition_adapter
-from simsnap.capture.builtin.open_files import Reader
-from simsnap.capture.builtin.pickled import Pickled
 from simsnap.capture.global_use import uses_of_definition
 
 _CONTAINERS: dict[type, Kind] = {
@@ -101,7 +100,7 @@ def classify(subject: type | types.ModuleType) -> Rule:
         return Rule(subject, Kind.MODULE)
     hooks = None if issubclass(subject, type) else registry.hooks_for(subject)
     kind, adapter = _treatment(subject)
-    if hooks and (kind in (Kind.UNKNOWN, Kind.ALONE) or isinstance(adapter, Pickled | Reader)):
+    if hooks and (kind in (Kind.UNKNOWN, Kind.ALONE) or getattr(adapter, "yields_to_hooks", False)):
         kind, adapter = Kind.OBJECT, None
     if kind in (Kind.ATOM, Kind.ALONE, Kind.UNKNOWN):
         return Rule(subject, kind)
@@ -139,6 +138,8 @@ def _treatment(cls: type) -> tuple[Kind, Adapter | None]:
         return treatment
     if catalog.is_not_state(cls):
         return Kind.ALONE, None
+    if base in (set, frozenset):
+        sets.confirm_layout()
     if base in _CONTAINERS:
         return _CONTAINERS[base], None
     return builtin.last_resort(cls)

@@ -14,10 +14,26 @@ from simsnap.model.snapshot import Snapshot
 
 
 def save(sim: Any, exclude: Iterable[str | type] = ()) -> Snapshot:
-    """Take a snapshot of `sim` without disturbing it.
+    """Take a snapshot of a simulation, without disturbing it.
 
-    `exclude` lists paths, such as `"/agent/replay"`, and classes. A restore leaves those places,
-    and the instances of those classes, as they then are.
+    Args:
+        sim: An environment, an engine's object, or any object, dict or list that holds those
+            beside your own state.
+        exclude: Paths, such as `"/agent/replay"`, and classes to leave out. A restore leaves those
+            places, and the instances of those classes, as they then are.
+
+    Returns:
+        A snapshot that never changes. It keeps the simulation's objects alive.
+
+    Raises:
+        UnsupportedError: Something in `sim` cannot be captured. The message has its path.
+        PathError: A path in `exclude` leads nowhere.
+
+    Example:
+        >>> import simsnap
+        >>> snap = simsnap.save({"time": 1.5, "log": []}, exclude=["/log"])
+        >>> snap["/.time"]
+        1.5
     """
     if not exclude:
         capture = Capture()
@@ -25,7 +41,7 @@ def save(sim: Any, exclude: Iterable[str | type] = ()) -> Snapshot:
             is_settled = capture.save(sim, (), ())
         except Exception as error:
             raise add_error_path(error, capture, "saving")  # noqa: B904
-        if is_settled and capture.has_engine:
+        if is_settled:
             return CapturedSnapshot(sim, capture, ())
         return _settled(sim, capture, ())
     exclude = exclusion.as_tuple(exclude)

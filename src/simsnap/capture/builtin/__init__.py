@@ -58,7 +58,7 @@ def treatment(cls: type, base: type) -> tuple[Kind, Adapter] | None:
 
         return ctypes_objects.treatment(cls)
     if any(name_of(each) == rng.BIT_GENERATOR for each in cls.__mro__):
-        return Kind.ADAPTED, rng.bits_adapter(cls)
+        return Kind.ADAPTED, rng.Bits()
     if any(name_of(each) == patches.PATCH for each in cls.__mro__):
         return Kind.ADAPTED, patches.Patch()
     inherited = (each for known, each in _BY_ANY_BASE.items() if issubclass(cls, known))

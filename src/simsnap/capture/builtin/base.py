@@ -1,16 +1,25 @@
-"""What the standard adapters have in common."""
+"""What the built-in adapters have in common."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, Protocol, cast
 
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 
-if TYPE_CHECKING:
-    from simsnap.capture.tree.loader import TreeLoader
+
+class WholeLoader(Loader, Protocol):
+    """What the built-in adapters may ask besides. `tree/loader.py` explains each."""
+
+    allowed_code: Any
+    is_from_this_process: bool
+
+    def fill_below(self, node: Node) -> None: ...
+    def memory_of_objects(self, owner: str, span: int) -> Any: ...
+    def is_view_of_objects(self, array: Any) -> bool: ...
+    def class_at(self, node: Node, name: str, live: Any) -> Any: ...
 
 
 class Standard(Adapter):
@@ -21,6 +30,8 @@ class Standard(Adapter):
     stays = False
     #: Its references are values that come and go, so a restore may replace rather than fill them.
     holds_values = False
+    #: The hooks of a subclass take its place.
+    yields_to_hooks = False
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         """The data of its node."""
@@ -42,13 +53,13 @@ class Selective(Standard):
         raise NotImplementedError
 
 
-def as_tuple(value: Any) -> tuple[Any, ...]:
+def checked_tuple(value: Any) -> tuple[Any, ...]:
     """A part of a tree that is about to be iterated over. A `map` there would run its function."""
     if type(value) is not tuple:
         raise FormatError(f"a {type(value).__name__} stands where a tuple must")
     return value
 
 
-def restoring(loader: Loader) -> TreeLoader:
+def restoring(loader: Loader) -> WholeLoader:
     """The whole loader, of which engines see only a part."""
-    return cast("TreeLoader", loader)
+    return cast(WholeLoader, loader)

@@ -10,7 +10,7 @@ from typing import Any
 
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, Loader, References
-from simsnap.capture.builtin.base import Selective, Standard, as_tuple
+from simsnap.capture.builtin.base import Selective, Standard, checked_tuple
 from simsnap.capture.builtin.native_fields import OBJECT, SIZE, Layout
 from simsnap.capture.global_use import uses_of_definition
 from simsnap.capture.naming import is_library_definition
@@ -66,9 +66,9 @@ def _fill(cached: Any, calls: Iterable[Call], counts: dict[str, int]) -> None:
     cached.cache_clear()
     _FUNCTION.write(cached, {"function": lambda *args, **keywords: results[-1]})
     try:
-        for arguments, keywords, result in map(as_tuple, calls):
+        for arguments, keywords, result in map(checked_tuple, calls):
             results.append(result)
-            cached(*as_tuple(arguments), **dict(map(as_tuple, as_tuple(keywords))))
+            cached(*checked_tuple(arguments), **dict(map(checked_tuple, checked_tuple(keywords))))
     finally:
         _FUNCTION.write(cached, function)
         _COUNTS.write(cached, counts)
@@ -103,7 +103,7 @@ class Cache(Selective):
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         _fill(
             obj,
-            as_tuple(references["calls"]),
+            checked_tuple(references["calls"]),
             {name: node.value(name, int) for name in _COUNTS.fields},
         )
 
@@ -141,7 +141,7 @@ class MethodCacheAdapter(Standard):
         return MethodCache(node.value("method", str), None, set()) if obj is None else obj
 
     def attach(self, obj: MethodCache, node: Node, references: Any) -> None:
-        calls = as_tuple(references["calls"])
+        calls = checked_tuple(references["calls"])
         if obj.cached is None and calls:
             # All the instances were made after the build.
             obj.cached = uses_of_definition(type(calls[0][0][0])).caches[obj.name]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import types
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
@@ -14,15 +14,8 @@ from simsnap.capture.naming import is_library_definition, name_of, resolve, same
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 
-if TYPE_CHECKING:
-    from simsnap.capture.tree.allowed_code import AllowedCode
-
 _EXTRAS = ("__defaults__", "__kwdefaults__", "__dict__")
 _MARKS, _BY_NAME = "marks", "is defined under its name"
-
-
-def _known(loader: Loader) -> AllowedCode:
-    return restoring(loader).known
 
 
 def _same(first: tuple[Any, ...] | None, second: tuple[Any, ...]) -> bool:
@@ -58,16 +51,16 @@ class Function(Standard):
         from simsnap.capture.code_identity import Marks
 
         name, digest = node.value("function", str), node.value("code", (str, type(None)))
-        known = _known(loader)
+        allowed = restoring(loader).allowed_code
         if digest is None:
-            return known.named(name) if node.get(_BY_NAME) else known.namesake(name, obj)
+            return allowed.named(name) if node.get(_BY_NAME) else allowed.namesake(name, obj)
         marks = Marks(*node.get(_MARKS)) if node.get(_MARKS) else None
-        code, example = known.functions.find(name, digest, marks, obj)
+        code, example = allowed.functions.find(name, digest, marks, obj)
         cells = tuple(loader.reference(node, variable) for variable in code.co_freevars)
         # A top-level function exists once, so the one that is there is the one meant.
         is_single = "<locals>" not in name and example is not obj
         is_single = is_single and (
-            resolve(name) is example or known.functions.is_only_one_with_its_code(example)
+            resolve(name) is example or allowed.functions.is_only_one_with_its_code(example)
         )
         for candidate in (obj, example if is_single else None):
             if candidate and candidate.__code__ is code and _same(candidate.__closure__, cells):
@@ -92,7 +85,7 @@ class Method(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         owner = loader.reference(node, "self")
-        _known(loader).add_methods(owner)
+        restoring(loader).allowed_code.add_methods(owner)
         function = loader.reference(node, "function")
         if obj is not None and obj.__self__ is owner and obj.__func__ is function:
             return obj
@@ -112,11 +105,11 @@ class NativeMethod(Standard):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if node.get("method") is None:
-            return _known(loader).named(node.value("function", str))
+            return restoring(loader).allowed_code.named(node.value("function", str))
         owner, name = loader.reference(node, "self"), node.value("method", str)
         if obj is not None and obj.__self__ is owner and obj.__name__ == name:
             return obj
-        return _known(loader).native_method(owner, name)
+        return restoring(loader).allowed_code.native_method(owner, name)
 
 
 def is_bound(function: Any) -> bool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from types import BuiltinFunctionType, MemberDescriptorType
+from types import MemberDescriptorType
 from typing import Any
 
+from simsnap.capture import class_layout
 from simsnap.capture.adapter import Loader, References
-from simsnap.capture.builtin.base import Standard, as_tuple
+from simsnap.capture.builtin.base import Standard, checked_tuple
 from simsnap.model.tree import Node
 
 # Setting the cause also sets `__suppress_context__`, which therefore comes after it.
@@ -40,16 +41,10 @@ class Error(Standard):
                 setattr(obj, name, state[name])
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        is_group = _OF_GROUPS[-1] in _fields(cls)
-        if obj is not None and not is_group:
-            return obj
-        makers = (vars(base).get("__new__") for base in cls.__mro__)
-        new = next(each for each in makers if isinstance(each, BuiltinFunctionType))
-        if not is_group:
-            return new(cls)
-        return new(
-            cls, loader.reference(node, "message"), as_tuple(loader.reference(node, "exceptions"))
-        )
+        if _OF_GROUPS[-1] not in _fields(cls):
+            return class_layout.allocate(cls) if obj is None else obj
+        message, errors = (loader.reference(node, name) for name in _OF_GROUPS)
+        return class_layout.allocate(cls, message, checked_tuple(errors))
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        self.restore(obj, {**references, "args": as_tuple(references["args"])})
+        self.restore(obj, {**references, "args": checked_tuple(references["args"])})

@@ -1,4 +1,8 @@
-"""Iterators over containers. They are rewound in place, even after they have run out."""
+"""Iterators over containers. They are rewound in place, even after they have run out.
+
+Python has no call for that. An iterator over a range, dict or set trades all its fields with a new
+one of its class, which assumes no layout. The others' layouts are confirmed on an example.
+"""
 
 from __future__ import annotations
 

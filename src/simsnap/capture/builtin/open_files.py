@@ -37,6 +37,8 @@ class _Positioned(Selective):
 class Reader(_Positioned):
     """Its state is how far it has been read."""
 
+    yields_to_hooks = True
+
     def is_exempt(self, obj: Any) -> bool:
         try:
             is_read = obj.readable() and not obj.writable() and obj.seekable()

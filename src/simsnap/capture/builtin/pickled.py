@@ -16,7 +16,7 @@ from typing import Any
 from simsnap.capture import catalog
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Loader, References, Replaced
-from simsnap.capture.builtin.base import Selective, as_tuple, restoring
+from simsnap.capture.builtin.base import Selective, checked_tuple, restoring
 from simsnap.capture.naming import module_of, name_of, resolve
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.tree import Node
@@ -52,6 +52,7 @@ class Pickled(Selective):
     exempt_kind = Kind.UNKNOWN
     fallible = True
     holds_values = True
+    yields_to_hooks = True
 
     def __init__(self) -> None:
         self._works: weakref.WeakSet[type] = weakref.WeakSet()
@@ -89,7 +90,10 @@ class Pickled(Selective):
         return {"made by": state[0]}
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        maker, arguments = node.value("made by", str), as_tuple(loader.reference(node, "arguments"))
+        maker, arguments = (
+            node.value("made by", str),
+            checked_tuple(loader.reference(node, "arguments")),
+        )
         state = loader.reference(node, "state")
         # Native code reads these at once, so they cannot wait for the later stages.
         restoring(loader).fill_below(node)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import _random
-import functools
 import sys
 from typing import Any
 
-from simsnap.capture import _native
 from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.builtin.base import Standard
 from simsnap.model.errors import FormatError, MismatchError
@@ -16,7 +14,6 @@ from simsnap.model.tree import Node
 import numpy as np
 
 BIT_GENERATOR = "numpy.random.bit_generator:BitGenerator"
-_NUMPY_BITS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _TWISTER_WORDS = 624
 # NumPy's setters take these indices unchecked.
 _LARGEST_INDEX = {"pos": _TWISTER_WORDS, "buffer_pos": 4}
@@ -46,6 +43,13 @@ def _shaped_like(template: dict[str, Any], node: Node, prefix: str = "") -> dict
         if key in _LARGEST_INDEX and not 0 <= state[key] <= _LARGEST_INDEX[key]:
             raise FormatError(f"a generator's {key} cannot be {state[key]}")
     return state
+
+
+def _quick_to_set(state: dict[str, Any]) -> dict[str, Any]:
+    """NumPy sets a Mersenne Twister twenty times faster from a list than from its own array."""
+    if state.get("bit_generator") != "MT19937":
+        return state
+    return {**state, "state": {**state["state"], "key": state["state"]["key"].tolist()}}
 
 
 class Twister(Standard):
@@ -92,7 +96,7 @@ class NumpyModule(Standard):
         return np.random.get_state(legacy=False), None
 
     def restore(self, obj: Any, state: Any) -> None:
-        np.random.set_state(state)
+        np.random.set_state(_quick_to_set(state))
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return _flatten(state)
@@ -137,74 +141,30 @@ class Seeds(Standard):
 
 
 def _set_seeds(bits: Any, seeds: Any) -> None:
-    if bits._seed_seq is not seeds:
-        # NumPy 1 has no other way to set it.
-        _native.set_reference(bits, _seeds_offset(), (seeds,))
-
-
-@functools.cache
-def _seeds_offset() -> int:
-    example, start = np.random.PCG64(0), object.__basicsize__
-    words = np.frombuffer(_native.fields(example, start), np.uintp)
-    [index] = np.flatnonzero(words == id(example._seed_seq))  # type: ignore[attr-defined]
-    return start + int(index) * words.itemsize
+    """NumPy has no setter. Both calls also change the state, which the caller then sets."""
+    if seeds is None:
+        bits._legacy_seeding(0)
+    else:
+        type(bits).__init__(bits, seeds)
 
 
 class Bits(Standard):
     def save(self, obj: Any) -> tuple[Any, References]:
-        return (obj.state, obj._seed_seq), {"seed_seq": obj._seed_seq}
+        seeds = obj._seed_seq
+        return (obj.state, seeds), {"seed_seq": seeds}
 
     def restore(self, obj: Any, state: Any) -> None:
-        obj.state = state[0]
-        _set_seeds(obj, state[1])
+        if obj._seed_seq is not state[1]:
+            _set_seeds(obj, state[1])
+        obj.state = _quick_to_set(state[0])
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return _flatten(state[0])
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         obj = cls(0) if obj is None else obj
-        obj.state = _shaped_like(obj.state, node)
-        _set_seeds(obj, loader.reference(node, "seed_seq"))
+        self.restore(obj, (_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
         return obj
-
-
-class NumpyBits(Bits):
-    """NumPy's own bit generators. Copying their fields is several times faster than asking."""
-
-    def __init__(self, cls: type) -> None:
-        self._cls = cls
-        self._start = np.random.BitGenerator.__basicsize__
-
-    def save(self, obj: Any) -> tuple[Any, References]:
-        seeds = obj._seed_seq
-        return (_native.fields(obj, self._start), seeds), {"seed_seq": seeds}
-
-    def restore(self, obj: Any, state: Any) -> None:
-        _native.set_fields(obj, self._start, state[0])
-        if obj._seed_seq is not state[1]:
-            _set_seeds(obj, state[1])
-
-    def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        twin = self._cls(0)
-        own = np.frombuffer(_native.fields(twin, self._start), np.uintp)
-        # Some fields point at others in the same object.
-        is_pointer = (own >= id(twin)) & (own < id(twin) + self._cls.__basicsize__)
-        fields = np.where(is_pointer, own, np.frombuffer(state[0], np.uintp))
-        _native.set_fields(twin, self._start, fields.tobytes())
-        return _flatten(twin.state)
-
-    def is_confirmed(self) -> bool:
-        """Whether the fields are the whole state, in this build of NumPy."""
-        example = self._cls(1)
-        np.random.Generator(example).integers(9, size=3, dtype=np.uint32)
-        copied, asked = self.values(example, self.save(example)[0]), _flatten(example.state)
-        return all(np.array_equal(copied[name], value) for name, value in asked.items())
-
-
-def bits_adapter(cls: type) -> Adapter:
-    """The adapter for a class of bit generator."""
-    is_numpy_s = cls.__name__ in _NUMPY_BITS and cls is getattr(np.random, cls.__name__)
-    return fast if is_numpy_s and (fast := NumpyBits(cls)).is_confirmed() else Bits()
 
 
 class Generator(Standard):
@@ -234,7 +194,7 @@ class Legacy(Standard):
     def restore(self, obj: Any, state: Any) -> None:
         if obj._bit_generator is not state[0]:
             np.random.RandomState.__init__(obj, state[0])
-        obj.set_state(state[1])
+        obj.set_state(_quick_to_set(state[1]))
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return {name: state[1][name] for name in ("has_gauss", "gauss")}

@@ -83,6 +83,14 @@ PyObject* base_of(PyObject* object) {
   return PyArray_Check(object) ? PyArray_BASE(as_array(object)) : nullptr;
 }
 
+// The gate for `reshape`: the shape and the strides are one block that lies outside the object.
+bool can_trade_shape(PyArrayObject* array) {
+  auto* shape = reinterpret_cast<const char*>(PyArray_DIMS(array));
+  auto* start = reinterpret_cast<const char*>(array);
+  return (shape < start || shape >= start + PyArray_Type.tp_basicsize) &&
+         PyArray_STRIDES(array) == PyArray_DIMS(array) + PyArray_NDIM(array);
+}
+
 PyArray_Descr* new_reference(const nb::object& dtype) {
   return reinterpret_cast<PyArray_Descr*>(Py_NewRef(dtype.ptr()));
 }
@@ -136,20 +144,29 @@ SavedArray::SavedArray(PyObject* object, std::vector<char>& bytes) {
   }
 }
 
-void SavedArray::ready(PyObject* object) const {
+void SavedArray::ready(PyObject* object, std::span<const char> bytes) const {
   PyArrayObject* array = as_array(object);
   bool same_memory = size_of(array) == size_ && PyArray_BYTES(array) == address_;
   if (holds_objects(object) || !(same_memory || PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA))) {
     throw nb::value_error("the array was pointed at other memory after the save");
   }
+  if (!has_shape(object, bytes) && !can_trade_shape(array)) {
+    throw nb::value_error("its shape or dtype has changed, and this NumPy cannot be given it back");
+  }
+}
+
+bool SavedArray::has_shape(PyObject* object, std::span<const char> bytes) const {
+  PyArrayObject* array = as_array(object);
+  return PyArray_NDIM(array) == dimensions_ &&
+         dtype_.is(reinterpret_cast<PyObject*>(PyArray_DESCR(array))) &&
+         (!dimensions_ ||
+          !std::memcmp(bytes.data(), PyArray_DIMS(array), dimensions_ * sizeof(npy_intp)));
 }
 
 void SavedArray::restore(PyObject* object, std::span<const char> bytes) const {
   PyArrayObject* array = as_array(object);
-  Layout saved(bytes, dimensions_);
-  if (PyArray_NDIM(array) != dimensions_ ||
-      !dtype_.is(reinterpret_cast<PyObject*>(PyArray_DESCR(array))) ||
-      !std::equal(saved.shape, saved.shape + dimensions_, PyArray_DIMS(array))) {
+  if (!has_shape(object, bytes)) {
+    Layout saved(bytes, dimensions_);
     reshape(object, saved.shape, saved.strides);
   }
   if (can_write(array)) copy_into(object, 0, bytes);
@@ -161,7 +178,8 @@ void SavedArray::restore(PyObject* object, std::span<const char> bytes) const {
 }
 
 // The array was resized, or its shape or dtype assigned to. It trades its description for that of
-// a new array over the same memory.
+// a new array over the same memory. NumPy's own setters are deprecated, and `__setstate__` moves
+// the memory from under the array's views.
 void SavedArray::reshape(PyObject* object, const npy_intp* shape, const npy_intp* strides) const {
   PyArrayObject* array = as_array(object);
   if (size_of(array) != size_) {

@@ -21,7 +21,7 @@ class SavedArray {
   // Appends the shape, the strides and small contents to `bytes`; the rest take that run back.
   SavedArray(PyObject* array, std::vector<char>& bytes);
 
-  void ready(PyObject* array) const;
+  void ready(PyObject* array, std::span<const char> bytes) const;
   void restore(PyObject* array, std::span<const char> bytes) const;
   // (dtype, shape, address, strides, writeable)
   nb::tuple layout(std::span<const char> bytes) const;
@@ -29,6 +29,7 @@ class SavedArray {
   void copy_into(PyObject* array, size_t offset, std::span<const char> bytes) const;
 
  private:
+  bool has_shape(PyObject* array, std::span<const char> bytes) const;
   void reshape(PyObject* array, const Py_ssize_t* shape, const Py_ssize_t* strides) const;
 
   nb::object dtype_;

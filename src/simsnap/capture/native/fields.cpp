@@ -1,7 +1,6 @@
 #include "fields.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "capture.hpp"
 
@@ -12,17 +11,6 @@ std::span<char> fields_from(nb::handle object, Py_ssize_t offset) {
   Py_ssize_t size = Py_TYPE(object.ptr())->tp_basicsize;
   if (offset < Py_ssize_t(sizeof(PyObject)) || offset > size) throw nb::index_error();
   return {reinterpret_cast<char*>(object.ptr()) + offset, size_t(size - offset)};
-}
-
-nb::bytes fields(nb::handle object, Py_ssize_t offset) {
-  auto memory = fields_from(object, offset);
-  return nb::bytes(memory.data(), memory.size());
-}
-
-void set_fields(nb::handle object, Py_ssize_t offset, nb::bytes saved) {
-  auto memory = fields_from(object, offset);
-  if (memory.size() != saved.size()) throw nb::value_error("fields of another size");
-  std::memcpy(memory.data(), saved.c_str(), memory.size());
 }
 
 // `value` is a tuple of the object, or empty for a null field.
@@ -65,8 +53,6 @@ nb::list instances_of(nb::type_object cls) {
 }  // namespace
 
 void bind_fields(nb::module_& module) {
-  module.def("fields", fields);
-  module.def("set_fields", set_fields);
   module.def("set_reference", set_reference);
   module.def("swap_fields", swap_fields);
   module.def("referent", referent);

@@ -6,6 +6,7 @@
 #include "fields.hpp"
 #include "float_mode.hpp"
 #include "reference_count.hpp"
+#include "sets.hpp"
 
 using namespace simsnap;
 
@@ -70,7 +71,7 @@ void fill_array(const Capture& capture, size_t index, nb::handle array, size_t o
 // The next two spare the usual save and restore any further call from Python.
 bool save(Capture& capture, nb::handle root, nb::tuple skipped, nb::tuple classes) {
   capture.save(root, skipped, classes);
-  return !capture.entries.empty() && !capture.doubtful;
+  return capture.has_engine && !capture.doubtful;
 }
 
 bool restore_plainly(Capture& capture) {
@@ -158,4 +159,11 @@ NB_MODULE(_native, m) {
   bind_fields(m);
   m.def("assign_attributes", assign_attributes);
   m.def("assign_items", assign_items);
+  m.def("copy_set", [](nb::set original) {
+    std::vector<char> layout;
+    std::vector<PyObject*> keys = read_set(original.ptr(), layout);
+    nb::set twin;
+    write_set(twin.ptr(), keys, layout);
+    return twin;
+  });
 }

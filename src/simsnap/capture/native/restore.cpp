@@ -200,7 +200,7 @@ void Capture::ready() {
     if (entry.state) {
       if (entry.rule->ready) call(entry.rule->ready, entry.object, entry.state);
     } else if (entry.rule->kind == Kind::Array) {
-      arrays[entry.array].ready(entry.object);
+      arrays[entry.array].ready(entry.object, bytes_of(entry));
     }
   }
 }

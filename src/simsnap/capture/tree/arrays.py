@@ -75,7 +75,7 @@ class ArrayLoader:
         if placement.within == sharing.OWN:
             return self._buffer(placement)
         if placement.within == sharing.HOME:
-            memory = self._plan.homes.objects.get(placement.owner)
+            memory = self._plan.module_constants.objects.get(placement.owner)
         else:
             owner = self._plan.tree.objects[placement.owner]
             memory = self._load(owner)

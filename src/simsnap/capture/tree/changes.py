@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simsnap.capture import constants
 from simsnap.capture._native import Kind
 from simsnap.capture.object_graph import ATTRIBUTES, SEQUENCE, Entry
+from simsnap.capture.tree.matches import Matches
 from simsnap.capture.tree.members import Saved, SavedTree
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Node
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from simsnap.capture.tree.plan import Plan
-
 _MISSING = object()
 
 
-def changed(plan: Plan) -> set[Entry]:
+def changed(matches: Matches) -> set[Entry]:
     """Those whose own state differs from their partner's, and all that lead to one of them."""
-    pending = [entry for saved, entry in plan.partners.items() if _differs(plan, saved, entry)]
+    pending = [
+        entry for saved, entry in matches.partners.items() if _differs(matches, saved, entry)
+    ]
     found = set(pending)
     for entry in pending:
-        for holder, _ in plan.live.places[entry]:
+        for holder, _ in matches.live.places[entry]:
             if holder not in found:
                 found.add(holder)
                 pending.append(holder)
@@ -55,7 +55,7 @@ def has_state(tree: SavedTree, saved: Saved, obj: Any) -> bool:
     return True
 
 
-def _differs(plan: Plan, saved: Saved, live: Entry) -> bool:
+def _differs(matches: Matches, saved: Saved, live: Entry) -> bool:
     item = saved.item
     if live.is_array:
         return not _same(item.value if isinstance(item, Datum) else item.get("array"), live.obj)
@@ -64,12 +64,12 @@ def _differs(plan: Plan, saved: Saved, live: Entry) -> bool:
     if list(saved.members) != list(live.members) or _has_own_data(item, saved):
         return True
     for segment, member in saved.members.items():
-        value, target = live.members[segment].value, plan.tree.target(member)
+        value, target = live.members[segment].value, matches.tree.target(member)
         if target is not None:
-            if target not in plan.partners or plan.partners[target].obj is not value:
+            if target not in matches.partners or matches.partners[target].obj is not value:
                 return True
         elif isinstance(member.item, Datum) and member.item.type not in (LEFT_ALONE, EXCLUDED):
-            if not plan.live.is_value(value) and constants.is_constant_class(type(value)):
+            if not matches.live.is_value(value) and constants.is_constant_class(type(value)):
                 value = constants.describe("", value).value
             if not _same(member.item.value, value):
                 return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import types
 import weakref
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simsnap.capture.builtin.pickled import Pickled
 from simsnap.capture.error_paths import warn_inexact
@@ -14,20 +14,18 @@ from simsnap.capture.object_graph import ATTRIBUTES, MAPPING, Entry
 from simsnap.capture.tree import members
 from simsnap.capture.tree.attribute_use import attribute_use
 from simsnap.capture.tree.changes import has_state
+from simsnap.capture.tree.matches import Matches
 from simsnap.capture.tree.members import Saved
 from simsnap.capture.tree.module_constants import GLOBAL_GENERATOR, LOOSE
 from simsnap.capture.tree.outside_holders import find_outside_holders
-
-if TYPE_CHECKING:
-    from simsnap.capture.tree.plan import Plan
 
 
 class Destinations:
     """For one plan. `outside` counts the references to live objects from elsewhere."""
 
-    def __init__(self, plan: Plan, outside: Counter[int]) -> None:
+    def __init__(self, matches: Matches, outside: Counter[int]) -> None:
         # Weakly: as a cycle, the plan would hold the simulation's objects until a collection.
-        self._plan: Plan = weakref.proxy(plan)
+        self._matches: Matches = weakref.proxy(matches)
         #: Those whose live partner must not be written to, though its members may be.
         self.spared: set[Saved] = set()
         #: Objects of modules and classes that stand in for no live partner.
@@ -37,27 +35,31 @@ class Destinations:
         self._pointed_away: set[Entry] = set()
         self._respect_homes()
         self._spare_native_parts()
-        holders = find_outside_holders(plan, outside, self._pointed_away)
-        for saved, entry in plan.partners.items():
+        holders = find_outside_holders(matches, outside, self._pointed_away)
+        for saved, entry in matches.partners.items():
             if entry in holders.spared and not self._is_unchanged_constant(saved, entry):
                 self.spared.add(saved)
         self.warnings = list(holders.warnings())
 
     def _respect_homes(self) -> None:
-        named = dict(members.note(self._plan.tree.root.node, members.HOMES, tuple, ()))
-        for saved in self._plan.tree.objects.values():
-            home, partner = named.get(saved.path), self._plan.partners.get(saved)
-            if saved is self._plan.tree.root or self._plan.rule(saved).fixed:
+        named = dict(members.note(self._matches.tree.root.node, members.HOMES, tuple, ()))
+        for saved in self._matches.tree.objects.values():
+            home, partner = named.get(saved.path), self._matches.partners.get(saved)
+            if saved is self._matches.tree.root or self._matches.rule(saved).fixed:
                 continue
-            resident = self._plan.homes.objects.get(home) if home and home[0] != LOOSE else None
+            resident = (
+                self._matches.module_constants.objects.get(home)
+                if home and home[0] != LOOSE
+                else None
+            )
             if partner is not None:
-                live_home = self._plan.homes.of(partner.obj)
+                live_home = self._matches.module_constants.of(partner.obj)
                 if live_home is not None and (live_home == home or resident is partner.obj):
                     continue
                 if (
                     live_home
                     and live_home.startswith(GLOBAL_GENERATOR)
-                    and not self._plan.notes_sharing
+                    and not self._matches.notes_sharing
                 ):
                     continue
                 if live_home is not None or _is_frozen(partner.rule.cls):
@@ -69,15 +71,18 @@ class Destinations:
                 self._borrow(saved, resident)
 
     def _is_unchanged_constant(self, saved: Saved, partner: Entry) -> bool:
-        is_home = partner not in self._pointed_away and self._plan.homes.of(partner.obj) is not None
-        return is_home and has_state(self._plan.tree, saved, partner.obj)
+        is_home = (
+            partner not in self._pointed_away
+            and self._matches.module_constants.of(partner.obj) is not None
+        )
+        return is_home and has_state(self._matches.tree, saved, partner.obj)
 
     def may_write_constant(self, saved: Saved, constant: Any) -> bool:
         """Whether a row of a module's table is the saved object, rather than another run's log."""
-        if has_state(self._plan.tree, saved, constant):
+        if has_state(self._matches.tree, saved, constant):
             return True
-        holder, name = self._plan.tree.attribute_holding(saved)
-        use = attribute_use(self._plan.rule(holder).cls if holder else object)
+        holder, name = self._matches.tree.attribute_holding(saved)
+        use = attribute_use(self._matches.rule(holder).cls if holder else object)
         if name in use.written:
             return True
         self._copied_from_tables.add(saved)
@@ -93,31 +98,31 @@ class Destinations:
         pending = [(saved, resident)]
         for each, obj in pending:
             is_alike = obj is not None and same_name(name_of(type(obj)), each.classname)
-            if not is_alike or each in self.borrowed or self._plan.rule(each).fixed:
+            if not is_alike or each in self.borrowed or self._matches.rule(each).fixed:
                 continue
             self.spared.add(each)
             self.borrowed[each] = obj
-            rule = self._plan.rule(each)
+            rule = self._matches.rule(each)
             is_function = rule.cls is types.FunctionType
             parts: Any = vars(obj) if rule.has_dict else {}
             parts = (rule.adapter.save(obj)[1] or {}) if rule.adapter and is_function else parts
             pending += (
-                (self._plan.tree.objects[member.path], parts.get(member.key))
+                (self._matches.tree.objects[member.path], parts.get(member.key))
                 for _, member in each.group(MAPPING if is_function else ATTRIBUTES)
-                if member.path in self._plan.tree.objects
+                if member.path in self._matches.tree.objects
             )
 
     def _spare_native_parts(self) -> None:
         """What a native object gave as its state may be its own memory, which it trusts."""
         pending = [
             each
-            for each in self._plan.partners
-            if isinstance(self._plan.rule(each).adapter, Pickled)
+            for each in self._matches.partners
+            if isinstance(self._matches.rule(each).adapter, Pickled)
         ]
         for saved in pending:
             for member in saved.members.values():
-                part = self._plan.tree.objects.get(member.path)
-                if part and member.group != ATTRIBUTES and not self._plan.rule(part).fixed:
+                part = self._matches.tree.objects.get(member.path)
+                if part and member.group != ATTRIBUTES and not self._matches.rule(part).fixed:
                     self.spared.add(part)
                     pending.append(part)
 

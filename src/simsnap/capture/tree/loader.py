@@ -30,7 +30,7 @@ class TreeLoader:
     """Carries out a plan. It is the `Loader` that adapters see."""
 
     def __init__(self, plan: Plan, is_from_this_process: bool) -> None:
-        self.known = plan.known
+        self.allowed_code = plan.allowed_code
         #: The tree was never in a file, so it can be trusted.
         self.is_from_this_process = is_from_this_process
         self._plan, self._tree = plan, plan.tree

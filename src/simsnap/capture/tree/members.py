@@ -17,7 +17,7 @@ from simsnap.capture.former_names import current_name
 from simsnap.capture.object_graph import ATTRIBUTES, GROUPS, MAPPING, PAIRS, SEQUENCE
 from simsnap.model import paths
 from simsnap.model.errors import FormatError
-from simsnap.model.tree import Component, Datum, Link, Node
+from simsnap.model.tree import EXCLUDED, Component, Datum, Link, Node
 
 # The types of links.
 OBJECT, ID, PART, BUFFER = "object", "id", "part", "buffer"
@@ -116,6 +116,15 @@ class SavedTree:
         if isinstance(member.item, Link):
             return self.linked(member.item, member.path) if member.item.type == OBJECT else None
         return self.objects.get(member.path)
+
+    def excluded_paths(self) -> list[str]:
+        """The places that the save left out."""
+        return [
+            member.path
+            for saved in self.objects.values()
+            for member in saved.members.values()
+            if isinstance(member.item, Datum) and member.item.type == EXCLUDED
+        ]
 
     def attribute_holding(self, saved: Saved) -> tuple[Saved | None, str]:
         """The object under which `saved` stands, and its name there if it is an attribute."""

@@ -16,7 +16,7 @@ import sys
 import types
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simsnap.capture._native import Kind
 from simsnap.capture.builtin import containers, views
@@ -26,11 +26,9 @@ from simsnap.capture.object_graph import ATTRIBUTES, HOOK, Entry
 from simsnap.capture.tree import sharing
 from simsnap.capture.tree.attribute_use import attribute_use
 from simsnap.capture.tree.changes import changed
+from simsnap.capture.tree.matches import Matches
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from simsnap.capture.tree.plan import Plan
 
 _PLAIN = (Kind.TUPLE, Kind.LIST, Kind.DICT)
 _DATA_KINDS = (*_PLAIN, Kind.SET, Kind.ARRAY)
@@ -53,26 +51,28 @@ class _Use(enum.Flag):
     PINNED = enum.auto()
 
 
-def find_outside_holders(plan: Plan, counts: Counter[int], constants: set[Entry]) -> OutsideHolders:
+def find_outside_holders(
+    matches: Matches, counts: Counter[int], constants: set[Entry]
+) -> OutsideHolders:
     """`counts` has, by id, the references to live objects that are not the simulation's own."""
-    holders = OutsideHolders(plan, counts, constants)
+    holders = OutsideHolders(matches, counts, constants)
     if not any(holders.warnings()):
         return holders
     # Some may be from cycles that nobody has collected yet. That is slow, so it is done only now.
     del holders
-    objects = [each for entry in plan.live.entries for each in _with_bases(entry.obj)]
+    objects = [each for entry in matches.live.entries for each in _with_bases(entry.obj)]
     before = Counter({id(each): sys.getrefcount(each) for each in objects})
     gc.collect()
     collected = before - Counter({id(each): sys.getrefcount(each) for each in objects})
     del objects
-    return OutsideHolders(plan, counts - collected, constants)
+    return OutsideHolders(matches, counts - collected, constants)
 
 
 class OutsideHolders:
     """Which live objects a restore must not write to. `constants` are known to be among them."""
 
-    def __init__(self, plan: Plan, counts: dict[int, int], constants: set[Entry]) -> None:
-        self._plan, self._live, self._counts = plan, plan.live, counts
+    def __init__(self, matches: Matches, counts: dict[int, int], constants: set[Entry]) -> None:
+        self._matches, self._live, self._counts = matches, matches.live, counts
         self._attribute_use = functools.cache(attribute_use)
         self._uses: dict[Entry, _Use] = {}
         #: The live objects that must stay as they are.
@@ -99,7 +99,7 @@ class OutsideHolders:
                 )
 
     def _decide_all(self) -> None:
-        changes, partners = changed(self._plan), set(self._plan.partners.values())
+        changes, partners = changed(self._matches), set(self._matches.partners.values())
         groups: dict[int, list[Entry]] = {}
         for entry in self._live.placed():
             groups.setdefault(id(_memory_owner(entry.obj)), []).append(entry)
@@ -119,7 +119,7 @@ class OutsideHolders:
     def _is_to_be_spared(self, group: list[Entry]) -> bool:
         """`group` is one object, or the arrays over one block of memory."""
         holders = [holder for entry in group for holder, _ in self._live.places[entry]]
-        placements = filter(None, (self._plan.placements.get(entry.path) for entry in group))
+        placements = filter(None, (self._matches.placements.get(entry.path) for entry in group))
         if any(each.within == sharing.ENGINE for each in placements):
             # The memory is its owner's, and is restored with it.
             return False
@@ -137,7 +137,7 @@ class OutsideHolders:
         in_container = any(in_spared) or any(map(self._in_container, group))
         if _Use.PINNED in use or (_Use.PASSED in use and not (in_container and self._root_lasts)):
             return False
-        if self._plan.homes.of(first.obj) and use != _Use.REPLACED:
+        if self._matches.module_constants.of(first.obj) and use != _Use.REPLACED:
             # The snapshot names the same home, so the saved run changed this very object.
             return False
         if first.is_array and not first.obj.flags.writeable and _Use.PASSED not in use:
@@ -154,7 +154,7 @@ class OutsideHolders:
         return in_log and self._doubt(first, not is_object)
 
     def _is_array_spared(self, array: Entry, use: _Use, in_container: bool) -> bool:
-        is_row_of_constant = self._plan.homes.of(_memory_owner(array.obj)) is not None
+        is_row_of_constant = self._matches.module_constants.of(_memory_owner(array.obj)) is not None
         if use == _Use.REPLACED or (is_row_of_constant and _Use.WRITTEN not in use):
             return True
         if use == _Use.WRITTEN or (use == _Use.UNKNOWN and not in_container):

@@ -21,13 +21,11 @@ from simsnap.capture.object_graph import (
     Member,
     ObjectGraph,
 )
-from simsnap.capture.rules import Rule, classify
-from simsnap.capture.tree import members, sharing
-from simsnap.capture.tree.allowed_code import AllowedCode
+from simsnap.capture.rules import Rule
+from simsnap.capture.tree import members
 from simsnap.capture.tree.destinations import Destinations
+from simsnap.capture.tree.matches import Matches
 from simsnap.capture.tree.members import Saved, SavedTree
-from simsnap.capture.tree.module_constants import ModuleConstants
-from simsnap.capture.tree.pairing import Pairing
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum
 
@@ -41,37 +39,18 @@ _FORMS = {
 }
 
 
-class Plan:
-    """For each object in a tree: its rule, and the live object to write into, if any."""
+class Plan(Matches):
+    """For each object in a tree: the live object to write into, if any."""
 
     def __init__(
         self, tree: SavedTree, live: ObjectGraph, python: str, outside: Counter[int]
     ) -> None:
         """`python` is the version that saved, and `outside` counts references from elsewhere."""
-        self.tree, self.live = tree, live
-        self.known = AllowedCode(live, python)
-        #: The earliest files, which lack the version, say less about what is shared.
-        self.notes_sharing = bool(python)
-        self._class_digests = dict(members.note(tree.root.node, members.CLASSES, tuple, ()))
-        self._other_classes: dict[Saved, Rule] = {}
-        self.homes = ModuleConstants(live)
-        #: Where the live arrays lie, by path.
-        self.placements = sharing.placements(live, self.homes)
+        super().__init__(tree, live, python)
         self.constants: dict[str, Any] = {}
-        self._rules: dict[str, Rule] = {}
         self._live_classes = {entry.rule.cls for entry in live.entries}
-        pairing = Pairing(tree, live)
-        self.partners = pairing.partners
-        pairing.complete(self.rule)
-        #: What the user is to be told before anything is written.
-        self.warnings = [
-            f"{entry.path}: the simulation's code uses this {entry.classname}, which the snapshot "
-            "lacks; it is left as it is"
-            for entry in pairing.not_in_snapshot[:1]
-        ]
         #: What only `force` gets past.
         self.doubts: list[Unlike] = []
-        self._tell_classes_apart()
         self.destinations = Destinations(self, outside)
         self.warnings += self.destinations.warnings
         for saved in tree.objects.values():
@@ -81,21 +60,6 @@ class Plan:
                 self.doubts.append(Unlike(doubt.cause, doubt.path or saved.path))
             except Exception as error:
                 raise located(error, saved.path, "checking")  # noqa: B904
-
-    def rule(self, saved: Saved) -> Rule:
-        """How the object is treated."""
-        if saved in self._other_classes:
-            return self._other_classes[saved]
-        if saved in self.partners:
-            return self.partners[saved].rule
-        name = saved.classname
-        if name not in self._rules:
-            try:
-                module = sys.modules.get(name[:-1]) if name.endswith(":") else None
-                self._rules[name] = classify(module or self.known.cls(name))
-            except Exception as error:
-                raise located(error, saved.path, "checking")  # noqa: B904
-        return self._rules[name]
 
     def writable(self, saved: Saved) -> Entry | None:
         """The live partner, if it is to take the state."""
@@ -114,30 +78,12 @@ class Plan:
             return not isinstance(saved.item, Datum) and saved.item.get("strings") is not None
         return rule.adapter is not None
 
-    def class_at(self, path: str, name: str, live: Any) -> Any:
-        """The class that the tree names at `path`, where the simulation has `live`."""
-        if path in self._class_digests:
-            return self.known.class_like(name, self._class_digests[path], live)
-        return self.known.named(name)
-
-    def _tell_classes_apart(self) -> None:
-        for path in self._class_digests.keys() & self.tree.objects.keys():
-            saved = self.tree.objects[path]
-            rule = self.rule(saved)
-            if not (issubclass(rule.cls, type) or rule.fixed or saved is self.tree.root):
-                try:
-                    cls = self.class_at(path, saved.classname, rule.cls)
-                except Exception as error:
-                    raise located(error, path, "checking")  # noqa: B904
-                if cls is not rule.cls:
-                    self._other_classes[saved] = classify(cls)
-
     def _check(self, saved: Saved) -> None:
         rule, destination = self.rule(saved), self.destination(saved)
         if rule.kind in (Kind.ATOM, Kind.ALONE, Kind.UNKNOWN, Kind.MODULE):
             raise MismatchError(f"a {saved.classname} cannot be restored in this process")
         if destination is None:
-            self.known.check_creatable(rule, rule.cls in self._live_classes)
+            self.allowed_code.check_creatable(rule, rule.cls in self._live_classes)
         if isinstance(saved.item, Datum):
             if not isinstance(saved.item.value, tuple if rule.cls is list else np.ndarray):
                 raise FormatError(f"its value is not a {saved.item.type}")
@@ -182,7 +128,7 @@ class Plan:
         now = None if live is None else live.value
         if path in self._class_digests:
             return self.class_at(path, datum.value, now)
-        return self.known.constant(datum, now)
+        return self.allowed_code.constant(datum, now)
 
 
 def _is_module_of_package(name: str, owner: type) -> bool:

@@ -6,62 +6,60 @@ from collections import Counter
 from typing import Any
 
 from simsnap.capture import exclusion, unknown_objects
-from simsnap.capture.captured_snapshot import CapturedSnapshot
+from simsnap.capture._native import Capture
 from simsnap.capture.error_paths import located, warn_inexact
+from simsnap.capture.inexact import check_float_mode, refuse_unless
 from simsnap.capture.live.walk import capture_graph
 from simsnap.capture.object_graph import ObjectGraph
-from simsnap.capture.restore import check_float_mode, refuse_unless, roll_back
 from simsnap.capture.tree.loader import TreeLoader
 from simsnap.capture.tree.members import SavedTree
 from simsnap.capture.tree.plan import Plan
 from simsnap.capture.tree.writer import origin_of
 from simsnap.model.errors import MismatchError
-from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Origin, Snapshot
-from simsnap.model.tree import EXCLUDED, Datum, Node
+from simsnap.model.tree import Node
 from simsnap.platform import environment
 
 
-@collection_paused()
-def restore_tree(sim: Any, snap: Snapshot, force: bool) -> None:
-    """Check everything, then write; undo it all if the writing fails."""
-    tree = SavedTree(snap.root)
-    excluded = [
-        member.path
-        for saved in tree.objects.values()
-        for member in saved.members.values()
-        if isinstance(member.item, Datum) and member.item.type == EXCLUDED
-    ]
-    places = exclusion.find(sim, excluded, must_exist=False)
-    backup = capture_graph(sim, places)
-    if backup.doubtful and unknown_objects.adopted(ObjectGraph(backup)):
-        backup = capture_graph(sim, places)
-    # Counted now, before simsnap's own description of the simulation refers to everything in it.
-    outside = Counter(backup.outside_references())
-    outside -= Counter(id(place.parent) for place in places.places)
-    try:
-        live = ObjectGraph(backup)
-        if snap.origin.platform:
-            now = origin_of(live, live=True)
-            _check_origin(snap.origin, now, force)
-            _warn_of_environment(snap.origin, now)
-        else:
-            tree = _foreign(snap.root, live)
-        plan = Plan(tree, live, snap.origin.python, outside)
-        for doubt in plan.doubts:
-            refuse_unless(force, doubt.cause, doubt.path or "/")
-        loader = TreeLoader(plan, isinstance(snap, CapturedSnapshot))
-        borrowed = capture_graph(list(plan.destinations.borrowed.values()))
-    except Exception as error:
-        raise located(error, "/", "checking")  # noqa: B904
-    for message in plan.warnings:
-        warn_inexact(message)
-    try:
-        loader.run()
-    except BaseException as error:
-        roll_back(borrowed, error)
-        roll_back(backup, error)
-        raise
+class ThroughTree:
+    """A method of restoring; see `capture/restore.py`. A trusted tree was never in a file."""
+
+    def __init__(self, sim: Any, snap: Snapshot, force: bool, *, is_trusted: bool) -> None:
+        self._snap, self._force, self._is_trusted = snap, force, is_trusted
+        self._tree = SavedTree(snap.root)
+        places = exclusion.find(sim, self._tree.excluded_paths(), must_exist=False)
+        # The backup is taken first, since it also describes the simulation to the checks.
+        self._backup = capture_graph(sim, places)
+        if self._backup.doubtful and unknown_objects.adopted(ObjectGraph(self._backup)):
+            self._backup = capture_graph(sim, places)
+        # Counted now, before simsnap's own description refers to everything in the simulation.
+        self._outside = Counter(self._backup.outside_references())
+        self._outside -= Counter(id(place.parent) for place in places.places)
+
+    def check(self) -> None:
+        tree, origin = self._tree, self._snap.origin
+        try:
+            live = ObjectGraph(self._backup)
+            if origin.platform:
+                now = origin_of(live, live=True)
+                _check_origin(origin, now, self._force)
+                _warn_of_environment(origin, now)
+            else:
+                tree = _foreign(self._snap.root, live)
+            self._plan = Plan(tree, live, origin.python, self._outside)
+            for doubt in self._plan.doubts:
+                refuse_unless(self._force, doubt.cause, doubt.path or "/")
+            self._loader = TreeLoader(self._plan, self._is_trusted)
+        except Exception as error:
+            raise located(error, "/", "checking")  # noqa: B904
+        for message in self._plan.warnings:
+            warn_inexact(message)
+
+    def back_up(self) -> list[Capture]:
+        return [capture_graph(list(self._plan.destinations.borrowed.values())), self._backup]
+
+    def write(self) -> None:
+        self._loader.run()
 
 
 def _check_origin(saved: Origin, now: Origin, force: bool) -> None:

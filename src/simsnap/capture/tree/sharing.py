@@ -45,14 +45,16 @@ class _Extent(NamedTuple):
     entry: Entry | None = None
 
 
-def placements(graph: ObjectGraph, homes: ModuleConstants) -> dict[str, Placement]:
+def placements(graph: ObjectGraph, module_constants: ModuleConstants) -> dict[str, Placement]:
     """The placement of each array that needs one, by path."""
     arrays = [
         entry for entry in graph.placed() if entry.is_array and all(entry.state.contents.shape)
     ]
     extents = [_extent_of(entry) for entry in arrays]
     if any(entry.obj.base is not None for entry in arrays):
-        extents += _outside(graph, homes, any(_is_foreign(entry.obj) for entry in arrays))
+        extents += _outside(
+            graph, module_constants, any(_is_foreign(entry.obj) for entry in arrays)
+        )
     found = {p.path: p for cluster in _clusters(extents) for p in _place(cluster)}
     return {entry.path: found[entry.path] for entry in arrays if entry.path in found}
 
@@ -68,13 +70,15 @@ def _is_foreign(array: object) -> bool:
     return array is not None
 
 
-def _outside(graph: ObjectGraph, homes: ModuleConstants, ask_engines: bool) -> Iterator[_Extent]:
+def _outside(
+    graph: ObjectGraph, module_constants: ModuleConstants, ask_engines: bool
+) -> Iterator[_Extent]:
     for entry in graph.placed() if ask_engines else ():
         has_state = entry.adapted or entry.rule.kind == Kind.BUFFER
         if has_state and entry.rule.adapter and entry.rule.overridden("arrays"):
             for name, array in entry.rule.adapter.saved_arrays(entry.obj, entry.state).items():
                 yield _extent(array, address_of(array), array.strides, ENGINE, entry.path, name)
-    for home, array in homes.objects.items():
+    for home, array in module_constants.objects.items():
         if type(array) is np.ndarray and id(array) not in graph.by_id and array.base is None:
             yield _extent(array, address_of(array), array.strides, HOME, home)
 

@@ -99,13 +99,15 @@ class _TreeWriter:
     def root(self) -> Node:
         graph = self._graph
         _refuse_arrays_of_handles(graph)
-        homes = ModuleConstants(graph)
+        module_constants = ModuleConstants(graph)
         notes = {
-            members.ARRAYS: tuple(map(tuple, sharing.placements(graph, homes).values())),
-            members.NAMESPACES: namespaces.describe(graph, homes),
+            members.ARRAYS: tuple(map(tuple, sharing.placements(graph, module_constants).values())),
+            members.NAMESPACES: namespaces.describe(graph, module_constants),
             members.CLASSES: tuple(_namesake_classes(graph)),
             members.HOMES: tuple(
-                (entry.path, home) for entry in graph.placed() if (home := homes.of(entry.obj))
+                (entry.path, home)
+                for entry in graph.placed()
+                if (home := module_constants.of(entry.obj))
             ),
         }
         deep: list[Item] = [self._node(entry, name) for name, entry in graph.deep.items()]

@@ -1,0 +1,21 @@
+"""Refuses a restore that could not be exact, unless it is forced."""
+
+from __future__ import annotations
+
+from simsnap.capture import _native
+from simsnap.capture.error_paths import warn_inexact
+from simsnap.model.errors import MismatchError
+
+
+def refuse_unless(force: bool, difference: str, path: str = "/") -> None:
+    """Refuse a restore that could not be exact, or warn if it is forced."""
+    if not force:
+        raise MismatchError(f"{difference}; force=True (--force) goes on, but not exactly", path)
+    warn_inexact(f"{difference}; the run may not go on exactly")
+
+
+def check_float_mode(saved: str, force: bool) -> None:
+    """Refuse to go on under another floating-point mode than the saved one."""
+    now = _native.describe_float_mode(_native.float_mode())
+    if saved != now:
+        refuse_unless(force, f"the floating-point mode was '{saved}' at the save and is '{now}'")
