@@ -118,6 +118,7 @@ class Assortment:
 
 
 @pytest.mark.filterwarnings("ignore::simsnap.InexactWarning")
+@pytest.mark.slow
 @pytest.mark.parametrize("build", [scenes.Swarm, Assortment])
 def test_a_damaged_tree_gives_an_error_and_changes_nothing(build):
     saved = build()

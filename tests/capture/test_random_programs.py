@@ -22,6 +22,7 @@ def after(seed, count):
     return program
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("way", ["memory", "run.simsnap", "run.json"])
 def test_a_restore_equals_a_replay(seed, way, tmp_path):
