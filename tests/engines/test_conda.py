@@ -11,7 +11,7 @@ from simsnap.engines._kit import conda
 import pytest
 
 SPECS = ["pthread-stubs"]
-PROGRAM = f"from simsnap.engines import conda; print(conda.install('tiny', {SPECS}))"
+PROGRAM = f"from simsnap.engines._kit import conda; print(conda.install('tiny', {SPECS}))"
 
 
 @pytest.fixture
@@ -36,6 +36,7 @@ def test_cache_folder(tmp_path, monkeypatch):
     assert conda.cache_folder() == tmp_path / "mine"
 
 
+@pytest.mark.slow
 def test_one_of_two_callers_installs_after_an_interruption(cache, monkeypatch):
     killed = start(start_new_session=True)
     assert "downloading pthread-stubs from conda-forge" in killed.stderr.readline()
@@ -52,6 +53,7 @@ def test_one_of_two_callers_installs_after_an_interruption(cache, monkeypatch):
     assert prefix.parent == cache and list(prefix.glob("conda-meta/pthread-stubs-*.json"))
 
 
+@pytest.mark.slow
 def test_a_version_that_does_not_exist(cache):
     with pytest.raises(simsnap.SnapshotError, match=r"could not install libode ==99 .*candidates"):
         conda.install("tiny", ["libode ==99"])

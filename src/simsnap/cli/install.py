@@ -9,7 +9,7 @@ from simsnap.cli.output import report
 
 def _install_ode() -> list[str]:
     # Even if this machine has an ODE, since the machine that shares its cache may have none.
-    from simsnap.engines.ode.provision import installed_library
+    from simsnap.engines.ode.library_download import installed_library
 
     return [str(installed_library())]
 

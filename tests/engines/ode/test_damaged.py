@@ -117,5 +117,6 @@ def mutate(name, count, seed):
 
 
 @pytest.mark.parametrize("name", ["nested-offsets", "meshes", "between-collide-and-step"])
+@pytest.mark.slow
 def test_random_damage(name):
     assert mutate(name, 25, seed=1) == {True, False}

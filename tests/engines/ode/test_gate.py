@@ -14,6 +14,8 @@ import pytest
 from tests import conformance
 from tests.engines.ode import builds, scenes
 
+pytestmark = pytest.mark.slow
+
 
 def output_of(program, *arguments, **environment):
     child = subprocess.run(

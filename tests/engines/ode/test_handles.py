@@ -10,8 +10,8 @@ import sys
 
 import simsnap
 from simsnap.capture._native import vouch_for
+from simsnap.engines._kit.fields import Field
 from simsnap.engines.ode import layout_check
-from simsnap.engines.ode.layout import Field
 from simsnap.model.errors import MismatchError, UnsupportedError
 
 import numpy as np
@@ -67,6 +67,7 @@ def test_a_loose_geom_with_an_integer_handle():
     assert odepy.dGeomRayGetLength(ctypes.cast(ray, odepy.dGeomID)) == 3.0
 
 
+@pytest.mark.slow
 def test_the_example_is_exact():
     example = conformance.ROOT / "examples" / "ode_crane.py"
     for arguments in ([example], ["-m", "simsnap", "verify", f"{example}:build"]):
@@ -154,6 +155,7 @@ def test_restoring_one_world_leaves_the_other():
 
 
 @pytest.mark.parametrize("scene", scenes.SCENES, ids=lambda scene: scene.name)
+@pytest.mark.slow
 def test_a_tree_comes_back_as_it_went(scene):
     snap = simsnap.save(conformance.started(scene))
     other = scene.build()
@@ -238,8 +240,8 @@ def test_a_snapshot_of_another_kind_of_space_is_refused():
     ("kind", "change"),
     [
         ("body", lambda layout: {"size": layout.size + 8}),
-        ("body", lambda layout: {"fields": layout.fields | {"idle_time_left": Field(648)}}),
-        ("hinge", lambda layout: {"fields": layout.fields | {"motor1_velocity": Field(312)}}),
+        ("body", lambda layout: {"data": layout.data | {"idle_time_left": Field(648)}}),
+        ("hinge", lambda layout: {"data": layout.data | {"motor1_velocity": Field(312)}}),
     ],
 )
 def test_another_layout_is_refused(kind, change, monkeypatch):
@@ -279,6 +281,7 @@ def interleave(seed, actions):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SIMSNAP_TEST_SEEDS", 8))))
+@pytest.mark.slow
 def test_any_interleaving_equals_a_replay(seed):
     interleave(seed, 40)
 
@@ -292,7 +295,7 @@ def heap_in_use():
     return usage.field4 + usage.field7
 
 
-def test_cycles_that_create_and_destroy_do_not_grow_memory():
+def check_memory():
     rig = scenes.pile("sweep")
 
     def cycles(count):
@@ -302,13 +305,20 @@ def test_cycles_that_create_and_destroy_do_not_grow_memory():
             simsnap.restore(rig, snap)
         return heap_in_use()
 
-    first, second, third = (cycles(2000) for _ in range(3))
-    # Each cycle makes over 1,000 bytes of objects. A leak shows in both stretches, while a table
-    # that earlier tests have filled may grow in one.
-    assert min(second - first, third - second) < 200_000
+    before = cycles(2000)
+    # Each cycle makes over 1,000 bytes of objects.
+    assert cycles(2000) - before < 200_000
+
+
+@pytest.mark.slow
+def test_cycles_that_create_and_destroy_do_not_grow_memory():
+    # In a new process, as a table that other tests have filled may happen to double during this.
+    program = f"import {__name__} as t; t.check_memory()"
+    subprocess.run([sys.executable, "-c", program], cwd=conformance.ROOT, check=True)
 
 
 @pytest.mark.parametrize("build", ["debian", *builds.CONDA_VERSIONS[:-1]])
+@pytest.mark.slow
 def test_other_builds(build):
     scenes = "machines or meshes or terrain or nested or churn-sweep or sleepers or arm"
     child = subprocess.run(

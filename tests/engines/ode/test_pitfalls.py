@@ -21,6 +21,8 @@ from tests.engines.ode import scenes
 from tests.engines.ode.rig import Rig, Vector, ode, step
 from tests.engines.ode.trees import edited
 
+pytestmark = pytest.mark.slow
+
 BY_NAME = {scene.name: dataclasses.replace(scene, steps=60) for scene in scenes.SCENES}
 
 

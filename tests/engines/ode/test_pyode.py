@@ -121,6 +121,7 @@ def test_a_snapshot_outlives_its_simulation(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_any_interleaving_equals_a_replay(seed):
     draw, sim, history, snaps = random.Random(seed), scenes.pile(), [], []
     for _ in range(30):

@@ -16,6 +16,8 @@ from tests.engines.ode import pyode_scenes as scenes
 from tests.engines.ode.pyode_scenes import Thing, ode
 from tests.engines.ode.threads import history, together
 
+pytestmark = pytest.mark.slow
+
 
 def step_raining(sim, t):
     """Without quickStep, whose seed the threads would share. It saves with contacts made."""

@@ -16,6 +16,8 @@ from tests.engines.ode import scenes
 from tests.engines.ode.rig import ode, odepy, step
 from tests.engines.ode.threads import history, together
 
+pytestmark = pytest.mark.slow
+
 
 def threaded_pile():
     """ODE's default way to run a step is one per process, and only for one thread at a time."""

@@ -11,6 +11,8 @@ import pytest
 from tests.conformance import diverges_at, run, started
 from tests.engines.sofa.cases import DIRECT, load, through_a_file
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = 1 << 20
 
 

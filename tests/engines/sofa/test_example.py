@@ -1,8 +1,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.conformance import ROOT
 from tests.engines.sofa.cases import FOLDER
+
+pytestmark = pytest.mark.slow
 
 
 def output_of(*arguments, status=0):

@@ -11,6 +11,8 @@ import pytest
 from tests.conformance import run
 from tests.engines.sofa.cases import method, through_a_file, variant, with_zeros
 
+pytestmark = pytest.mark.slow
+
 PUSH = '<ConstantForceField name="push"'
 
 

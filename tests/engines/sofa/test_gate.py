@@ -1,7 +1,11 @@
 import simsnap
 from simsnap.engines._kit.gate import run_in_new_process
 
+import pytest
+
 from tests.engines.sofa.cases import load, through_a_file
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_file_records_the_tier():

@@ -3,7 +3,7 @@
 import signal
 
 import simsnap
-from simsnap.engines.sofa import adapter, records, wire
+from simsnap.engines.sofa import adapters, records, wire
 from simsnap.engines.sofa.history import History
 from simsnap.formats import dumps
 
@@ -12,6 +12,8 @@ import pytest
 
 from tests.conformance import run, started
 from tests.engines.sofa.cases import DIRECT, REPLAYED, method, through_a_file, with_internal
+
+pytestmark = pytest.mark.slow
 
 FEM = DIRECT["fem"]
 
@@ -73,8 +75,8 @@ def test_a_file_remembers_which_objects_were_set():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ({"resumed at": 0}, "steps is damaged"),
-        ({"resumed at": 42}, "`set` calls is damaged"),
+        ({"resumed at": 0}, "count of steps is out of range"),
+        ({"resumed at": 42}, "`set` calls are out of order"),
         ({"resumed from": b"\xff" * 9}, "cut short"),
         ({"resumed from": wire.pack([9])}, "layout is unknown"),
         ({"resumed from": wire.pack([2])}, "no root"),
@@ -90,6 +92,6 @@ def test_a_forged_point_of_resumption_is_refused(damage, message):
     with pytest.raises(simsnap.SnapshotError, match=r"changed after|damaged"):
         simsnap.restore(scene, forged)
     with pytest.raises(simsnap.SnapshotError, match=message):
-        digest = adapter._digest(records.from_tree(forged.root), History.read(forged.root), True)
+        digest = adapters._digest(records.from_tree(forged.root), History.read(forged.root), True)
         simsnap.restore(scene, with_internal(forged, digest=digest))
     assert run(FEM, scene, 50, 5) == run(FEM, retuned(started(FEM)), 50, 5)

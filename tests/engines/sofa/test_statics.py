@@ -11,6 +11,8 @@ import pytest
 
 from tests.engines.sofa.cases import load
 
+pytestmark = pytest.mark.slow
+
 LOAD, WRITABLE = 1, 2
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import hashlib
 import importlib.util
@@ -10,7 +11,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from simsnap.engines._kit.downloads import OFFLINE, DownloadForbidden, is_offline
@@ -38,19 +39,29 @@ def install(name: str, specs: Sequence[str]) -> Path:
             f"`{OFFLINE}=0 simsnap install {name}` with this cache where there is a network",
             str(prefix.parent),
         )
+    with cache_lock(prefix, f"install {', '.join(specs)}") as lock:
+        if not installed(name, specs):
+            _install_afresh(name, prefix, specs, lock)
+    return prefix
+
+
+@contextlib.contextmanager
+def cache_lock(folder: Path, purpose: str) -> Iterator[int]:
+    """Lets one process at a time fill a folder of the cache. Gives the lock's descriptor.
+
+    It is a plain `flock`, since a child must inherit it and a library's lock hides its descriptor.
+    """
     try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with open(f"{prefix}.lock", "w") as lock:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{folder}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not installed(name, specs):
-                _install_afresh(name, prefix, specs, lock.fileno())
+            yield lock.fileno()
     except OSError as error:
         raise SnapshotError(
-            f"cannot install {', '.join(specs)} here ({error.strerror}); "
+            f"cannot {purpose} here ({error.strerror}); "
             "set SIMSNAP_CACHE to a folder that you can write to",
-            str(prefix.parent),
+            str(folder.parent),
         ) from error
-    return prefix
 
 
 def _prefix(name: str, specs: Sequence[str]) -> Path:

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,12 +54,12 @@ class CheckScene(NamedTuple):
     step: Callable[[Any, int], bytes]
 
 
-def scene_in(module: str) -> Callable[[], CheckScene]:
+def scene_in(module: str, *arguments: object) -> Callable[[], CheckScene]:
     """For `Gate.scene`: the `build` and `step` of a module that only the self-check imports."""
 
     def scene() -> CheckScene:
         found = importlib.import_module(module)
-        return CheckScene(found.build, found.step)
+        return CheckScene(partial(found.build, *arguments), partial(found.step, *arguments))
 
     return scene
 

@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Collection, Iterable
 from types import ModuleType
 
 from simsnap.capture import registry
 from simsnap.capture.adapter import Adapter
+from simsnap.engines.ode.library import is_pyode, path_behind, watched
 from simsnap.model.errors import UnsupportedError
 
 _STEPS = frozenset({"dWorldStep", "dWorldQuickStep"})
 
 
-def is_pyode(module: object) -> bool:
-    """Many programs have a module of their own called `ode`."""
-    return hasattr(module, "_geom_c2py_lut")
-
-
 def adapter_for(subject: type | ModuleType) -> Adapter | None:
     if not isinstance(subject, type):
         return None
-    from simsnap.engines.ode.handles import Handles, HandlesAdapter
+    from simsnap.engines.ode.adapters import HandlesAdapter
+    from simsnap.engines.ode.handles import Handles
 
     if issubclass(subject, Handles):
         return HandlesAdapter()
     if is_pyode(sys.modules.get("ode")):
-        from simsnap.engines.ode import pyode
+        from simsnap.engines.ode.pyode import adapters
 
-        return pyode.adapter_for(subject)
+        return adapters.adapter_for(subject)
     return None
 
 
@@ -52,18 +50,19 @@ def open_resources() -> tuple[()]:
 
 def before_import(name: str) -> None:
     if name == "odepy":
-        from simsnap.engines.ode import provision
+        from simsnap.engines.ode import library_download
 
-        provision.offer_library()
+        library_download.offer_library()
 
 
 def on_import(module: ModuleType) -> None:
     if module.__name__ == "odepy":
-        from simsnap.engines.ode import provision
-
-        provision.watch_library(module)
+        # Knowing every object from the start tells a stale handle from a live one. An unknown
+        # build is refused when it is saved, not when it is imported.
+        with contextlib.suppress(UnsupportedError):
+            watched(path_behind(module.dWorldCreate))
         registry.implied_engines[module.__name__] = __name__
     elif is_pyode(module):
-        from simsnap.engines.ode import wrappers
+        from simsnap.engines.ode.pyode import wrappers
 
         wrappers.watch_from_import()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from simsnap.engines._kit.memory import live_bytes, write_word
+from simsnap.engines._kit.nodes import require, require_within
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import CELL
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.layout import GEOMS
-from simsnap.engines.ode.library import Library, gather, memory, write_word
-from simsnap.model.errors import FormatError
+from simsnap.engines.ode.layout.common import GEOMS
+from simsnap.engines.ode.layout.objects import CELL
+from simsnap.engines.ode.library import Library, gather
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -67,16 +68,15 @@ def checked(node: Node, kind: str, members: Sequence[int]) -> Parts:
         parts["clean"] = node.array("clean", np.int32, (None,))
         parts["ranks"] = ranks = node.array("ranks", np.uint32, (None,))
         listed = np.concatenate([parts["dirty"], parts["clean"]])
-        if not np.array_equal(np.sort(ranks), np.arange(len(ranks))):
-            raise FormatError("the ranks of a sweep-and-prune space are not a permutation")
+        require(np.sort(ranks) == np.arange(len(ranks)), "a space's ranks", "are not a permutation")
     else:
         parts["cell_bounds"] = bounds = node.array("cell_bounds", np.float64, (None, 4))
         parts["filed"] = listed = node.array("filed", np.int32, (None,))
         parts["filed_in"] = places = node.array("filed_in", np.int32, (len(listed),))
-        if len(bounds) not in _DEPTH_BY_CELLS or ((places < 0) | (places >= len(bounds))).any():
-            raise FormatError("the cells of a quadtree do not make a tree")
-    if sorted(listed.tolist()) != sorted(members) or not np.isin(parts["dirty"], listed).all():
-        raise FormatError(f"the lists of a {kind} do not hold the geoms that are in it")
+        require(len(bounds) in _DEPTH_BY_CELLS, "the cells of a quadtree", "do not make a tree")
+        require_within("a geom's place among a quadtree's cells", places, 0, len(bounds))
+    are_all = sorted(listed.tolist()) == sorted(members) and np.isin(parts["dirty"], listed)
+    require(are_all, f"the lists of a {kind}", "do not hold the geoms that are in it")
     return parts
 
 
@@ -113,7 +113,7 @@ def write_list(library: Library, kind: str, owner: int, name: str, items: np.nda
         pointer[...], capacity[...] = library.call("dAlloc", items.nbytes), len(items)
     size[...] = len(items)
     if len(items):
-        memory(int(pointer), items.nbytes)[:] = np.frombuffer(items.tobytes(), np.uint8)
+        live_bytes(int(pointer), items.nbytes)[:] = np.frombuffer(items.tobytes(), np.uint8)
 
 
 def _link(library: Library, geom: int, name: str, value: int) -> None:

@@ -6,9 +6,10 @@ import ctypes
 import math
 from typing import Any
 
+from simsnap.engines._kit.memory import live_bytes
 from simsnap.engines.ode.handles import Handles
-from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET
-from simsnap.engines.ode.library import Library, memory
+from simsnap.engines.ode.layout.joints import CONTACT, CONTACT_OFFSET
+from simsnap.engines.ode.library import watched
 
 import numpy as np
 
@@ -18,8 +19,8 @@ _CONTACT_LENGTH = 31
 _FRICTION, _POINT = ((CONTACT[name].offset - CONTACT_OFFSET) // 8 for name in ("mu", "position"))
 
 
-def build(library: Library) -> dict[str, Any]:
-    call = library.call
+def build(path: str) -> dict[str, Any]:
+    call = watched(path).call
     call("dInitODE")
     call("dRandSetSeed", 0)
     world, space = call("dWorldCreate"), call("dHashSpaceCreate", 0)
@@ -35,8 +36,8 @@ def build(library: Library) -> dict[str, Any]:
     return {"ode": Handles(world, [space], [call("dJointGroupCreate", 0)]), "bodies": bodies}
 
 
-def step(library: Library, sim: dict[str, Any], t: int) -> bytes:
-    call, handles = library.call, sim["ode"]
+def step(path: str, sim: dict[str, Any], t: int) -> bytes:
+    call, handles = watched(path).call, sim["ode"]
     (space,), (group,) = handles.spaces, handles.contact_groups
 
     def near(_: object, first: int, second: int) -> None:
@@ -51,4 +52,6 @@ def step(library: Library, sim: dict[str, Any], t: int) -> bytes:
     call("dSpaceCollide", space, 0, _NEAR(near))
     call("dWorldQuickStep", handles.world, 0.01)
     call("dJointGroupEmpty", group)
-    return b"".join(memory(call("dBodyGetPosition", each), 24).tobytes() for each in sim["bodies"])
+    return b"".join(
+        live_bytes(call("dBodyGetPosition", each), 24).tobytes() for each in sim["bodies"]
+    )

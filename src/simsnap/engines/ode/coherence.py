@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from simsnap.engines._kit.nodes import require_within
 from simsnap.engines.ode.broadphase import Parts, write_list
 from simsnap.engines.ode.inventory import Inventory
 from simsnap.engines.ode.library import Library
-from simsnap.model.errors import FormatError
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -54,8 +54,8 @@ def checked(node: Node, object_count: int, triangle_count: int) -> Parts:
         counts = node.array(f"{name}_counts", np.uint32, (len(geoms),))
         volumes = node.array(f"{name}_volumes", np.float32, (len(geoms), *dtype["volume"].shape))
         triangles = node.array(f"{name}_triangles", np.uint32, (int(counts.sum()),))
-        if ((geoms < 0) | (geoms >= object_count)).any() or (triangles >= triangle_count).any():
-            raise FormatError("a trimesh remembers a geom or a triangle that does not exist")
+        require_within("a geom that a trimesh remembers", geoms, 0, object_count)
+        require_within("a triangle that a trimesh remembers", triangles, 0, triangle_count)
         found = {"geoms": geoms, "counts": counts, "volumes": volumes, "triangles": triangles}
         parts |= {f"{name}_{key}": value for key, value in found.items()}
     return parts

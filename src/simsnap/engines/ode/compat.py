@@ -8,9 +8,9 @@ import os
 import sys
 from functools import partial
 
-from simsnap.engines._kit.gate import NATIVE, CheckScene, Gate
-from simsnap.engines.ode import _native, is_pyode, layout_check
-from simsnap.engines.ode.library import FIRST_USE, Library, configuration, path_behind, watched
+from simsnap.engines._kit.gate import NATIVE, Gate, scene_in
+from simsnap.engines.ode import _native, layout_check, library
+from simsnap.engines.ode.library import FIRST_USE, Library, is_pyode, path_behind, watched
 from simsnap.model.errors import UnsupportedError
 
 # ODE cannot say its version. Its autotools build names the file by interface, not by release.
@@ -27,7 +27,7 @@ def gate_for(path: str) -> Gate:
 
 @functools.cache
 def _gate(path: str) -> Gate:
-    options = configuration(path)
+    options = library.configuration(path)
     number = os.path.basename(path).partition(".so.")[2] or "unnumbered"
     assertions = "" if "ODE_EXT_no_debug" in options else " with assertions"
     return Gate(
@@ -37,7 +37,7 @@ def _gate(path: str) -> Gate:
         tiers={NATIVE: partial(_confirm_layout, path)},
         tested=_TESTED,
         supported=_SUPPORTED,
-        scene=partial(_scene, path),
+        scene=scene_in(f"{__package__}.check_scene", path),
         files=lambda: [path],
         precision="single" if "ODE_single_precision" in options else "double",
         build=path,
@@ -55,12 +55,6 @@ def confirmed(path: str) -> Library:
 def _confirm_layout(path: str) -> None:
     layout_check.check(watched(path))
     _native.watch_meetings(path)
-
-
-def _scene(path: str) -> CheckScene:
-    from simsnap.engines.ode.check_scene import build, step
-
-    return CheckScene(partial(build, watched(path)), partial(step, watched(path)))
 
 
 def pyode_library() -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from simsnap.engines.ode.joint_fields import JOINTS
-from simsnap.engines.ode.layout import SPACES
+from simsnap.engines.ode.layout.common import SPACES
+from simsnap.engines.ode.layout.joints import JOINTS
 from simsnap.engines.ode.library import Library
 
 import numpy as np

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import KINDS
+from simsnap.engines.ode.layout.objects import KINDS
 from simsnap.engines.ode.library import Library
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Confirms `fields.py` on a loaded library: sets values by its API and finds them in memory."""
+"""Confirms the layouts on a loaded library: sets values by its API and finds them in memory."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from typing import Any
 
 from simsnap.engines._kit.gate import Unconfirmed
+from simsnap.engines._kit.memory import live_bytes, read_word
 from simsnap.engines.ode import _native, creation
-from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET, JOINTS
-from simsnap.engines.ode.layout import SPACES
-from simsnap.engines.ode.library import Library, memory, read_word
+from simsnap.engines.ode.layout.common import SPACES
+from simsnap.engines.ode.layout.joints import CONTACT, CONTACT_OFFSET, JOINTS
+from simsnap.engines.ode.library import Library
 
 import numpy as np
 
@@ -108,7 +109,7 @@ class _Probe:
         if kind == "contact":
             self.expect(kind, joint, depth=contact[(CONTACT["depth"].offset - CONTACT_OFFSET) // 8])
         for index in range(3):
-            if f"motor{index + 1}_velocity" in layout.fields:
+            if f"motor{index + 1}_velocity" in layout.data:
                 self._motor(kind, joint, index)
         if kind == "angular_motor":
             self.call("dJointSetAMotorNumAxes", joint, 2)
@@ -150,6 +151,7 @@ class _Probe:
             self.expect(kind, space, dirty_size=1)
 
     def shapes(self) -> None:
+        faces = _FACES.ctypes.data
         for kind, sizes, fields in (
             ("box", (1.0, 2.0, 3.0), {"lengths": [1, 2, 3]}),
             ("capsule", (1.0, 2.0), {"radius": 1, "length": 2}),
@@ -157,11 +159,7 @@ class _Probe:
             ("plane", (0.0, 1.0, 0.0, 2.0), {"normal": [0, 1, 0], "distance": 2}),
             ("ray", (2.0,), {"length": 2}),
             ("transform", (), {"inner": 0, "inner_rotation": np.eye(3)}),
-            (
-                "convex",
-                (_TETRAHEDRON, 0, _TETRAHEDRON, 0, _FACES),
-                {"polygons": _FACES.ctypes.data},
-            ),
+            ("convex", (_TETRAHEDRON, 0, _TETRAHEDRON, 0, _FACES), {"polygons": faces}),
         ):
             geom = self.call(f"dCreate{self.library.layouts[kind].classname}", 0, *sizes)
             self.expect(kind, self.make(kind, "dGeomDestroy", geom), **fields)
@@ -187,9 +185,12 @@ class _Probe:
         self.expect(kind, data, vertex_count=4, triangle_stride=12, extents=[1, 2, 3], single=0)
         self.expect(kind, data, own_edge_flags=edge_flags)
         tree = int(self.library.view(kind, data, "tree"))
-        if memory(tree + 8, 4).view(np.uint32)[0] != 3 or read_word(read_word(tree + 16) - 8) != 3:
+        if (
+            live_bytes(tree + 8, 4).view(np.uint32)[0] != 3
+            or read_word(read_word(tree + 16) - 8) != 3
+        ):
             raise Unconfirmed("its trimesh's tree is not laid out as expected")
         geom = self.make("trimesh", "dGeomDestroy", self.call("dCreateTriMesh", 0, data, 0, 8, 0))
         self.call("dGeomTriMeshEnableTC", geom, 1, 1)
         self.expect("trimesh", geom, data=data, array_callback=8, coherence=[0, 1, 0])
-        return memory(int(self.library.view(kind, data, "angles")[0]), 16).tobytes()
+        return live_bytes(int(self.library.view(kind, data, "angles")[0]), 16).tobytes()

@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from simsnap.engines._kit.gate import Unconfirmed
+from simsnap.engines._kit.memory import live_bytes, read_word
+from simsnap.engines._kit.records import Layout
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import layouts
-from simsnap.engines.ode.layout import Layout
+from simsnap.engines.ode.layout.objects import layouts
 
 import numpy as np
 
@@ -37,6 +38,11 @@ class _Symbol(ctypes.Structure):
 _libc = ctypes.CDLL(None)
 
 
+def is_pyode(module: object) -> bool:
+    """Many programs have a module of their own called `ode`."""
+    return hasattr(module, "_geom_c2py_lut")
+
+
 def symbol_at(address: int) -> tuple[str, str]:
     """The file and the name of the symbol that `address` lies in; empty where there is none."""
     found = _Symbol()
@@ -49,19 +55,6 @@ def is_mapped(address: int) -> bool:
     page = ctypes.c_void_p(address - address % os.sysconf("SC_PAGESIZE"))
     status: int = _libc.mincore(page, ctypes.c_size_t(1), ctypes.byref(ctypes.c_char()))
     return status == 0
-
-
-def read_word(address: int) -> int:
-    return ctypes.c_uint64.from_address(address).value
-
-
-def write_word(address: int, value: int) -> None:
-    ctypes.c_uint64.from_address(address).value = value
-
-
-def memory(address: int, size: int) -> np.ndarray:
-    """Live bytes."""
-    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
 def gather(addresses: Iterable[int], size: int) -> np.ndarray:
@@ -141,7 +134,7 @@ class Library:
     def view(self, kind: str, address: int, name: str) -> np.ndarray:
         """One field of one live object."""
         layout = self.layouts[kind]
-        return layout[name].view(memory(address, layout.size)[None])[0, ...]
+        return layout[name].view(live_bytes(address, layout.size)[None])[0, ...]
 
 
 def _argument(value: Any) -> Any:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Hashable
 
+from simsnap.engines._kit.memory import live_bytes, read_word
+from simsnap.engines._kit.nodes import require
 from simsnap.engines.ode import _native
 from simsnap.engines.ode.broadphase import Parts
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.library import Library, memory, read_word
-from simsnap.model.errors import FormatError
+from simsnap.engines.ode.library import Library
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -59,13 +60,12 @@ def read(inventory: Inventory, kind: str, row: int) -> Parts:
     )
     real = np.float32 if single else np.float64
     nodes = np.frombuffer(buffers[_NODES] if buffers[_TREE] else b"", _TREE_NODE)
+    triangles = _triples(buffers[_TRIANGLES], np.uint32, triangle_count, triangle_stride)
     first = int.from_bytes(buffers[_TREE][16:], "little")
     children = nodes["children"].astype(np.int64)
     parts = {
         "vertices": _triples(buffers[_VERTICES], real, vertex_count, vertex_stride).copy(),
-        "triangles": _triples(
-            buffers[_TRIANGLES], np.uint32, triangle_count, triangle_stride
-        ).copy(),
+        "triangles": triangles.copy(),
         "edge_flags": np.frombuffer(buffers[_USERS_FLAGS] or buffers[_OWN_FLAGS], np.uint8),
         "tree_boxes": nodes["box"].copy(),
         # A node's number, or the complement of a triangle's.
@@ -89,8 +89,7 @@ def _triples(buffer: bytes | np.ndarray, dtype: type, count: int, stride: int) -
 
 
 def checked_heights(node: Node, sample_type: int, counts: np.ndarray) -> Parts:
-    if sample_type and counts.min() < 2:
-        raise FormatError("a heightfield needs two samples each way")
+    require(not sample_type or counts >= 2, "a heightfield", "needs two samples each way")
     length = int(counts[0]) * int(counts[1]) if sample_type else 0
     return {"heights": node.array("heights", _SAMPLE_TYPES[sample_type], (length,))}
 
@@ -102,10 +101,8 @@ def checked_convex(node: Node) -> Parts:
     }
     found, points = faces(parts["polygons"]), len(parts["points"])
     whole = sum(len(face) + 1 for face in found) == len(parts["polygons"])
-    if not whole or not found or len(found) != len(parts["planes"]):
-        raise FormatError("a convex geom does not have one polygon for each plane")
-    if any(face.max() >= points for face in found) or (parts["edges"] >= points).any():
-        raise FormatError("a convex geom refers to a point that it does not have")
+    require(whole and 0 < len(found) == len(parts["planes"]), "a convex's polygon count")
+    require(np.concatenate([*found, parts["edges"].ravel()]) < points, "a convex's point")
     return parts
 
 
@@ -132,13 +129,11 @@ def checked_trimesh(node: Node) -> Parts:
     }
     if node.get("angle_method") is not None:
         parts["angle_method"] = method = node.array("angle_method", np.int32, (1,))
-        if method[0] not in range(len(_ANGLE_TYPES)) or not count:
-            raise FormatError("a trimesh has face angles of an unknown sort")
+        require(0 <= method[0] < len(_ANGLE_TYPES) and count, "a trimesh's sort of face angles")
         parts["angles"] = node.array("angles", _ANGLE_TYPES[method[0]], (3 * count,))
-    if (triangles >= len(vertices)).any() or len(parts["edge_flags"]) not in (0, count):
-        raise FormatError("a trimesh refers to a vertex or a triangle that it does not have")
-    if not np.isfinite(vertices).all():
-        raise FormatError("a trimesh has a vertex that is not finite")
+    require(triangles < len(vertices), "a trimesh", "refers to a vertex that it does not have")
+    require(len(parts["edge_flags"]) in (0, count), "a trimesh", "has the wrong edge flags")
+    require(np.isfinite(vertices), "a trimesh", "has a vertex that is not finite")
     _check_tree(parts["tree_children"], count)
     return parts
 
@@ -147,16 +142,15 @@ def _check_tree(children: np.ndarray, triangles: int) -> None:
     if not len(children):
         return
     each_once = np.concatenate([np.arange(-triangles, 0), np.arange(1, len(children))])
-    if not np.array_equal(np.sort(children, axis=None), each_once):
-        raise FormatError("a trimesh's tree does not hold each node and each triangle once")
+    is_whole = np.array_equal(np.sort(children, axis=None), each_once)
+    require(is_whole, "a trimesh's tree", "does not hold each node and each triangle once")
     level, reached = np.zeros(1, np.int32), 0
     for _ in range(_DEEPEST_TREE):
         reached += len(level)
         level = children[level][children[level] > 0]
         if not len(level):
             break
-    if reached != len(children):
-        raise FormatError(f"a trimesh's tree has a cycle, or more than {_DEEPEST_TREE} levels")
+    require(reached == len(children), "a trimesh's tree", "has a cycle, or is too deep")
 
 
 def build(library: Library, kind: str, address: int, parts: Parts) -> None:
@@ -194,7 +188,7 @@ def _build_trimesh(library: Library, data: int, parts: Parts) -> None:
         store = library.call("dAlloc", _ANGLES_START + 6 + angles.nbytes)
         header = vtables + len(triangles).to_bytes(4, "little")
         contents = np.frombuffer(header + angles.tobytes(), np.uint8)
-        memory(store, len(contents))[:] = contents
+        live_bytes(store, len(contents))[:] = contents
         library.view("trimesh_data", data, "angles")[...] = store, store + 8
 
 
@@ -205,16 +199,16 @@ def deform(library: Library, kind: str, address: int, parts: Parts) -> None:
         return int(library.view(kind, address, name))
 
     if kind == "heightfield_data" and len(heights := parts["heights"]):
-        _update(memory(value("heights"), heights.nbytes).view(heights.dtype), heights)
+        _update(live_bytes(value("heights"), heights.nbytes).view(heights.dtype), heights)
     if kind != "trimesh_data" or not len(parts["triangles"]):
         return
     vertices, stride = parts["vertices"], value("vertex_stride")
-    buffer = memory(value("vertices"), (len(vertices) - 1) * stride + 3 * vertices.itemsize)
+    buffer = live_bytes(value("vertices"), (len(vertices) - 1) * stride + 3 * vertices.itemsize)
     _update(_triples(buffer, vertices.dtype.type, len(vertices), stride), vertices)
     # A tree that was refitted keeps the shape that it got from the vertices of its first build.
     if len(children := parts["tree_children"].astype(np.int64)):
         first = read_word(value("tree") + 16)
-        nodes = memory(first, len(children) * _TREE_NODE.itemsize).view(_TREE_NODE)
+        nodes = live_bytes(first, len(children) * _TREE_NODE.itemsize).view(_TREE_NODE)
         nodes["box"] = parts["tree_boxes"]
         nodes["children"] = np.where(
             children < 0, ~children << 1 | 1, first + children * _TREE_NODE.itemsize

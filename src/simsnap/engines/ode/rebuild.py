@@ -5,23 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from simsnap.engines.ode import (
-    _native,
-    broadphase,
-    coherence,
-    creation,
-    fields,
-    joint_fields,
-    matching,
-    meshes,
-)
-from simsnap.engines.ode.fields import CODES, POSE
+from simsnap.engines._kit.memory import live_bytes, read_word, write_word
+from simsnap.engines.ode import _native, broadphase, coherence, creation, meshes, pairing
+from simsnap.engines.ode.decode import Tables
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.joint_fields import JOINTS
-from simsnap.engines.ode.layout import FOREIGN, GEOMS, MESH_DATA, REFERENCE
-from simsnap.engines.ode.library import gather, memory, read_word, write_word
-from simsnap.engines.ode.matching import Live
-from simsnap.engines.ode.tables import Tables
+from simsnap.engines.ode.layout import objects
+from simsnap.engines.ode.layout.common import GEOMS, MESH_DATA, Reference, UserPointer
+from simsnap.engines.ode.layout.joints import END_SIZE, FEEDBACK_SIZE, FIRST_END, JOINTS, forces_in
+from simsnap.engines.ode.layout.objects import CODES, POSE
+from simsnap.engines.ode.library import gather
+from simsnap.engines.ode.pairing import Live
 from simsnap.model.errors import FormatError, MismatchError
 
 import numpy as np
@@ -35,7 +28,7 @@ class Rebuild:
         tables: Tables,
         now: Inventory,
         anchors: Mapping[int, int],
-        pointers: Mapping[tuple[int, str], int],
+        pointers: pairing.Pointers,
         classes: Mapping[int, str] | None = None,
     ) -> None:
         """`anchors` are addresses by number. `classes` is given if PyODE owns the objects."""
@@ -44,11 +37,9 @@ class Rebuild:
         self.wrapped = classes is not None
         self.body_of = now.mapping(GEOMS, "body")
         self.space_of = now.mapping(GEOMS, "space")
-        self.matches = matching.match(tables, now, anchors, classes or {})
-        self.pointers = matching.kept_pointers(tables, now, self.matches, pointers)
-        if any(
-            n not in self.matches and n not in tables.roots for n in tables.numbers.get("world", ())
-        ):
+        self.matches = pairing.match(tables, now, anchors, classes or {})
+        self.pointers = pairing.kept_pointers(tables, now, self.matches, pointers)
+        if set(tables.numbers.get("world", ())).difference(self.matches, tables.roots):
             raise MismatchError(
                 "the snapshot has two worlds that share a space or a joint group, and the "
                 "simulation's do not share one yet"
@@ -94,7 +85,7 @@ class Rebuild:
         native.dispose()
         for _, _, group in self.now.objects(["group"]):
             call("dJointGroupEmpty", group)
-        lives = matching.lives(self.now)
+        lives = pairing.lives(self.now)
         for live in lives:
             if live.address in kept and live.kind in JOINTS:
                 call("dJointAttach", live.address, 0, 0)
@@ -129,7 +120,7 @@ class Rebuild:
                 world=self.addresses[tables.value(number, "world")],
                 group=self.addresses[group] if kind in JOINTS and group >= 0 else 0,
                 depth=broadphase.depth_of(parts) if kind == "quadtree_space" else 0,
-                placeable=bool(tables.value(number, "flags") & fields.GEOM_PLACEABLE),
+                placeable=bool(tables.value(number, "flags") & objects.GEOM_PLACEABLE),
             )
             if kind in meshes.KINDS:
                 meshes.build(self.library, kind, address, parts)
@@ -142,7 +133,7 @@ class Rebuild:
         for kind, _ in tables.each(GEOMS):
             flags = self.library.layouts[kind]["flags"]
             rows = self._gather(kind)
-            flags.view(rows)[:] |= fields.GEOM_DIRTY | fields.GEOM_BOUNDS_STALE
+            flags.view(rows)[:] |= objects.GEOM_DIRTY | objects.GEOM_BOUNDS_STALE
             self._scatter(kind, rows)
         for body, geoms in tables.lists(GEOMS, "body", "body_rank").items():
             for geom in reversed(geoms):
@@ -169,12 +160,12 @@ class Rebuild:
             for body, count in zip(self._of(kind), table["sample_count"].tolist(), strict=True):
                 self.library.call("dBodySetAutoDisableAverageSamplesCount", body, count)
         rows = self._gather(kind)
-        for name, each in layout.fields.items():
+        for name, each in layout.data.items():
             if self.wrapped and name == "feedback":
                 continue
             column = each.view(rows)
-            column[:] = places[table[name]] if each.type == REFERENCE else table[name]
-            if each.type == FOREIGN:
+            column[:] = places[table[name]] if isinstance(each, Reference) else table[name]
+            if isinstance(each, UserPointer):
                 for row, number in enumerate(self.tables.numbers[kind]):
                     if (number, name) in self.pointers:
                         column[row] = self.pointers[number, name]
@@ -191,29 +182,27 @@ class Rebuild:
             buffers = self.library.layouts[kind]["samples"].view(self._gather(kind)).tolist()
             start = 0
             for pointers, count in zip(buffers, table["sample_count"].tolist(), strict=True):
-                for pointer, samples in zip(
-                    pointers, padded[:, start : start + count], strict=True
-                ):
-                    if count:
-                        memory(pointer, samples.nbytes).view(np.float64)[:] = samples.ravel()
+                for pointer, samples in zip(pointers, padded, strict=True):
+                    own = samples[start : start + count]
+                    live_bytes(pointer, own.nbytes).view(np.float64)[:] = own.ravel()
                 start += count
 
     def _write_feedback(self) -> None:
         for number, forces in self.tables.feedback.items():
             if not self.wrapped and (pointer := self.pointers.get((number, "feedback"))):
-                joint_fields.forces_in(memory(pointer, joint_fields.FEEDBACK_SIZE))[:] = forces
+                forces_in(live_bytes(pointer, FEEDBACK_SIZE))[:] = forces
 
     def _write_poses(self) -> None:
         for kind, table in self.tables.each(GEOMS):
             layout, geoms = self.library.layouts[kind], self._gather(kind)
-            placeable = table["flags"] & fields.GEOM_PLACEABLE != 0
+            placeable = table["flags"] & objects.GEOM_PLACEABLE != 0
             owns_pose = placeable & ((table["body"] < 0) | table["has_offset"])
             for which, pointer, has in (
                 ("own", "pose", owns_pose),
                 ("offset", "offset", table["has_offset"]),
             ):
                 rows = np.zeros((int(has.sum()), POSE.size), np.uint8)
-                for name, each in POSE.fields.items():
+                for name, each in POSE.data.items():
                     each.view(rows)[:] = table[f"{which}_{name}"][has]
                 _native.scatter(layout[pointer].view(geoms)[has], rows)
 
@@ -245,15 +234,12 @@ class Rebuild:
         """Rewrites each body's list of joints. A joint's second end is in its first body's."""
         layouts = self.library.layouts
         entries: list[tuple[int, int, int]] = []
-        following = layouts["ball"]["ends"].offset - joint_fields.FIRST_END
+        following = layouts["ball"]["ends"].offset - FIRST_END
         for kind, table in self.tables.each(JOINTS):
             for joint, bodies, ranks in zip(
                 self._of(kind), table["bodies"].tolist(), table["body_ranks"].tolist(), strict=True
             ):
-                ends = (
-                    joint + joint_fields.FIRST_END + joint_fields.END_SIZE,
-                    joint + joint_fields.FIRST_END,
-                )
+                ends = (joint + FIRST_END + END_SIZE, joint + FIRST_END)
                 entries += zip(ranks, bodies, ends, strict=True)
         for _, body, end in sorted(entries, reverse=True):
             if body >= 0:

@@ -11,7 +11,7 @@ def adapter_for(subject: object) -> Adapter | None:
 
     if not (isinstance(subject, type) and issubclass(subject, Scene)):
         return None
-    from simsnap.engines.sofa.adapter import SceneAdapter
+    from simsnap.engines.sofa.adapters import SceneAdapter
     from simsnap.engines.sofa.compat import GATE
 
     GATE.tier()

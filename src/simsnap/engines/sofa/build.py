@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import functools
 import hashlib
 import os
@@ -13,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from simsnap.engines._kit.conda import cache_lock
 from simsnap.engines.sofa.install import Install, compiler, find
 from simsnap.model.errors import SnapshotError
 from simsnap.platform.cache import cache_folder
@@ -59,20 +59,10 @@ def is_built() -> bool:
 def bridge() -> Bridge:
     """The bridge for this machine's SOFA, built first if need be."""
     built = _planned()
-    if built.folder.exists():
-        return built
-    try:
-        built.folder.parent.mkdir(parents=True, exist_ok=True)
-        with open(f"{built.folder}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    if not built.folder.exists():
+        with cache_lock(built.folder, "build the bridge to SOFA"):
             if not built.folder.exists():
                 _build(built)
-    except OSError as error:
-        raise SnapshotError(
-            f"cannot build the bridge to SOFA here ({error.strerror}); "
-            "set SIMSNAP_CACHE to a folder that you can write to",
-            str(built.folder.parent),
-        ) from error
     return built
 
 

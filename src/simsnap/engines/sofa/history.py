@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from simsnap.engines.sofa.addresses import owner_of
+from simsnap.engines._kit.nodes import require
+from simsnap.engines.sofa.data_paths import owner_of
 from simsnap.engines.sofa.wire import Value
 from simsnap.model.errors import FormatError, UnsupportedError
-from simsnap.model.tree import Datum, Node
+from simsnap.model.tree import Node
 
 import numpy as np
 
@@ -104,7 +105,7 @@ class History(NamedTuple):
             chain = chain.earlier
         return edits[::-1]
 
-    def describe(self) -> list[Datum]:
+    def describe(self) -> dict[str, Any]:
         """As a few arrays, however many edits there are."""
         edits = self.opening() + self.later_edits()
         targets: dict[tuple[str, str], int] = {}
@@ -113,32 +114,39 @@ class History(NamedTuple):
             for step, path, value in edits
         ]
         values = b"".join(edit.value.content for edit in edits)
-        data = [
-            Datum.of("steps", self.steps),
-            Datum.of("edit targets", tuple(targets)),
-            Datum.of("edits", np.array(rows, np.int64).reshape(-1, 3)),
-            Datum.of("edit values", np.frombuffer(values, np.uint8)),
-            Datum.of("edited objects", tuple(sorted(self.edited_objects))),
-        ]
+        data = {
+            "steps": self.steps,
+            "edit targets": tuple(targets),
+            "edits": np.array(rows, np.int64).reshape(-1, 3),
+            "edit values": np.frombuffer(values, np.uint8),
+            "edited objects": tuple(sorted(self.edited_objects)),
+        }
         if self.jump:
-            data.append(Datum.of("resumed at", self.jump.step))
-            data.append(Datum.of("resumed from", np.frombuffer(self.jump.fields, np.uint8)))
+            data["resumed at"] = self.jump.step
+            data["resumed from"] = np.frombuffer(self.jump.fields, np.uint8)
         return data
 
     @classmethod
     def read(cls, node: Node) -> History:
         """The reverse of `describe`, for a tree that is not trusted."""
         steps, jump = node.value("steps", int), _read_jump(node)
-        if not 0 <= steps < 2**63 or (jump and not 0 < jump.step <= steps):
-            raise FormatError("the count of the scene's steps is damaged")
+        require(0 <= steps < 2**63 and (not jump or 0 < jump.step <= steps), "the count of steps")
         objects = node.get("edited objects", ())
-        if not (isinstance(objects, tuple) and all(isinstance(each, str) for each in objects)):
-            raise FormatError("the list of the objects that were set is damaged")
+        are_paths = isinstance(objects, tuple) and all(isinstance(each, str) for each in objects)
+        require(are_paths, "the objects that were set", "are not paths")
         history = cls.of(steps, _read_edits(node, jump.step if jump else 0, steps))
         history = history._replace(jump=jump, edited_objects=history.edited_objects | set(objects))
         if node.get("replay because") and history.repeated > MOST_STEPS:
             raise FormatError(f"the replay has {history.repeated} steps; the limit is {MOST_STEPS}")
         return history
+
+
+def read_text_pairs(node: Node, name: str) -> tuple[tuple[str, str], ...]:
+    """The datum of that name in a tree that is not trusted."""
+    pairs: tuple[Any, ...] = node.value(name, tuple)
+    fits = all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in pairs)
+    require(fits, f"the {name}", "are not pairs of strings")
+    return pairs
 
 
 def _read_jump(node: Node) -> Jump | None:
@@ -149,18 +157,14 @@ def _read_jump(node: Node) -> Jump | None:
 
 
 def _read_edits(node: Node, resumed_at: int, steps: int) -> Iterator[Edit]:
-    targets = node.value("edit targets", tuple)
+    targets = read_text_pairs(node, "edit targets")
     rows = node.array("edits", np.int64, (None, 3)).tolist()
     values = node.array("edit values", np.uint8, (None,)).tobytes()
-    moments = [0, *(row[0] for row in rows), steps]
-    if not (
-        all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in targets)
-        and moments == sorted(moments)
-        and not any(0 < moment < resumed_at for moment in moments)
-        and all(0 <= target < len(targets) and size >= 0 for _, target, size in rows)
-        and sum(row[2] for row in rows) == len(values)
-    ):
-        raise FormatError("the record of the scene's `set` calls is damaged")
+    times, name = [0, *(row[0] for row in rows), steps], "the scene's `set` calls"
+    in_order = times == sorted(times) and not any(0 < step < resumed_at for step in times)
+    require(in_order, name, "are out of order")
+    fit = all(0 <= target < len(targets) and size >= 0 for _, target, size in rows)
+    require(fit and sum(row[2] for row in rows) == len(values), name, "do not fit their values")
     ends = itertools.accumulate(row[2] for row in rows)
     return (
         Edit(step, targets[target][0], Value(targets[target][1], 0, values[end - size : end]))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from simsnap.engines.sofa import records, wire
-from simsnap.engines.sofa.addresses import address_of
 from simsnap.engines.sofa.build import bridge
+from simsnap.engines.sofa.data_paths import address_of
 from simsnap.engines.sofa.history import History, Jump
 from simsnap.engines.sofa.wire import Value
 from simsnap.engines.sofa.worker import Image, RefusedError, Worker
@@ -15,10 +14,10 @@ from simsnap.model.errors import MismatchError, PathError, SnapshotError
 
 # For each path in a freshly loaded scene, the class there and a digest of its values.
 Identity = dict[str, tuple[str, int]]
+_NEW = History()
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """What a scene is loaded from."""
 
     path: str
@@ -77,12 +76,12 @@ def check_identity(wanted: Identity, found: Identity) -> None:
 class Run:
     """Steps and edits one loaded scene."""
 
-    def __init__(self, loaded: Loaded) -> None:
-        self.loaded = loaded
-        self.worker = loaded.worker
-        self.history = History()
+    def __init__(
+        self, loaded: Loaded, history: History = _NEW, primed: Image | None = None
+    ) -> None:
+        self.loaded, self.worker, self.history = loaded, loaded.worker, history
         #: After the first step, when SOFA has built what it builds on first use.
-        self.primed: Image | None = None
+        self.primed = primed
 
     @classmethod
     def replay(cls, loaded: Loaded, history: History) -> Run:
@@ -118,7 +117,6 @@ class Run:
         self.history = self.history.jumped(jump, edited_objects)
 
     def step(self) -> None:
-        """One step."""
         self._record(self.history.stepped(), "step")
         if self.history.steps == 1:
             self.primed = Image.of(self.worker)
@@ -130,17 +128,12 @@ class Run:
         except RefusedError as refusal:
             raise SnapshotError(f"cannot be set: {refusal.cause}", path) from None
 
-    def peek(self, path: str) -> Value:
-        """One Data, even if it is out of date."""
-        try:
-            return Value.from_parts(*wire.unpack(self.worker.call("peek", *address_of(path))))
-        except RefusedError as refusal:
-            raise PathError(refusal.cause, path) from None
-
-    def get(self, path: str) -> Value:
+    def get(self, path: str, *, up_to_date: bool = True) -> Value:
         """One Data."""
         try:
-            return self._read("get", *address_of(path))[0]
+            if up_to_date:
+                return self._read("get", *address_of(path))[0]
+            return Value.from_parts(*wire.unpack(self.worker.call("peek", *address_of(path))))
         except RefusedError as refusal:
             raise PathError(refusal.cause, path) from None
 

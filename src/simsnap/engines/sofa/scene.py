@@ -24,7 +24,21 @@ class Scene:
         self._run = run
 
     def step(self, count: int = 1) -> None:
-        """Advance by `count` time steps."""
+        """Advance the scene.
+
+        Args:
+            count: How many time steps to take.
+
+        Raises:
+            SnapshotError: `count` is negative, or SOFA crashed.
+
+        Example:
+            >>> import simsnap
+            >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
+            >>> scene.step(3)
+            >>> scene.time > 0
+            True
+        """
         if count < 0:
             raise SnapshotError(f"cannot take {count} steps; restore a snapshot to go back")
         run = self._running()
@@ -41,17 +55,45 @@ class Scene:
         return float(self.data("/.time"))
 
     def data(self, path: str) -> Any:
-        """A copy of the Data at a path such as `/Liver/dofs.position`.
+        """Read a Data.
 
-        Numbers come as a NumPy array or scalar, and any other type as SOFA's text.
+        Args:
+            path: Such as `/Liver/dofs.position`, or `/.dt` on the root.
+
+        Returns:
+            A copy: a NumPy array or scalar for numbers, and SOFA's text for any other type.
+
+        Raises:
+            PathError: The scene has no such Data.
+
+        Example:
+            >>> import simsnap
+            >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
+            >>> scene.data("/.gravity").shape
+            (3,)
         """
         value = self._running().get(path).decoded()
         return value.copy() if isinstance(value, np.ndarray) else value
 
     def set(self, path: str, value: Any) -> None:
-        """Write a Data: numbers, or text in the syntax of a scene file."""
+        """Write a Data. This does not call `reinit`.
+
+        Args:
+            path: As for `data`.
+            value: Numbers, or text in the syntax of a scene file.
+
+        Raises:
+            SnapshotError: The scene has no such Data, or the value does not fit it.
+
+        Example:
+            >>> import simsnap
+            >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
+            >>> scene.set("/.gravity", "0 0 -1.6")
+            >>> scene.data("/.gravity").tolist()
+            [0.0, 0.0, -1.6]
+        """
         run = self._running()
-        now = run.peek(path)
+        now = run.get(path, up_to_date=False)
         if now.is_numeric:
             run.set(path, Value(now.dtype, 0, as_numbers(value, now, path).tobytes()))
         elif isinstance(value, str):
@@ -71,9 +113,23 @@ class Scene:
 
 
 def load(path: StrPath, search_paths: Iterable[StrPath] | StrPath = ()) -> Scene:
-    """Load and initialise an XML scene.
+    """Load and initialise an XML scene. The first call on a machine installs SOFA.
 
-    Meshes are looked for beside the scene, in `search_paths`, and in `SOFA_DATA_PATH`.
+    Args:
+        path: The scene's file.
+        search_paths: Where meshes are, if not beside the scene or in `SOFA_DATA_PATH`.
+
+    Returns:
+        The scene, running in a process of its own.
+
+    Raises:
+        SnapshotError: A file, plugin or component is missing, or SOFA cannot be installed.
+
+    Example:
+        >>> import simsnap
+        >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
+        >>> scene.time
+        0.0
     """
     file = Path(path).absolute()
     if not file.is_file():

@@ -16,6 +16,8 @@ NUMBER = struct.Struct("<q")
 TEXT = "text"
 #: Text that cannot be read back.
 SHOWN = "shown"
+# SOFA does not promise UTF-8. As in Python's file names, other bytes stand as lone surrogates.
+_NOT_UTF8 = "surrogateescape"
 _DTYPES = {"b1", "f4", "f8", *(f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8))}
 
 
@@ -24,7 +26,7 @@ def pack(parts: Iterable[Part]) -> bytes:
     pieces: list[bytes] = []
     for part in parts:
         if isinstance(part, str):
-            part = part.encode(errors="surrogateescape")
+            part = part.encode(errors=_NOT_UTF8)
         elif isinstance(part, int):
             part = NUMBER.pack(part)
         pieces += (NUMBER.pack(len(part)), part)
@@ -53,8 +55,8 @@ def number(part: bytes) -> int:
 
 
 def text(part: bytes) -> str:
-    """A name or a message from SOFA, which does not promise UTF-8."""
-    return part.decode(errors="backslashreplace")
+    """The text that a part holds, which `pack` turns into the same bytes again."""
+    return part.decode(errors=_NOT_UTF8)
 
 
 class Value(NamedTuple):
@@ -67,14 +69,14 @@ class Value(NamedTuple):
     @classmethod
     def from_parts(cls, dtype: bytes, width: bytes, content: bytes) -> Value:
         """The value in three parts of a message."""
-        return cls(dtype.decode(), number(width), content)
+        return cls(text(dtype), number(width), content)
 
     @classmethod
     def of(cls, value: Any) -> Value:
         """The reverse of `decoded`, but for the width."""
         if isinstance(value, str):
-            return cls(TEXT, 0, value.encode(errors="surrogatepass"))
-        if isinstance(value, bytes):
+            return cls(TEXT, 0, value.encode(errors=_NOT_UTF8))
+        if isinstance(value, bytes):  # Earlier files hold text that is not UTF-8 like this.
             return cls(TEXT, 0, value)
         if isinstance(value, np.ndarray | np.generic) and value.dtype.str[1:] in _DTYPES:
             return cls(value.dtype.str[1:], 0, value.tobytes())
@@ -86,12 +88,9 @@ class Value(NamedTuple):
         return self.dtype in _DTYPES
 
     def decoded(self) -> Any:
-        """A read-only array, a NumPy scalar, or a string (bytes, if it is not UTF-8)."""
+        """A read-only array, a NumPy scalar, or a string."""
         if not self.is_numeric:
-            try:
-                return self.content.decode()
-            except UnicodeDecodeError:
-                return self.content
+            return text(self.content)
         array = np.frombuffer(self.content, self.dtype)
         if self.width > 1:
             return array.reshape(-1, self.width)

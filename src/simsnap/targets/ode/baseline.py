@@ -8,8 +8,8 @@ import sys
 from typing import Any
 
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import CODES
 from simsnap.engines.ode.handles import Handles
+from simsnap.engines.ode.layout.objects import CODES
 from simsnap.engines.ode.library import Library
 from simsnap.targets.target import Recipe
 

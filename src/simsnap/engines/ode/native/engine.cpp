@@ -19,7 +19,7 @@ Engine::Engine(const Library& library, std::vector<size_t> sizes)
     : seed(library), sizes_(std::move(sizes)) {
   void (*dSetAllocHandler)(decltype(on_allocate)*);
   void (*dSetFreeHandler)(decltype(on_free)*);
-#define BIND(name) bind(library, #name, name)
+#define BIND(name) bind_symbol(library, #name, name)
   BIND(dAlloc), BIND(dFree);
   BIND(dGetAllocHandler), BIND(dGetFreeHandler), BIND(dSetAllocHandler), BIND(dSetFreeHandler);
   BIND(dJointAttach), BIND(dJointGroupEmpty), BIND(dJointGetType);
@@ -27,7 +27,7 @@ Engine::Engine(const Library& library, std::vector<size_t> sizes)
   BIND(dBodyDestroy), BIND(dJointDestroy), BIND(dGeomDestroy);
   BIND(dGeomTriMeshDataDestroy), BIND(dGeomHeightfieldDataDestroy);
 #undef BIND
-  if (dGetAllocHandler() || dGetFreeHandler()) throw Refusal(foreign_handlers);
+  if (dGetAllocHandler() || dGetFreeHandler()) throw Unsupported(foreign_handlers);
   auto lock = lock_blocks();
   forget_deaths();
   dSetAllocHandler(on_allocate);
@@ -40,13 +40,13 @@ Engine::Engine(const Library& library, std::vector<size_t> sizes)
 void Engine::require_watching() const {
   if (dGetAllocHandler() != reinterpret_cast<void*>(on_allocate) ||
       dGetFreeHandler() != reinterpret_cast<void*>(on_free)) {
-    throw Refusal(foreign_handlers);
+    throw Unsupported(foreign_handlers);
   }
 }
 
 Kind Engine::kind_of(const Joint* joint) const {
   const Kind kind = Kind(int(Kind::first_joint) + dJointGetType(joint) - 1);
-  if (!is_joint(kind)) throw Refusal("the world has a joint of a type that ODE 0.16 does not have");
+  if (!is_joint(kind)) throw Unsupported("the world has a joint of a type that ODE 0.16 does not have");
   return kind;
 }
 

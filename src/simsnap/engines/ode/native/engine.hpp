@@ -3,26 +3,14 @@
 
 #include <deque>
 #include <map>
-#include <stdexcept>
-#include <string>
 
 #include "blocks.hpp"
+#include "errors.hpp"
 #include "got_patch.hpp"
 #include "layout.hpp"
 #include "seed.hpp"
 
 namespace simsnap::ode {
-
-// Becomes an UnsupportedError.
-struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-template <class Function>
-void bind(const Library& library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(library.find(name));
-  if (!function) throw Refusal(std::string("this build of ODE is unknown: it lacks ") + name);
-}
 
 struct Member : Watched {
   Kind kind = Kind::world;

@@ -19,6 +19,22 @@ void install_hooks(Arguments&... arguments) {
   ++used;
 }
 
+template <auto hook, int copy, class Signature = decltype(hook)>
+struct Wrapped;
+
+// Has PyODE's module call `hook(original, arguments...)` in place of a function of ODE's.
+// `copy` tells apart the functions that share a hook.
+template <auto hook, int copy, class Result, class Original, class... Arguments>
+struct Wrapped<hook, copy, Result (*)(Original*, Arguments...)> {
+  static inline Original* original;
+  static Result call(Arguments... arguments) { return hook(original, arguments...); }
+};
+
+template <auto hook, int copy = 0>
+void wrap(const Library& module, const char* name) {
+  Wrapped<hook, copy>::original = module.redirect(name, Wrapped<hook, copy>::call);
+}
+
 // Redirects one of the library's own functions, if it has it. Another thread may call it at once.
 template <class Function>
 void redirect_own(const Library& library, const char* name, Function*& original, Function* hook) {

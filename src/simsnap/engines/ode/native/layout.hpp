@@ -1,5 +1,5 @@
 // The pointers and counts inside ODE 0.16's objects, in double precision on 64-bit machines.
-// Plain values are opaque here; fields.py names them, and layout_check.py confirms both.
+// Plain values are opaque here; the package `layout` names them, and layout_check.py confirms both.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace simsnap::ode {
 
-// The order of KINDS in fields.py. Joints and geoms keep the order of ODE's own type numbers.
+// The order of KINDS in layout/objects.py. Joints and geoms keep the order of ODE's own type numbers.
 enum class Kind : uint8_t {
   world,
   body,

@@ -1,4 +1,3 @@
-#include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -10,11 +9,12 @@
 
 #include <cstring>
 
-#include "scene.hpp"
+#include "bytes.hpp"
 #include "scenery.hpp"
 #include "wrappers.hpp"
 
 namespace nb = nanobind;
+using namespace simsnap;
 using namespace simsnap::ode;
 
 namespace {
@@ -29,25 +29,13 @@ Member member(Named named) {
   return named.first ? Member(&block_of(at(named.first)), Kind(named.second)) : Member();
 }
 
-void raise_refusal(const std::exception_ptr& error, void*) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const UnknownGroup& refusal) {
-    PyErr_SetString(nb::module_::import_("simsnap.engines.ode.errors").attr("UnknownGroup").ptr(),
-                    refusal.what());
-  } catch (const Refusal& refusal) {
-    PyErr_SetString(nb::module_::import_("simsnap.model.errors").attr("UnsupportedError").ptr(),
-                    refusal.what());
-  }
-}
-
 void bind_engine(nb::module_& module) {
   nb::class_<Engine>(module, "Engine")
       // Never freed: ODE goes on calling the handlers while Python shuts down.
       .def_static(
           "watch",
           [](const std::string& path, std::vector<size_t> sizes) {
-            return new Engine(simsnap::Library::at(path), std::move(sizes));
+            return new Engine(Library::at(path), std::move(sizes));
           },
           nb::rv_policy::reference)
       .def_rw("angle_widths", &Engine::angle_widths)
@@ -85,14 +73,13 @@ void bind_scene(nb::module_& module) {
       .def_ro("has_strangers", &State::has_strangers)
       .def("require_still_scenery",
            [](const State& state) {
-             if (state.scenery_had_changed) throw Refusal(changed_scenery);
+             if (state.scenery_had_changed) throw Unsupported(changed_scenery);
            })
       .def("feedback",
            [](const State& state) {
              nb::dict forces;
              for (auto& each : state.feedback) {
-               forces[nb::int_(uintptr_t(each.joint->address))] =
-                   nb::bytes(each.forces.data(), each.forces.size());
+               forces[nb::int_(uintptr_t(each.joint->address))] = to_bytes(each.forces);
              }
              return forces;
            })
@@ -129,8 +116,7 @@ void bind_scene(nb::module_& module) {
         const auto& object = state.objects.at(index);
         nb::list buffers;
         for (size_t i = 0; i < object.buffer_count; ++i) {
-          const auto contents = state.contents(state.buffers[object.first_buffer + i]);
-          buffers.append(nb::bytes(contents.data(), contents.size()));
+          buffers.append(to_bytes(state.contents(state.buffers[object.first_buffer + i])));
         }
         return buffers;
       });
@@ -164,7 +150,7 @@ void bind_scene(nb::module_& module) {
 
 void bind_blocks(nb::module_& module) {
   module.def("watch_meetings",
-             [](const std::string& path) { watch_meetings(simsnap::Library::at(path)); });
+             [](const std::string& path) { watch_meetings(Library::at(path)); });
   module.def("block_status", [](uintptr_t address) -> std::optional<std::pair<bool, size_t>> {
     auto lock = lock_blocks();
     const Block* block = find_block(at(address));
@@ -209,7 +195,7 @@ void bind_blocks(nb::module_& module) {
 }  // namespace
 
 NB_MODULE(_native, module) {
-  nb::register_exception_translator(raise_refusal);
+  translate_errors();
   bind_engine(module);
   bind_scene(module);
   bind_blocks(module);

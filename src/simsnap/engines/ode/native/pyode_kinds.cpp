@@ -1,9 +1,10 @@
-// Notes which kinds of geoms and joints each PyODE world's bodies have had; see pyode_kinds.py.
+// Notes which kinds of geoms and joints each PyODE world's bodies have had; see pyode/scene_match.py.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include "engine.hpp"
+#include "hooks.hpp"
 #include "wrappers.hpp"
 
 namespace nb = nanobind;
@@ -14,9 +15,6 @@ namespace {
 using Masks = std::optional<std::pair<uint64_t, std::optional<uint64_t>>>;
 
 const Engine* engine;
-World* (*create_world)();
-void (*set_body)(Geom*, Body*);
-void (*attach)(Joint*, Body*, Body*);
 
 std::optional<KindsUsed>& used_by(const void* world) {
   return block_of(world).own_assets().kinds_used;
@@ -28,43 +26,38 @@ void note(const Body* body, Kind kind) {
   if (auto& used = used_by(body->world)) used->ever |= uint64_t(1) << int(kind);
 }
 
-World* noting_create_world() {
-  World* world = create_world();
+World* create_world(World* (*original)()) {
+  World* world = original();
   auto lock = lock_blocks();
   used_by(world).emplace();
   return world;
 }
 
-void noting_set_body(Geom* geom, Body* body) {
+void set_body(void (*original)(Geom*, Body*), Geom* geom, Body* body) {
   note(body, geom->kind());
-  set_body(geom, body);
+  original(geom, body);
 }
 
-void noting_attach(Joint* joint, Body* first, Body* second) {
+void attach(void (*original)(Joint*, Body*, Body*), Joint* joint, Body* first, Body* second) {
   note(first ? first : second, engine->kind_of(joint));
-  attach(joint, first, second);
+  original(joint, first, second);
 }
 
-template <int number>
-struct NotingStep {
-  static inline int (*original)(World*, double);
-
-  static int call(World* world, double size) {
-    auto lock = lock_blocks();
-    if (auto& used = used_by(world); used && !used->at_first_step) used->at_first_step = used->ever;
-    lock.unlock();
-    return original(world, size);
-  }
-};
+int step(int (*original)(World*, double), World* world, double size) {
+  auto lock = lock_blocks();
+  if (auto& used = used_by(world); used && !used->at_first_step) used->at_first_step = used->ever;
+  lock.unlock();
+  return original(world, size);
+}
 
 void watch_kinds(const Engine& its_engine, const std::string& path) {
   engine = &its_engine;
   const Library module = Library::at(path);
-  create_world = module.redirect("dWorldCreate", noting_create_world);
-  set_body = module.redirect("dGeomSetBody", noting_set_body);
-  attach = module.redirect("dJointAttach", noting_attach);
-  NotingStep<0>::original = module.redirect("dWorldStep", NotingStep<0>::call);
-  NotingStep<1>::original = module.redirect("dWorldQuickStep", NotingStep<1>::call);
+  wrap<create_world>(module, "dWorldCreate");
+  wrap<set_body>(module, "dGeomSetBody");
+  wrap<attach>(module, "dJointAttach");
+  wrap<step>(module, "dWorldStep");
+  wrap<step, 1>(module, "dWorldQuickStep");
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "holdings.hpp"
-#include "got_patch.hpp"
+#include "hooks.hpp"
 #include "scene.hpp"
 #include "wrappers.hpp"
 
@@ -146,58 +146,32 @@ void before_using(const Objects*... objects) {
   withdraw_abandoned(false);
 }
 
-template <int number>
-struct Step {
-  static inline int (*original)(World*, double);
-
-  static int call(World* world, double size) {
-    before_using(world);
-    stepping.push_back(world);
-    const int done = original(world, size);
-    stepping.erase(std::ranges::find(stepping, world));
-    return done;
-  }
-
-  static void install(const Library& module, const char* name) {
-    original = module.redirect(name, call);
-  }
-};
+int step(int (*original)(World*, double), World* world, double size) {
+  before_using(world);
+  stepping.push_back(world);
+  const int done = original(world, size);
+  stepping.erase(std::ranges::find(stepping, world));
+  return done;
+}
 
 template <class Result, class... Arguments>
-struct SpaceUse {
-  static inline Result (*original)(Space*, Arguments...);
+Result use_space(Result (*original)(Space*, Arguments...), Space* space, Arguments... arguments) {
+  before_using(space);
+  return original(space, arguments...);
+}
 
-  static Result call(Space* space, Arguments... arguments) {
-    before_using(space);
-    return original(space, arguments...);
-  }
-
-  static void install(const Library& module, const char* name) {
-    original = module.redirect(name, call);
-  }
-};
-
-void (*collide_pair)(Geom*, Geom*, void*, void*);
-
-void checked_collide_pair(Geom* first, Geom* second, void* data, void* callback) {
+void collide_pair(void (*original)(Geom*, Geom*, void*, void*), Geom* first, Geom* second,
+                  void* data, void* callback) {
   before_using(first, second);
-  collide_pair(first, second, data, callback);
+  original(first, second, data, callback);
 }
 
 // Only in a sweep-and-prune space does it matter whether a geom came before another left.
-template <int number, class... Sizes>
-struct Creation {
-  static inline Geom* (*original)(Space*, Sizes...);
-
-  static Geom* call(Space* space, Sizes... sizes) {
-    if (space && space->kind() == Kind::sweep_space) before_using(space);
-    return original(space, sizes...);
-  }
-
-  static void install(const Library& module, const char* name) {
-    original = module.redirect(name, call);
-  }
-};
+template <class... Sizes>
+Geom* create(Geom* (*original)(Space*, Sizes...), Space* space, Sizes... sizes) {
+  if (space && space->kind() == Kind::sweep_space) before_using(space);
+  return original(space, sizes...);
+}
 
 // ODE would abort on these two if one of the objects has been undone by a restore.
 void remove_if_present(Space* space, Geom* geom) {
@@ -213,20 +187,12 @@ void attach_if_same_world(Joint* joint, Body* first, Body* second) {
 }
 
 // When it collects a cycle, Python may free a world, with all in it, before its bodies' wrappers.
-template <int number, class... Arguments>
-struct Destruction {
-  static inline void (*original)(void*, Arguments...);
-
-  static void call(void* object, Arguments... arguments) {
-    auto lock = lock_blocks();
-    const Block* block = find_block(object);
-    if (!block || block->alive) original(object, arguments...);
-  }
-
-  static void install(const Library& module, const char* name) {
-    original = module.redirect(name, call);
-  }
-};
+template <class... Arguments>
+void if_alive(void (*original)(void*, Arguments...), void* object, Arguments... arguments) {
+  auto lock = lock_blocks();
+  const Block* block = find_block(object);
+  if (!block || block->alive) original(object, arguments...);
+}
 
 // To break a cycle, Python would set a group's list of joints to None, and PyODE's destructor then
 // fails. An empty list breaks the cycle as well.
@@ -243,20 +209,20 @@ void watch_pyode(Engine& engine, nb::module_ module) {
   };
   pyode = {&engine, type("Body"), type("Joint"), type("GeomObject"), type("JointGroup")};
   const Library library = Library::at(nb::cast<std::string>(module.attr("__file__")));
-  SpaceUse<void, void*, void*>::install(library, "dSpaceCollide");
-  SpaceUse<int>::install(library, "dSpaceGetNumGeoms");
-  collide_pair = library.redirect("dSpaceCollide2", checked_collide_pair);
-  Step<0>::install(library, "dWorldStep");
-  Step<1>::install(library, "dWorldQuickStep");
-  Creation<0, double>::install(library, "dCreateSphere");
-  Creation<1, double, double, double>::install(library, "dCreateBox");
-  Creation<2, double, double>::install(library, "dCreateCapsule");
-  Creation<3, double, double>::install(library, "dCreateCylinder");
-  Creation<4, double>::install(library, "dCreateRay");
-  Creation<5>::install(library, "dCreateGeomTransform");
-  Destruction<0>::install(library, "dBodyDestroy");
-  Destruction<1>::install(library, "dJointDestroy");
-  Destruction<2, void*>::install(library, "dJointSetFeedback");
+  wrap<use_space<void, void*, void*>>(library, "dSpaceCollide");
+  wrap<use_space<int>>(library, "dSpaceGetNumGeoms");
+  wrap<collide_pair>(library, "dSpaceCollide2");
+  wrap<step>(library, "dWorldStep");
+  wrap<step, 1>(library, "dWorldQuickStep");
+  wrap<create<double>>(library, "dCreateSphere");
+  wrap<create<double>, 1>(library, "dCreateRay");
+  wrap<create<double, double, double>>(library, "dCreateBox");
+  wrap<create<double, double>>(library, "dCreateCapsule");
+  wrap<create<double, double>, 1>(library, "dCreateCylinder");
+  wrap<create<>>(library, "dCreateGeomTransform");
+  wrap<if_alive<>>(library, "dBodyDestroy");
+  wrap<if_alive<>, 1>(library, "dJointDestroy");
+  wrap<if_alive<void*>>(library, "dJointSetFeedback");
   library.redirect("dSpaceRemove", remove_if_present);
   library.redirect("dJointAttach", attach_if_same_world);
   pyode.group->tp_clear = clear_group;

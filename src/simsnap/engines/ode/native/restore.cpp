@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "buffers.hpp"
-#include "scene.hpp"
 #include "scenery.hpp"
 
 namespace simsnap::ode {
@@ -253,10 +252,10 @@ void Scene::ready(const State& state) const {
   for (const auto& object : state.objects) {
     if (is_space(object.kind) && object.block->alive &&
         static_cast<Space*>(object.address)->locks) {
-      throw Refusal("cannot restore from inside a collision callback");
+      throw Unsupported("cannot restore from inside a collision callback");
     }
   }
-  if (scenery_has_changed(state)) throw Refusal(changed_scenery);
+  if (scenery_has_changed(state)) throw Unsupported(changed_scenery);
 }
 
 void Scene::restore(const State& state) {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "buffers.hpp"
-#include "scene.hpp"
 #include "scenery.hpp"
 
 namespace simsnap::ode {
@@ -47,7 +46,7 @@ class Survey {
       if (ours) follow(group, Kind::group);
     }
     if (ungathered_ != 0) {
-      throw UnknownGroup(
+      throw Unsupported(
           "the world has joints in a joint group that was not named; "
           "add the group to Handles(contact_groups=[...])");
     }
@@ -58,7 +57,7 @@ class Survey {
     Block& block = block_of(object);
     if (block.mark == mark_) return;
     if (!block.alive) {
-      throw Refusal("a geom still refers to mesh data or to a geom that was destroyed");
+      throw Unsupported("a geom still refers to mesh data or to a geom that was destroyed");
     }
     block.mark = mark_;
     objects_.push_back(
@@ -69,14 +68,14 @@ class Survey {
 
   void add(Geom* geom) {
     if (!is_geom(geom->kind())) {
-      throw Refusal("a geom of a user-defined class (dCreateGeomClass) cannot be captured");
+      throw Unsupported("a geom of a user-defined class (dCreateGeomClass) cannot be captured");
     }
     add(geom, geom->kind());
   }
 
   void add_world(World* world) {
     if (!world || engine_.is_limbo(world)) {
-      throw Refusal(
+      throw Unsupported(
           "a geom or joint group still refers to a body or joint that a restore undid, "
           "or whose world was destroyed; detach the geom, or empty the group");
     }
@@ -149,7 +148,7 @@ class Survey {
     if (geom->space && geom->space != last_space_) add(last_space_ = geom->space);
     if (is_space(kind)) {
       auto* space = static_cast<Space*>(geom);
-      if (space->locks) throw Refusal("cannot save from inside a collision callback");
+      if (space->locks) throw Unsupported("cannot save from inside a collision callback");
       add_reversed([&] {
         for (Geom* child = space->first; child; child = child->next) {
           if (!child->body || child->body->world != last_world_) add(child);

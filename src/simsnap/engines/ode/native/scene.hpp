@@ -11,11 +11,6 @@
 
 namespace simsnap::ode {
 
-// A world has joints in a group that no scene has been told of.
-struct UnknownGroup : Refusal {
-  using Refusal::Refusal;
-};
-
 constexpr const char* changed_scenery =
     "the world collides with a space that the simulation does not hold, and the geoms in that "
     "space have changed; put the space in the simulation (with raw handles, in "

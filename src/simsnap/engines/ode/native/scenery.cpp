@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "hooks.hpp"
-#include "scene.hpp"
 
 namespace simsnap::ode {
 namespace {

@@ -2,13 +2,9 @@
 // That does no harm while they stay as they are, so only one that changes is refused.
 #pragma once
 
-namespace simsnap {
-class Library;
-}
+#include "scene.hpp"
 
 namespace simsnap::ode {
-
-struct State;
 
 // Notes from now on which spaces collide with each other. The layout must be confirmed.
 void watch_meetings(const Library& library);

@@ -48,8 +48,8 @@ struct StepHook {
 }  // namespace
 
 Seed::Seed(const Library& library) {
-  bind(library, "dRandGetSeed", get_);
-  bind(library, "dRandSetSeed", set_);
+  bind_symbol(library, "dRandGetSeed", get_);
+  bind_symbol(library, "dRandSetSeed", set_);
 }
 
 void Seed::watch_steps(const Library& library) { install_hooks<StepHook>(library, *this); }

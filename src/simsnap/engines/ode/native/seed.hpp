@@ -4,11 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "got_patch.hpp"
 #include "layout.hpp"
-
-namespace simsnap {
-class Library;
-}
 
 namespace simsnap::ode {
 

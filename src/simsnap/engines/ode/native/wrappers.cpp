@@ -1,4 +1,4 @@
-// Reads and writes the private fields of PyODE's objects, at offsets that wrappers.py confirms.
+// Reads and writes the private fields of PyODE's objects, at offsets that pyode/wrappers.py confirms.
 #include "wrappers.hpp"
 
 #include "layout.hpp"

@@ -1,23 +1,11 @@
-"""Where each value lies in ODE 0.16's joints."""
+"""Joints, and the arenas in which a group keeps them."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from simsnap.engines.ode.layout import (
-    FOREIGN,
-    GEOMS,
-    IN_WORLD,
-    LISTED,
-    REFERENCE,
-    Field,
-    Layout,
-    integer,
-    numbers,
-    vector,
-    vector_run,
-    vectors,
-)
+from simsnap.engines._kit.fields import Field, consecutive, integer
+from simsnap.engines._kit.records import Layout
+from simsnap.engines.ode.layout import common
+from simsnap.engines.ode.layout.common import Reference, Shown, numbers, vector, vector_run, vectors
 
 import numpy as np
 
@@ -27,7 +15,7 @@ JOINT_IN_GROUP, JOINT_NEEDS_TWO_BODIES = 1, 4
 #: Each of a joint's two ends is a node of this size in the list of the other end's body.
 FIRST_END, END_SIZE = 56, 24
 
-_MOTOR = "velocity max_force low_stop high_stop fudge cfm stop_erp stop_cfm bounce"
+_MOTOR = "low_stop high_stop fudge cfm stop_erp stop_cfm bounce"
 
 
 def forces_in(feedback: np.ndarray | bytes) -> np.ndarray:
@@ -39,8 +27,8 @@ def _motors(offset: int, *names: str) -> dict[str, Field]:
     fields: dict[str, Field] = {}
     for index, motor in enumerate(names):
         start = offset + 88 * index
-        own = numbers(start, _MOTOR)
-        own |= {name: replace(own[name], shown=True) for name in ("velocity", "max_force")}
+        own: dict[str, Field] = {**consecutive(Shown(start), "velocity max_force")}
+        own |= numbers(start + 16, _MOTOR)
         own |= {"at_stop": integer(start + 72, range(3)), "past_stop": Field(start + 80)}
         fields |= {f"{motor}_{name}": each for name, each in own.items()}
     return fields
@@ -48,15 +36,16 @@ def _motors(offset: int, *names: str) -> dict[str, Field]:
 
 def _joint(classname: str, size: int, *groups: dict[str, Field]) -> Layout:
     fields = {
-        **IN_WORLD,
+        **common.IN_WORLD,
         "flags": integer(48, range(16)),
-        "bodies": Field(64, REFERENCE, (2,), (END_SIZE,), targets=("body",)),
-        "feedback": Field(104, FOREIGN),
+        "bodies": Reference(64, shape=(2,), strides=(END_SIZE,), to=("body",)),
+        "feedback": common.UserPointer(104),
         "warm_start": Field(112, shape=(6,)),
     }
     for group in groups:
         fields |= group
-    return Layout(classname, size, fields, {**LISTED, "ends": Field(72, "u8", (2,), (END_SIZE,))})
+    ends = Field(72, "u8", (2,), strides=(END_SIZE,))
+    return Layout(classname, size, fields, structure={**common.LISTED, "ends": ends})
 
 
 _SURFACE = "mu mu2 rho rho2 rho_n bounce bounce_velocity soft_erp soft_cfm motion1 motion2 motion_n"
@@ -65,10 +54,10 @@ CONTACT_OFFSET = 168
 CONTACT = {
     "mode": integer(168),
     **numbers(176, f"{_SURFACE} slip1 slip2"),
-    "position": vector(288, shown=True),
-    "normal": vector(320, shown=True),
-    "depth": Field(352, shown=True),
-    "geoms": Field(360, REFERENCE, (2,), targets=GEOMS),
+    "position": vector(288, Shown),
+    "normal": vector(320, Shown),
+    "depth": Shown(352),
+    "geoms": Reference(360, shape=(2,), to=common.GEOMS),
     "sides": Field(376, "i4", (2,)),
     "friction_direction": vector(384),
 }
@@ -105,7 +94,7 @@ JOINT_LAYOUTS = {
             "frames": Field(168, "i4", (3,), allowed=range(3)),
             "axes": vectors(184, 3),
             "references": vectors(280, 2),
-            "angles": vector(344, shown=True),
+            "angles": vector(344, Shown),
         },
         _motors(368, *_THREE_MOTORS),
     ),

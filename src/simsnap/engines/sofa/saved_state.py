@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from simsnap.engines.sofa import records
-from simsnap.engines.sofa.direct import Verdict, judge
+from simsnap.engines.sofa.restore_method import FileState, choose_method
 from simsnap.engines.sofa.run import Run
 from simsnap.engines.sofa.worker import Image
 from simsnap.model.errors import MismatchError
@@ -13,7 +13,7 @@ from simsnap.model.errors import MismatchError
 _OUTSIDE_MEMORY = "the scene started a thread, or opened a file or a library, while it ran"
 
 
-class Moment:
+class SavedState:
     """A copy of the worker's memory, and the history in case that copy cannot be used."""
 
     def __init__(self, run: Run) -> None:
@@ -24,26 +24,22 @@ class Moment:
         self._records = None if self._image else records.fetch(run.worker, shown=True)
 
     def resume(self) -> Run:
-        """A run at this moment."""
+        """A run in this state."""
         if self._image and self._image.restore():
-            run = Run(self.loaded)
-            run.history, run.primed = self.history, self._primed
-            return run
+            return Run(self.loaded, self.history, self._primed)
         run = self._replayed()
         if self._records:
             check_replay(self._records, run)
         return run
 
     @functools.cached_property
-    def verdict(self) -> Verdict:
+    def for_file(self) -> FileState:
         """The fields, and whether they are enough to go on from."""
         if self._records:
-            return Verdict(self._records, _OUTSIDE_MEMORY)
+            return FileState(self._records, _OUTSIDE_MEMORY)
         assert self._image
-        return judge(self._image, self._primed, self.history) or self._verdict_by_replay()
-
-    def _verdict_by_replay(self) -> Verdict:
-        return Moment(self._replayed()).verdict
+        chosen = choose_method(self._image, self._primed, self.history)
+        return chosen or SavedState(self._replayed()).for_file
 
     def _replayed(self) -> Run:
         # In a new worker, since the old one may hold the scene's present state.

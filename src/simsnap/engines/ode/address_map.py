@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from simsnap.engines.ode import _native, joint_fields
-from simsnap.engines.ode.fields import POSE
+from simsnap.engines._kit.memory import read_word
+from simsnap.engines.ode import _native
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.layout import GEOMS
-from simsnap.engines.ode.library import Library, read_word
+from simsnap.engines.ode.layout import joints
+from simsnap.engines.ode.layout.common import GEOMS
+from simsnap.engines.ode.layout.objects import POSE
+from simsnap.engines.ode.library import Library
 
 # What ODE's getters return pointers to.
 _BODY_VECTORS = (
@@ -16,7 +18,7 @@ _BODY_VECTORS = (
 _GEOM_VECTORS = {
     f"{which}_{name}": (pointer, each.offset)
     for which, pointer in (("own", "pose"), ("offset", "offset"))
-    for name, each in POSE.fields.items()
+    for name, each in POSE.data.items()
 }
 
 
@@ -25,8 +27,8 @@ def paths(inventory: Inventory) -> dict[int, str | None]:
     found: dict[int, str | None] = dict.fromkeys(_native.gone_by(inventory.state))
     contact_size = inventory.library.layouts["contact"].size
     for arena, _ in inventory.arenas():
-        first = arena + joint_fields.ARENA_HEADER
-        found.update(dict.fromkeys(range(first, arena + joint_fields.ARENA_SIZE, contact_size)))
+        first = arena + joints.ARENA_HEADER
+        found.update(dict.fromkeys(range(first, arena + joints.ARENA_SIZE, contact_size)))
     for name, (pointer, offset) in _GEOM_VECTORS.items():
         for kind in GEOMS:
             for row, address in enumerate(inventory.column(kind, pointer).tolist()):

@@ -12,8 +12,8 @@ from typing import Any
 
 from simsnap.capture.adapter import Unlike
 from simsnap.engines.ode import _native
-from simsnap.engines.ode.fields import CODES, KINDS
-from simsnap.engines.ode.layout import SPACES
+from simsnap.engines.ode.layout.common import SPACES
+from simsnap.engines.ode.layout.objects import CODES, KINDS
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 

@@ -7,15 +7,15 @@ import ctypes
 import functools
 import sys
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from simsnap.engines._kit.memory import read_word, write_word
 from simsnap.engines.ode import _native
 from simsnap.engines.ode.compat import confirmed, gate_for, pyode_library
-from simsnap.engines.ode.fields import layouts
-from simsnap.engines.ode.joint_fields import FEEDBACK_SIZE, JOINT_IN_GROUP, JOINTS
-from simsnap.engines.ode.layout import GEOMS, SPACES
-from simsnap.engines.ode.library import FIRST_USE, Library, read_word, write_word
+from simsnap.engines.ode.layout.common import GEOMS, SPACES
+from simsnap.engines.ode.layout.joints import FEEDBACK_SIZE, JOINT_IN_GROUP, JOINTS
+from simsnap.engines.ode.layout.objects import layouts
+from simsnap.engines.ode.library import FIRST_USE, Library
 from simsnap.model.errors import UnsupportedError
 
 pyode: Any = sys.modules["ode"]
@@ -26,8 +26,7 @@ _FEEDBACK = 32
 _JOINT_FLAGS = layouts()["ball"]["flags"].offset
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """One of PyODE's classes: its size, and the offsets of the Python objects in it."""
 
     size: int
@@ -67,7 +66,6 @@ _CLASS_BY_KIND = {
     "trimesh_data": "TriMeshData",
     "heightfield_data": "HeightfieldData",
 }
-
 
 _offsets: dict[type, dict[str, int]] = {}
 #: Wrappers that a restore brought back and that the user does not hold, by world and address.
@@ -239,10 +237,8 @@ def _check_layout(found: Library) -> None:
     expected = (
         (first, {"world": world}),
         (joint, {"world": world, "body1": first, "body2": second}),
-        (
-            transform,
-            {"space": space, "body": first, "inner": inner, "attributes": transform.attribs},
-        ),
+        (transform, {"space": space, "body": first, "inner": inner}),
+        (transform, {"attributes": transform.attribs}),
     )
     for wrapper, values in expected:
         places = offsets(type(wrapper))

@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
 import ctypes.util
 from pathlib import Path
-from types import ModuleType
-
-from simsnap.engines.ode.library import path_behind, watched
-from simsnap.model.errors import UnsupportedError
 
 _SPEC = "libode >=0.16.2,<=0.16.6"
 
@@ -32,10 +26,3 @@ def offer_library() -> None:
         return search(name) or str(installed_library())
 
     ctypes.util.find_library = find_library
-
-
-def watch_library(odepy: ModuleType) -> None:
-    """Know of every object from the start, so as to tell a stale handle from a live one."""
-    # An unknown build is refused when it is saved, not when it is imported.
-    with contextlib.suppress(UnsupportedError):
-        watched(path_behind(odepy.dWorldCreate))

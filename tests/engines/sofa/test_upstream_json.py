@@ -10,6 +10,8 @@ import pytest
 
 from tests.engines.sofa.cases import load
 
+pytestmark = pytest.mark.slow
+
 DOFS = "/beam/dofs.position"
 
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import re
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.engines.sofa import proposal, records, wire
+from simsnap.engines._kit.nodes import check_layout, data_of
+from simsnap.engines.sofa import records, upstream_json, wire
 from simsnap.engines.sofa.compat import GATE
-from simsnap.engines.sofa.history import History, Jump
-from simsnap.engines.sofa.moment import Moment, check_replay
+from simsnap.engines.sofa.history import History, Jump, read_text_pairs
 from simsnap.engines.sofa.run import Identity, Run, check_identity
+from simsnap.engines.sofa.saved_state import SavedState, check_replay
 from simsnap.engines.sofa.scene import Scene
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Datum, Node
+from simsnap.model.tree import Node
 
 import numpy as np
 
@@ -25,37 +27,36 @@ class SceneAdapter(Adapter):
 
     hidden = frozenset({"_run"})
 
-    def save(self, obj: Scene) -> tuple[Moment, None]:
-        return Moment(obj._running()), None
+    def save(self, obj: Scene) -> tuple[SavedState, None]:
+        return SavedState(obj._running()), None
 
-    def restore(self, obj: Scene, state: Moment) -> None:
+    def restore(self, obj: Scene, state: SavedState) -> None:
         obj._run = state.resume()
 
-    def engine(self, obj: Scene, state: Moment | None) -> Engine:
-        method = "replay" if state and state.verdict.replay_because else "fields"
+    def engine(self, obj: Scene, state: SavedState | None) -> Engine:
+        method = "replay" if state and state.for_file.replay_because else "fields"
         return GATE.engine(method)
 
-    def describe(self, obj: Scene, state: Moment, writer: Writer) -> Node:
-        fields, reason = state.verdict
+    def describe(self, obj: Scene, state: SavedState, writer: Writer) -> Node:
+        fields, reason = state.for_file
         identity = state.loaded.identity
         history = state.history if reason else state.history.outline()
-        own = (
-            Datum.of("layout", records.LAYOUT),
-            Datum.of("replay because", reason or ""),
-            Datum.of("loaded objects", tuple((path, each[0]) for path, each in identity.items())),
-            Datum.of("loaded digests", np.array([each[1] for each in identity.values()], np.int64)),
-            *history.describe(),
-            Datum.of("digest", _digest(fields, history, bool(reason))),
-        )
+        own = {
+            "layout": records.LAYOUT,
+            "replay because": reason or "",
+            "loaded objects": tuple((path, each[0]) for path, each in identity.items()),
+            "loaded digests": np.array([each[1] for each in identity.values()], np.int64),
+            **history.describe(),
+            "digest": _digest(fields, history, bool(reason)),
+        }
         root = records.to_tree(fields)
-        return dataclasses.replace(root, internal=own + root.internal)
+        return dataclasses.replace(root, internal=data_of(own) + root.internal)
 
     def check(self, obj: Scene, node: Node) -> None:
-        if proposal.is_foreign(node):
+        if upstream_json.is_foreign(node):
             return
-        if (layout := node.value("layout", int)) not in (1, records.LAYOUT):
-            raise FormatError(f"the scene has layout {layout}; upgrade simsnap to read it")
-        check_identity(_identity(node), obj._run.loaded.identity)
+        layout, live = check_layout(node, "SOFA", 1, records.LAYOUT), obj._run.loaded.identity
+        check_identity(_identity(node, live), live)
         by_replay = bool(node.value("replay because", str))
         digest = _digest(records.from_tree(node), History.read(node), by_replay, layout)
         if digest != node.value("digest", str):
@@ -65,8 +66,8 @@ class SceneAdapter(Adapter):
             )
 
     def load(self, obj: Scene, cls: type, node: Node, loader: Loader) -> Any:
-        if proposal.is_foreign(node):
-            proposal.apply(node, obj)
+        if upstream_json.is_foreign(node):
+            upstream_json.apply(node, obj)
             return obj
         fields, history = records.from_tree(node), History.read(node)
         layout = node.value("layout", int)
@@ -85,8 +86,7 @@ def _write_fields(old: Run, fields: list[records.Record], history: History, layo
     opening = history.opening()
     reusable = old.history.complete and old.history.opening() == opening
     if reusable and old.primed and old.primed.restore():
-        run = Run(old.loaded)
-        run.history, run.primed = History.of(1, opening), old.primed
+        run = Run(old.loaded, History.of(1, opening), old.primed)
     else:
         run = Run.replay(old.loaded, History.of(1, opening))
     run.jump(Jump(history.steps, records.pack(fields, layout)), history.edited_objects)
@@ -96,12 +96,19 @@ def _write_fields(old: Run, fields: list[records.Record], history: History, layo
     return run
 
 
-def _identity(node: Node) -> Identity:
-    objects = node.value("loaded objects", tuple)
+def _identity(node: Node, live: Identity) -> Identity:
+    objects = read_text_pairs(node, "loaded objects")
     digests = node.array("loaded digests", np.int64, (len(objects),)).tolist()
-    if not all(isinstance(each, tuple) and list(map(type, each)) == [str, str] for each in objects):
-        raise FormatError("the list of the scene's objects is damaged")
-    return {path: (kind, digest) for (path, kind), digest in zip(objects, digests, strict=True)}
+    # Earlier files spell a byte that is not UTF-8 as an escape, such as `\xe9`.
+    respelled = {re.sub("[\udc80-\udcff]", _as_escape, path): path for path in live}
+    return {
+        path if path in live else respelled.get(path, path): (kind, digest)
+        for (path, kind), digest in zip(objects, digests, strict=True)
+    }
+
+
+def _as_escape(surrogate: re.Match[str]) -> str:
+    return f"\\x{ord(surrogate[0]) & 0xFF:x}"
 
 
 def _digest(

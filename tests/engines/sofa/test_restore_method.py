@@ -3,7 +3,7 @@
 import random
 
 import simsnap
-from simsnap.engines.sofa import adapter, audited, direct, history, records
+from simsnap.engines.sofa import adapters, audited_classes, history, records, restore_method
 from simsnap.model import paths
 
 import numpy as np
@@ -21,6 +21,8 @@ from tests.engines.sofa.cases import (
     with_internal,
     with_zeros,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("name", DIRECT)
@@ -164,10 +166,10 @@ def test_the_audit_names_the_state_that_it_cannot_reach():
 
 
 def test_the_trial_finds_what_a_wrong_audit_lets_through(monkeypatch):
-    monkeypatch.setattr(audited, "covers", lambda *_: True)
+    monkeypatch.setattr(audited_classes, "covers", lambda *_: True)
     snap = simsnap.save(started(REPLAYED))
     assert "in a trial" in snap.root.get("replay because")
-    monkeypatch.setattr(direct, "TRIAL_STEPS", 0)
+    monkeypatch.setattr(restore_method, "TRIAL_STEPS", 0)
     assert method(simsnap.save(started(REPLAYED))) == "fields"
 
 
@@ -226,10 +228,10 @@ def test_another_scene_is_refused(old, new, message, tmp_path):
 
 DAMAGE = {
     "limit": {"steps": history.MOST_STEPS + 1, "replay because": "it has to"},
-    "steps is damaged": {"steps": -1},
-    "were set is damaged": {"edited objects": (1,)},
+    "steps is out of range": {"steps": -1},
+    "were set are not paths": {"edited objects": (1,)},
     "changed after": {"steps": 41},
-    "`set` calls is damaged": {"edits": np.array([[0, 7, 24]], np.int64)},
+    "do not fit their values": {"edits": np.array([[0, 7, 24]], np.int64)},
     "layout 3": {"layout": 3},
     "were changed": {"rand": np.zeros(3, np.int32)},
 }
@@ -258,5 +260,5 @@ def test_a_forged_tree_is_refused_and_nothing_is_lost(case, damage, message):
     scene.step(3)
     untouched.step(3)
     with pytest.raises(simsnap.SnapshotError, match=message):
-        simsnap.restore(scene, with_internal(forged, digest=adapter._digest(*parts)))
+        simsnap.restore(scene, with_internal(forged, digest=adapters._digest(*parts)))
     assert run(case, scene, 0, 10) == run(case, untouched, 0, 10)

@@ -5,23 +5,26 @@ from __future__ import annotations
 import ctypes
 from collections import defaultdict, deque
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from simsnap.capture.adapter import Loader
-from simsnap.engines.ode import broadphase, fields, joint_fields, meshes
+from simsnap.engines.ode import broadphase, meshes
 from simsnap.engines.ode.broadphase import Parts
-from simsnap.engines.ode.describe import looks_like_pointer, read_parts
+from simsnap.engines.ode.decode import Tables
+from simsnap.engines.ode.encode import looks_like_pointer, read_parts
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.joint_fields import JOINTS
-from simsnap.engines.ode.layout import FOREIGN, GEOMS
-from simsnap.engines.ode.tables import Tables
+from simsnap.engines.ode.layout import joints, objects
+from simsnap.engines.ode.layout.common import GEOMS, UserPointer
+from simsnap.engines.ode.layout.joints import JOINTS
 from simsnap.model.errors import FormatError, MismatchError
+
+#: Addresses of things of the user's, by the object's number and the field.
+Pointers = dict[tuple[int, str], int]
 
 _FORMED = (*meshes.KINDS, "quadtree_space")
 
 
-@dataclass(frozen=True)
-class Live:
+class Live(NamedTuple):
     """An object of the simulation that is being restored."""
 
     kind: str
@@ -29,8 +32,7 @@ class Live:
     address: int
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     live: Live
     #: It is known to be the same object, not merely one of the same form.
     same: bool
@@ -41,7 +43,7 @@ def lives(now: Inventory) -> list[Live]:
     grouped = {
         joint
         for joint, flags in now.mapping(JOINTS, "flags").items()
-        if flags & joint_fields.JOINT_IN_GROUP
+        if flags & joints.JOINT_IN_GROUP
     }
     return [Live(*each) for each in now.objects() if each[2] not in grouped]
 
@@ -52,14 +54,11 @@ def _form(kind: str, flags: int, parts: Parts, deformable: bool) -> Hashable:
         return kind, meshes.form(parts, deformable)
     if kind == "quadtree_space":
         return kind, broadphase.depth_of(parts)
-    return kind, flags & fields.GEOM_PLACEABLE if kind in GEOMS else 0
+    return kind, flags & objects.GEOM_PLACEABLE if kind in GEOMS else 0
 
 
 def match(
-    tables: Tables,
-    now: Inventory,
-    anchors: Mapping[int, int],
-    classes: Mapping[int, str],
+    tables: Tables, now: Inventory, anchors: Mapping[int, int], classes: Mapping[int, str]
 ) -> dict[int, Match]:
     """Pairs by the anchors, then by identity, then in order among objects of one form and class."""
 
@@ -104,7 +103,7 @@ def match(
     return matches
 
 
-def linked_pointers(tables: Tables, loader: Loader) -> dict[tuple[int, str], int]:
+def linked_pointers(tables: Tables, loader: Loader) -> Pointers:
     """Where the user's data and feedback structures are now, by object and field."""
     found = {}
     for number, node in enumerate(tables.nodes):
@@ -112,7 +111,7 @@ def linked_pointers(tables: Tables, loader: Loader) -> dict[tuple[int, str], int
             if link.name not in ("user_data", "feedback"):
                 continue
             owner, address = loader.follow(link)
-            if link.name == "feedback" and _room(owner, address) < joint_fields.FEEDBACK_SIZE:
+            if link.name == "feedback" and _room(owner, address) < joints.FEEDBACK_SIZE:
                 raise FormatError(f"a joint's feedback leads to {link.value}, which is too small")
             found[number, link.name] = address
     return found
@@ -126,16 +125,13 @@ def _room(owner: object, address: int) -> int:
 
 
 def kept_pointers(
-    tables: Tables,
-    now: Inventory,
-    matches: Mapping[int, Match],
-    known: Mapping[tuple[int, str], int],
-) -> dict[tuple[int, str], int]:
+    tables: Tables, now: Inventory, matches: Mapping[int, Match], known: Pointers
+) -> Pointers:
     """A file holds no pointer, so one that led outside the snapshot comes from the live object."""
     found, count = dict(known), len(tables.nodes)
     for kind, table in tables.each(tables.numbers):
-        for name, each in tables.library.layouts[kind].fields.items():
-            if each.type != FOREIGN:
+        for name, each in tables.library.layouts[kind].data.items():
+            if not isinstance(each, UserPointer):
                 continue
             stored = set(table[name].tolist()) - {0}
             if stored and (name != "user_data" or any(map(looks_like_pointer, stored))):

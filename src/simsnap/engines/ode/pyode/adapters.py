@@ -6,12 +6,15 @@ import ctypes
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.ode import _native, wrappers
-from simsnap.engines.ode.joint_fields import CONTACT, CONTACT_OFFSET, forces_in
-from simsnap.engines.ode.layout import REFERENCE, Field
-from simsnap.engines.ode.library import memory
-from simsnap.engines.ode.pyode_world import WorldAdapter, is_covered, load_of
-from simsnap.engines.ode.wrappers import fields_of, pyode, set_fields
+from simsnap.engines._kit.fields import Field
+from simsnap.engines._kit.memory import live_bytes
+from simsnap.engines._kit.nodes import find_link
+from simsnap.engines.ode import _native
+from simsnap.engines.ode.layout.common import Reference
+from simsnap.engines.ode.layout.joints import CONTACT, CONTACT_OFFSET, forces_in
+from simsnap.engines.ode.pyode import wrappers
+from simsnap.engines.ode.pyode.world import WorldAdapter, is_covered, load_of
+from simsnap.engines.ode.pyode.wrappers import fields_of, pyode, set_fields
 from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.tree import Component, Datum, Node
 
@@ -39,26 +42,23 @@ def adapter_for(cls: type) -> Adapter | None:
 
 
 class _Wrapper(Adapter):
-    """Stands for an object that its world saves, along with the fields of this wrapper."""
+    """Stands for an object that its world saves. Its state begins with the object's address."""
 
     fixed = False
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        return _handle(obj), fields_of(obj)
-
-    def _address(self, state: Any) -> int:
-        return state  # type: ignore[no-any-return]
+        return (_handle(obj),), fields_of(obj)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        link = writer.link(_OBJECT, self._address(state))
-        if link is None and self._address(state):
+        link = writer.link(_OBJECT, state[0])
+        if link is None and state[0]:
             raise UnsupportedError(
                 "no World in the simulation has this object; a restore may have undone it"
             )
         return Component("", "", links=(link,) if link else ())
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        link = next((each for each in node.links if each.name == _OBJECT), None)
+        link = find_link(node, _OBJECT)
         if link is None and issubclass(cls, pyode.Joint):
             return wrappers.wrap(cls, "", 0)
         world, address = loader.follow(link) if link else (None, 0)
@@ -87,9 +87,6 @@ class _Joint(_Wrapper):
         fields = fields_of(obj)
         return (_handle(obj), wrappers.feedback_of(obj), fields, wrappers.is_grouped(obj)), fields
 
-    def _address(self, state: Any) -> int:
-        return state[0]  # type: ignore[no-any-return]
-
     def restore(self, obj: Any, state: Any) -> None:
         address, feedback, fields, grouped = state
         set_fields(obj, fields)
@@ -114,7 +111,7 @@ class _Joint(_Wrapper):
 
 class _Group(_Wrapper):
     def save(self, obj: Any) -> tuple[Any, References]:
-        return _handle(obj), tuple(fields_of(obj)["joints"])
+        return (_handle(obj),), tuple(fields_of(obj)["joints"])
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         """Its world gives it its joints."""
@@ -151,7 +148,7 @@ class _Value(Adapter):
     @staticmethod
     def _contents(obj: Any) -> np.ndarray:
         size = getattr(pyode, wrappers.family(type(obj)) or "").__basicsize__
-        return memory(id(obj) + wrappers.HANDLE, size - wrappers.HANDLE)
+        return live_bytes(id(obj) + wrappers.HANDLE, size - wrappers.HANDLE)
 
     def _views(self, contents: bytes) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         row = np.frombuffer(bytearray(self._start) + contents, np.uint8)[None]
@@ -168,7 +165,7 @@ class _Value(Adapter):
     def describe(self, obj: Any, state: bytes, writer: Writer) -> Node:
         data, links = [], []
         for name, view in self._views(state)[1].items():
-            if self._fields[name].type == REFERENCE:
+            if isinstance(self._fields[name], Reference):
                 links += [writer.link(f"{name}{i}", at) for i, at in enumerate(view.tolist())]
             else:
                 data.append(Datum.of(name, view.copy()))
@@ -177,13 +174,12 @@ class _Value(Adapter):
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         obj = _native.allocate(cls) if obj is None else obj
         contents, views = self._views(bytes(len(self._contents(obj))))
-        links = {link.name: link for link in node.links}
         for name, each in self._fields.items():
-            if each.type != REFERENCE:
+            if not isinstance(each, Reference):
                 views[name][...] = node.array(name, each.dtype, each.shape)
                 continue
             for index in range(each.shape[0]):
-                if link := links.get(f"{name}{index}"):
+                if link := find_link(node, f"{name}{index}"):
                     views[name][index] = loader.follow(link)[1]
         self._contents(obj)[:] = contents
         return obj

@@ -11,14 +11,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Writer
-from simsnap.engines.ode import broadphase, coherence, drawing, fields, joint_fields, meshes
+from simsnap.engines._kit.nodes import data_of
+from simsnap.engines.ode import broadphase, coherence, geometry, meshes
 from simsnap.engines.ode.broadphase import Parts
-from simsnap.engines.ode.fields import POSE
 from simsnap.engines.ode.inventory import Inventory, ranks
-from simsnap.engines.ode.joint_fields import JOINTS
-from simsnap.engines.ode.layout import FOREIGN, GEOMS, REFERENCE, SPACES
+from simsnap.engines.ode.layout import objects
+from simsnap.engines.ode.layout.common import GEOMS, SPACES, Reference, Shown, UserPointer
+from simsnap.engines.ode.layout.joints import END_SIZE, FIRST_END, JOINT_IN_GROUP, JOINTS, forces_in
+from simsnap.engines.ode.layout.objects import POSE
 from simsnap.engines.ode.library import is_mapped
-from simsnap.model.tree import Component, Datum, Link
+from simsnap.model.tree import Component, Link
 
 import numpy as np
 
@@ -50,7 +52,7 @@ def describe(
         if (found := read_parts(inventory, kind, row))
     }
     starts = {kind: inventory.numbers[each[0]] for kind, each in inventory.addresses.items()}
-    looks = drawing.appearances(columns, starts, parts)
+    looks = geometry.appearances(columns, starts, parts)
     tables = tuple(
         _Kind(inventory, kind, columns[kind], writer, classes).component(parts, looks)
         for kind in columns
@@ -60,7 +62,7 @@ def describe(
         "seed": inventory.state.seed,
         "roots": inventory.numbered(inventory.state.roots),
     }
-    return Component("", "", components=tables, internal=_data(own))
+    return Component("", "", components=tables, internal=data_of(own))
 
 
 def read_parts(inventory: Inventory, kind: str, row: int) -> Parts:
@@ -72,17 +74,13 @@ def read_parts(inventory: Inventory, kind: str, row: int) -> Parts:
     return coherence.read(inventory, row) if kind == "trimesh" else {}
 
 
-def _data(values: Mapping[str, Any]) -> tuple[Datum, ...]:
-    return tuple(Datum.of(name, value) for name, value in values.items())
-
-
 def _stored(inventory: Inventory, kind: str) -> Table:
     table = {"identity": np.array(inventory.identities[kind], np.int32)}
-    for name, each in inventory.library.layouts[kind].fields.items():
+    for name, each in inventory.library.layouts[kind].data.items():
         column = inventory.column(kind, name)
-        table[name] = inventory.numbered(column) if each.type == REFERENCE else column.copy()
+        table[name] = inventory.numbered(column) if isinstance(each, Reference) else column.copy()
     if kind == "world":
-        table["thread_limits"] = fields.all_thread_limits(table["thread_limits"])
+        table["thread_limits"] = objects.all_thread_limits(table["thread_limits"])
     return table
 
 
@@ -90,11 +88,11 @@ def _looked_up(found: Mapping[int, int], keys: list[int], shift: int = 0) -> np.
     return np.array([found.get(key + shift, -1) for key in keys], np.int32)
 
 
-def _add_joint_orders(inventory: Inventory, columns: drawing.Columns) -> None:
+def _add_joint_orders(inventory: Inventory, columns: geometry.Columns) -> None:
     in_world = ranks(
         inventory.column("world", "joints").tolist(), inventory.mapping(JOINTS, "next")
     )
-    ends = [joint_fields.FIRST_END, joint_fields.FIRST_END + joint_fields.END_SIZE]
+    ends = [FIRST_END, FIRST_END + END_SIZE]
     following = {
         joint + end: pointer
         for kind in JOINTS
@@ -110,7 +108,7 @@ def _add_joint_orders(inventory: Inventory, columns: drawing.Columns) -> None:
             table = columns[kind]
             table["world_rank"] = _looked_up(in_world, joints)
             table["body_ranks"] = np.stack([_looked_up(on_body, joints, e) for e in ends[::-1]], 1)
-            grouped = (table["flags"] & joint_fields.JOINT_IN_GROUP).tolist()
+            grouped = (table["flags"] & JOINT_IN_GROUP).tolist()
             groups = [
                 arenas[bisect.bisect(arenas, (joint,)) - 1][1] if in_group else 0
                 for joint, in_group in zip(joints, grouped, strict=True)
@@ -118,7 +116,7 @@ def _add_joint_orders(inventory: Inventory, columns: drawing.Columns) -> None:
             table["group"] = inventory.numbered(groups)
 
 
-def _add_geom_orders(inventory: Inventory, columns: drawing.Columns) -> None:
+def _add_geom_orders(inventory: Inventory, columns: geometry.Columns) -> None:
     bodies = inventory.column("body", "geoms").tolist()
     on_body = ranks(bodies, inventory.mapping(GEOMS, "next_on_body"))
     in_space = ranks(inventory.mapping(SPACES, "first").values(), inventory.mapping(GEOMS, "next"))
@@ -132,13 +130,13 @@ def _add_geom_orders(inventory: Inventory, columns: drawing.Columns) -> None:
             for index, which in enumerate(("own", "offset")):
                 joined = b"".join(each[index] or bytes(POSE.size) for each in buffers)
                 rows = np.frombuffer(joined, np.uint8).reshape(-1, POSE.size)
-                for name, each in POSE.fields.items():
+                for name, each in POSE.data.items():
                     table[f"{which}_{name}"] = each.view(rows).copy()
-            stale = table["flags"] & fields.GEOM_POSE_STALE != 0
+            stale = table["flags"] & objects.GEOM_POSE_STALE != 0
             table["own_position"][stale] = table["own_rotation"][stale] = 0
 
 
-def _forget_unset(inventory: Inventory, columns: drawing.Columns) -> None:
+def _forget_unset(inventory: Inventory, columns: geometry.Columns) -> None:
     """ODE leaves some memory as it got it. That would make equal states differ, and leak."""
     if bodies := columns.get("body"):
         linear, angular = zip(*map(inventory.buffers, inventory.addresses["body"]), strict=True)
@@ -171,8 +169,10 @@ class _Kind:
         self.inventory, self.kind, self.table = inventory, kind, table
         self.writer, self.classes = writer, classes
         self.layout = inventory.library.layouts[kind]
-        self.shown = [name for name, each in self.layout.fields.items() if each.shown]
-        self.foreign = [name for name, each in self.layout.fields.items() if each.type == FOREIGN]
+        self.shown = [name for name, each in self.layout.data.items() if isinstance(each, Shown)]
+        self.foreign = [
+            name for name, each in self.layout.data.items() if isinstance(each, UserPointer)
+        ]
 
     def component(self, parts: dict[int, Parts], looks: dict[int, dict[str, Any]]) -> Component:
         rows = []
@@ -180,15 +180,17 @@ class _Kind:
             number = self.inventory.numbers[address]
             data = {name: self.table[name][row] for name in self.shown} | looks.get(number, {})
             if self.kind == "body":
-                data["enabled"] = not self.table["flags"][row] & fields.BODY_DISABLED
+                data["enabled"] = not self.table["flags"][row] & objects.BODY_DISABLED
             internal: dict[str, Any] = dict(parts.get(number, {}))
             links = self._links(row, address, internal)
             name, classname = str(row), self.layout.classname
-            rows.append(Component(name, classname, _data(data), links, internal=_data(internal)))
+            rows.append(
+                Component(name, classname, data_of(data), links, internal=data_of(internal))
+            )
         whole = {name: each for name, each in self.table.items() if name not in self.shown}
-        data = {name: each for name, each in whole.items() if name in self.layout.fields}
+        data = {name: each for name, each in whole.items() if name in self.layout.data}
         derived = {name: each for name, each in whole.items() if name not in data}
-        return Component(self.kind, "Table", _data(data), (), tuple(rows), (), _data(derived))
+        return Component(self.kind, "Table", data_of(data), (), tuple(rows), (), data_of(derived))
 
     def _links(self, row: int, address: int, internal: dict[str, Any]) -> tuple[Link, ...]:
         """Also takes the pointers out of the table, and notes in `internal` what they were."""
@@ -208,7 +210,7 @@ class _Kind:
             else:
                 internal[name] = ELSEWHERE
                 if name == "feedback" and (forces := self.inventory.feedback.get(address)):
-                    internal[FORCES] = joint_fields.forces_in(forces).copy()
+                    internal[FORCES] = forces_in(forces).copy()
             self.table[name][row] = 0
         if self.classes and address in self.classes:
             internal["wrapper"] = self.classes[address]

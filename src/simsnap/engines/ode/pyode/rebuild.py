@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.naming import name_of, split
-from simsnap.engines.ode import _native, wrappers
+from simsnap.engines.ode import _native
+from simsnap.engines.ode.decode import Tables
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.joint_fields import JOINTS
-from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
+from simsnap.engines.ode.layout.common import GEOMS, MESH_DATA, SPACES
+from simsnap.engines.ode.layout.joints import JOINTS
+from simsnap.engines.ode.pyode import wrappers
+from simsnap.engines.ode.pyode.wrappers import set_fields
 from simsnap.engines.ode.rebuild import Rebuild
-from simsnap.engines.ode.tables import Tables
-from simsnap.engines.ode.wrappers import set_fields
 from simsnap.model.errors import FormatError, UnsupportedError
 
 

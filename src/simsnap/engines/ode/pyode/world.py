@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.engines.ode import _native, pyode_kinds, wrappers
+from simsnap.engines.ode import _native
 from simsnap.engines.ode.compat import gate_for
-from simsnap.engines.ode.describe import describe
-from simsnap.engines.ode.errors import UnknownGroup
-from simsnap.engines.ode.fields import CODES
+from simsnap.engines.ode.encode import describe
 from simsnap.engines.ode.inventory import Inventory
-from simsnap.engines.ode.layout import GEOMS, MESH_DATA, SPACES
-from simsnap.engines.ode.pyode_load import Load, classes_of
-from simsnap.engines.ode.tables import Tables
-from simsnap.engines.ode.wrappers import fields_of, library, pyode, set_fields
+from simsnap.engines.ode.layout.common import GEOMS, MESH_DATA, SPACES
+from simsnap.engines.ode.layout.objects import CODES
+from simsnap.engines.ode.pyode import scene_match, wrappers
+from simsnap.engines.ode.pyode.rebuild import Load, classes_of
+from simsnap.engines.ode.pyode.wrappers import fields_of, library, pyode, set_fields
+from simsnap.engines.ode.validate import validated
+from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
@@ -40,7 +41,7 @@ class Saved:
     groups: list[tuple[Any, list[tuple[Any, int, bytes | None]]]]
     #: The addresses of the world and of those in `apart` that are not another world's.
     roots: set[int]
-    kinds_used: pyode_kinds.KindsUsed
+    kinds_used: scene_match.KindsUsed
     #: The snapshot that this is a part of, once that is whole.
     capture: weakref.ref[Any] | None = None
     #: The restore from a tree for which this is the backup.
@@ -108,7 +109,8 @@ def _saved(world: Any, apart: list[Any]) -> tuple[_native.Scene, _native.State]:
     scene.set_roots(roots)
     try:
         return scene, scene.save()
-    except UnknownGroup:
+    except UnsupportedError:
+        # It may have joints in a group outside the simulation. Any other refusal comes again.
         for group in wrappers.find_groups():
             native.add_group(group)
     return scene, scene.save()
@@ -195,19 +197,19 @@ class WorldAdapter(Adapter):
 
     def describe(self, obj: Any, state: Saved, writer: Writer) -> Node:
         node = describe(Inventory(library(), state.state), writer, classes_of(state.inside))
-        return replace(node, internal=node.internal + pyode_kinds.describe(state.kinds_used))
+        return replace(node, internal=node.internal + scene_match.describe(state.kinds_used))
 
     def check(self, obj: Any, node: Node) -> None:
         now = Inventory(library(), _latest.saved[_handle(obj)].state)
-        pyode_kinds.check(obj, now.addresses.keys() & SPACES, node)
+        scene_match.check(obj, now.addresses.keys() & SPACES, node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         backup = _latest.saved[_handle(obj)]
         now = Inventory(library(), _saved(obj, backup.apart)[1])
         _native.collect_soon(now.state)
         held = _wrappers(now.state, backup.apart)
-        backup.load = Load(obj, Tables(library(), node), now, backup.inside, held)
-        _native.set_kinds_used(obj, pyode_kinds.read(node))
+        backup.load = Load(obj, validated(library(), node), now, backup.inside, held)
+        _native.set_kinds_used(obj, scene_match.read(node))
         return obj
 
     def locate(self, obj: Any, part: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from simsnap.engines.ode import meshes
 from simsnap.engines.ode.broadphase import Parts
-from simsnap.engines.ode.layout import GEOMS
+from simsnap.engines.ode.layout.common import GEOMS
 
 import numpy as np
 

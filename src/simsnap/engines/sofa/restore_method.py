@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from simsnap.engines.sofa import audited, records, wire
+from simsnap.engines.sofa import audited_classes, records, wire
 from simsnap.engines.sofa.history import History
 from simsnap.engines.sofa.records import Record
 from simsnap.engines.sofa.worker import CrashError, Image, RefusedError, Worker
@@ -18,7 +18,7 @@ from simsnap.engines.sofa.worker import CrashError, Image, RefusedError, Worker
 TRIAL_STEPS = 3
 
 
-class Verdict(NamedTuple):
+class FileState(NamedTuple):
     """A scene's fields, and the reason why they are not enough, if there is one."""
 
     records: list[Record]
@@ -33,7 +33,7 @@ class _Memory(NamedTuple):
     unsaved_data: dict[str, bytes]
 
 
-def judge(saved: Image, primed: Image | None, history: History) -> Verdict | None:
+def choose_method(saved: Image, primed: Image | None, history: History) -> FileState | None:
     """Works on a fork, so the run is not touched. None if the worker cannot be forked any more."""
     try:
         fork = saved.worker.fork()
@@ -43,15 +43,15 @@ def judge(saved: Image, primed: Image | None, history: History) -> Verdict | Non
         fork.call("restore", saved.number)
         fields = records.fetch(fork, shown=True)
         if history.steps == 0:
-            return Verdict(fields, None)
+            return FileState(fields, None)
         if primed is None:
-            return Verdict(fields, "the scene's memory was not kept after its first step")
+            return FileState(fields, "the scene's memory was not kept after its first step")
         try:
             unreached = list(_audit(fork, fields, saved, primed, history))
             reason = "; ".join(unreached[:3]) or _trial(fork, fields, saved, primed)
         except (RefusedError, CrashError) as error:
             reason = f"in a trial of the direct restore: {error}"
-        return Verdict(fields, reason)
+        return FileState(fields, reason)
 
 
 def _audit(
@@ -71,10 +71,11 @@ def _audit(
         # A contact fills its nodes anew at each step, from the elements that there are then.
         cut = was_cut and not memory.in_contact_node
         was_set = path in history.edited_objects
-        if memory.members != old.members and not audited.covers(name, cut, was_set):
+        if memory.members != old.members and not audited_classes.covers(name, cut, was_set):
             yield f"{path} ({name}) has state outside its Data"
         for data, digest in memory.unsaved_data.items():
-            if digest != old.unsaved_data.get(data) and not audited.is_idle(record.classname, data):
+            has_changed = digest != old.unsaved_data.get(data)
+            if has_changed and not audited_classes.is_idle(record.classname, data):
                 yield f"{path} ({name}.{data}) has a Data that holds pointers"
 
 

@@ -1,0 +1,1 @@
+"""PyODE's objects, each of which owns an object of ODE's."""
