@@ -1,7 +1,7 @@
 """The Box2D objects that users hold besides the world."""
 
 import simsnap
-from simsnap.engines.box2d.value_layouts import DEFINITIONS, PLAIN
+from simsnap.engines.box2d.layout.values import DEFINITIONS, PLAIN
 
 import Box2D
 import pytest

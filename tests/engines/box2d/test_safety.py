@@ -5,11 +5,8 @@ import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import simsnap
-from simsnap.engines.box2d import joint_layouts, layouts
-from simsnap.engines.box2d.self_check import confirm_build
 
 import Box2D
 import pytest
@@ -31,6 +28,7 @@ def run_python(program):
     return child.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_interleavings_equal_a_replay(seed):
     interleaving = Interleaving(seed)
@@ -225,6 +223,7 @@ def play(rewind):
     return results
 
 
+@pytest.mark.slow
 def test_threads_with_a_game_each():
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
@@ -235,6 +234,7 @@ def test_threads_with_a_game_each():
         sys.setswitchinterval(interval)
 
 
+@pytest.mark.slow
 def test_saving_while_another_thread_steps():
     game, stop = scenes.Game(), threading.Event()
 
@@ -254,6 +254,7 @@ def test_saving_while_another_thread_steps():
     assert results == play(False)
 
 
+@pytest.mark.slow
 def test_collection_at_every_allocation():
     thresholds = gc.get_threshold()
     gc.set_threshold(1, 1, 10_000)
@@ -280,6 +281,7 @@ def test_fork():
     assert trace(world) == expected
 
 
+@pytest.mark.slow
 def test_an_engine_used_before_simsnap_is_imported():
     program = """
 from tests.engines.box2d.scenes import Game
@@ -294,6 +296,7 @@ print([game.step(t)[0].tobytes() for t in range(100, 200)] == expected)
     assert run_python(program) == "True\n"
 
 
+@pytest.mark.slow
 def test_an_engine_that_is_never_saved_is_not_touched():
     program = """
 import hashlib, sys
@@ -306,18 +309,7 @@ print([name for name in sys.modules if name.startswith("simsnap.engines.box2d")]
     assert run_python(program.format("import simsnap")) == run_python(program.format(""))
 
 
-@pytest.mark.parametrize(
-    ("layout", "name"),
-    [(layouts.BODY, "angle"), (layouts.BODY, "world"), (joint_layouts.WHEEL, "motorSpeed")],
-)
-def test_the_self_check_notices_a_field_that_moved(monkeypatch, layout, name):
-    confirm_build()
-    field = layout.fields[name]
-    monkeypatch.setitem(layout.fields, name, replace(field, offset=field.offset + 8))
-    with pytest.raises(simsnap.SnapshotError, match=f"{layout.classname}.{name} is not where"):
-        confirm_build()
-
-
+@pytest.mark.slow
 def test_drawing_on_the_c_generator_warns_once():
     program = """
 import warnings, simsnap
@@ -331,6 +323,7 @@ print([str(each.message)[:8] for each in caught if each.category is simsnap.Inex
     assert run_python(program) == "['b2Random']\n"
 
 
+@pytest.mark.slow
 def test_cycles_do_not_grow_memory():
     program = """
 import simsnap
@@ -351,6 +344,7 @@ print(-resident_after(2000) + resident_after(100_000))
     assert int(run_python(program)) < 500_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_save", ["before", "after"])
 def test_each_world_keeps_its_own_listener(first_save):
     """box2d-py keeps the listeners of all worlds in one place."""

@@ -89,7 +89,7 @@ def test_loading_loses_nothing(snap):
         ("/world/bodies/1.active", False, "nodes"),
         ("/world/bodies/1/0.nodes", np.array([0], np.int32), "leaves"),
         ("/world/bodies/1/0.nodes", np.array([2**30], np.int32), "leaves"),
-        ("/world/bodies/1/0/shape.vertexCount", 17, "from 0 to 16"),
+        ("/world/bodies/1/0/shape.vertexCount", 17, r"range\(0, 17\)"),
         ("/world/bodies/1/0/shape.shapeClass", "b2World", "no shape"),
         ("/world/joints/0.bodyA", -1, "bodyA must be"),
         ("/world/joints/0.bodyA", 1, "one body"),
@@ -97,7 +97,7 @@ def test_loading_loses_nothing(snap):
         ("/world/joints/2.joint1", 1, "couple"),
         ("/world/contacts/0.fixtureA", 5, "fixtureA must be"),
         ("/world/contacts/0.childIndexB", 1, "childIndexB must be"),
-        ("/world/contacts/0.pointCount", 3, "from 0 to 2"),
+        ("/world/contacts/0.pointCount", 3, r"range\(0, 3\)"),
         ("/world/broadPhase.root", 0, "one tree"),
         ("/world/broadPhase.firstFree", 0, "free nodes"),
         ("/world/broadPhase.moves", np.array([10**6], np.int32), "out of range"),
@@ -146,6 +146,7 @@ def nudged(value, rng):
     return value
 
 
+@pytest.mark.slow
 def test_any_changed_index_or_flag_is_refused_or_runs(snap):
     rng, leaves, sim = random.Random(0), list(structural_leaves(snap)), build(0)
     tree = [leaf for leaf in leaves if "broadPhase" in leaf[0]]

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture.adapter import Adapter
-from simsnap.engines.box2d.compat import GATE
-from simsnap.model.snapshot import Engine
-
 import Box2D
 
 #: An attribute of the classes that proxies have while what they point to does not exist.
@@ -18,13 +14,13 @@ STOCK_CLASSES = frozenset(
     cls for cls in vars(Box2D.Box2D).values() if isinstance(cls, type) and "thisown" in vars(cls)
 )
 
-
-class ProxyAdapter(Adapter):
-    hidden = frozenset({"this"})
-    fixed = False
-
-    def engine(self, obj: Any, state: Any) -> Engine:
-        return GATE.engine()
+CALLBACK_CLASSES = (
+    Box2D.b2ContactListener,
+    Box2D.b2ContactFilter,
+    Box2D.b2DestructionListener,
+    Box2D.b2QueryCallback,
+    Box2D.b2RayCastCallback,
+)
 
 
 def stock_class(cls: type) -> type | None:

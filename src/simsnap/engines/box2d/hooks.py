@@ -7,9 +7,8 @@ from typing import Any, NoReturn
 
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.box2d import _native
-from simsnap.engines.box2d.binding import RETIRED_MARK, STOCK_CLASSES
-from simsnap.engines.box2d.callbacks import CLASSES
-from simsnap.engines.box2d.value_layouts import PLAIN
+from simsnap.engines.box2d.binding import CALLBACK_CLASSES, RETIRED_MARK, STOCK_CLASSES
+from simsnap.engines.box2d.layout.values import PLAIN
 from simsnap.model.errors import SnapshotError
 
 import Box2D
@@ -41,7 +40,7 @@ def watch_binding() -> None:
     _Box2D.b2World_swiginit = initialize_and_adopt
 
     existing = _native.existing_proxies()
-    callbacks = [obj for obj in existing if isinstance(obj, CLASSES)]
+    callbacks = [obj for obj in existing if isinstance(obj, CALLBACK_CLASSES)]
     for obj in existing:
         if issubclass(type(obj), Box2D.b2World) and hasattr(obj, "this") and obj.thisown:
             _native.adopt(obj, callbacks)

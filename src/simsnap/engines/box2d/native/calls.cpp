@@ -65,7 +65,7 @@ void watch_call(nb::handle function, bool is_step) {
   PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function.ptr())->m_ml;
   if (std::ranges::count(methods, definition, &Method::definition)) return;
   if (!(definition->ml_flags & (METH_O | METH_VARARGS))) {
-    refuse_build("is called in an unknown way");
+    throw Unconfirmed("it is called in an unknown way");
   }
   methods.at(method_count) = {definition, definition->ml_meth, is_step};
   constexpr auto all = std::make_index_sequence<std::size(methods)>();
@@ -83,7 +83,7 @@ void before_first_call(nb::handle function, nb::handle notify) {
   static PyObject* listener;
   if (listener || !PyCFunction_Check(function.ptr())) return;
   PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function.ptr())->m_ml;
-  if (definition->ml_flags != METH_VARARGS) refuse_build("is called in an unknown way");
+  if (definition->ml_flags != METH_VARARGS) throw Unconfirmed("it is called in an unknown way");
   watched = {definition, definition->ml_meth, false};
   listener = notify.inc_ref().ptr();
   definition->ml_meth = [](PyObject* module, PyObject* arguments) {

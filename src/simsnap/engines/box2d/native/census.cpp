@@ -32,13 +32,13 @@ bool all_parts(EngineWorld& world, Visit visit) {
   return true;
 }
 
-std::vector<Label> label_user_data(EngineWorld& world) {
-  std::vector<Label> labels;
-  auto add = [&](PyObject* user_data, const char* format, auto... indices) {
-    if (!user_data || user_data == Py_None) return;
-    PyObject* name = PyUnicode_FromFormat(format, indices...);
-    if (!name) throw nb::python_error();
-    labels.push_back({nb::steal<nb::str>(name), user_data});
+// Calls `visit(user_data, name)` on each part. `name()` is what the world's references call it.
+void each_user_datum(EngineWorld& world, auto visit) {
+  auto add = [&](PyObject*& user_data, const char* format, auto... indices) {
+    visit(user_data, [&] {
+      PyObject* name = PyUnicode_FromFormat(format, indices...);
+      return name ? nb::steal<nb::str>(name) : throw nb::python_error();
+    });
   };
   size_t body_index = 0, joint_index = 0;
   for (Body* body : oldest_first(world.header.bodies)) {
@@ -52,10 +52,15 @@ std::vector<Label> label_user_data(EngineWorld& world) {
   for (Joint* joint : oldest_first(world.header.joints)) {
     add(joint->user_data, "userData of joint %zu", joint_index++);
   }
-  return labels;
 }
 
 }  // namespace
+
+void give_user_data(EngineWorld& world, nb::dict references) {
+  each_user_datum(world, [&](PyObject*& user_data, auto name) {
+    if (!user_data) user_data = Py_XNewRef(PyDict_GetItem(references.ptr(), name().ptr()));
+  });
+}
 
 Serial new_serial() {
   static Serial last = 0;
@@ -86,13 +91,16 @@ std::shared_ptr<const Census> Census::take(EngineWorld& world,
     census->by_address_.push_back(census->parts.back());
     if constexpr (std::is_same_v<T, Fixture>) {
       census->by_address_.push_back({part->shape, serial, nullptr});
-      if (part->shape->is_chain()) census->chains.push_back(part);
+      if (part->shape->kind == Shape::chain) census->chains.push_back(part);
     }
     return true;
   });
   // A merge sort, since the addresses come in long falling runs.
   std::ranges::stable_sort(census->by_address_, {}, &Part::address);
-  if (has_user_data) census->labels = label_user_data(world);
+  if (!has_user_data) return census;
+  each_user_datum(world, [&](PyObject* user_data, auto name) {
+    if (user_data && user_data != Py_None) census->labels.push_back({name(), user_data});
+  });
   return census;
 }
 

@@ -27,6 +27,9 @@ struct Label {
   PyObject* user_data;
 };
 
+// Gives each part that has no user data what `references` holds under the part's name.
+void give_user_data(EngineWorld& world, nanobind::dict references);
+
 // Immutable, and shared by all the snapshots between which no part came or went.
 class Census {
  public:

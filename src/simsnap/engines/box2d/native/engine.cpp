@@ -1,37 +1,31 @@
 #include "engine.hpp"
 
-#include <nanobind/nanobind.h>
-
-namespace nb = nanobind;
-
 namespace simsnap::box2d {
 
-void Engine::open(const std::string& path) {
+void Engine::open(const std::string& path, const Kinds& shape_kinds, const Kinds& joint_kinds) {
   library = Library::at(path);
-  auto bind = [&]<class T>(T& slot, const char* name) { slot = reinterpret_cast<T>(symbol(name)); };
-  bind(heap_allocate, "_Z7b2Alloci");
-  bind(heap_free, "_Z6b2FreePv");
-  bind(block_allocate, "_ZN16b2BlockAllocator8AllocateEi");
-  bind(block_free, "_ZN16b2BlockAllocator4FreeEPvi");
-  bind(default_filter, "b2_defaultFilter");
-  bind(default_listener, "b2_defaultListener");
-}
+  bind_symbol(*library, "_Z7b2Alloci", heap_allocate);
+  bind_symbol(*library, "_Z6b2FreePv", heap_free);
+  bind_symbol(*library, "_ZN16b2BlockAllocator8AllocateEi", block_allocate);
+  bind_symbol(*library, "_ZN16b2BlockAllocator4FreeEPvi", block_free);
+  bind_symbol(*library, "b2_defaultFilter", default_filter);
+  bind_symbol(*library, "b2_defaultListener", default_listener);
 
-void* Engine::symbol(const std::string& name) const {
-  void* address = library->find(name.c_str());
-  if (!address) refuse_build("lacks " + name);
-  return address;
-}
-
-[[noreturn]] static void fail(const char* module, const char* type, const std::string& cause) {
-  PyErr_SetString(nb::module_::import_(module).attr(type).ptr(), cause.c_str());
-  throw nb::python_error();
-}
-
-void refuse(const std::string& cause) { fail("simsnap.model.errors", "UnsupportedError", cause); }
-
-void refuse_build(const std::string& difference) {
-  fail("simsnap.engines._kit.gate", "Unconfirmed", "this build " + difference);
+  auto vtable = [&](const std::string& name) -> void* {
+    void** table;
+    bind_symbol(*library, "_ZTV" + std::to_string(name.size()) + name, table);
+    return table + 2;  // The first two words are not methods.
+  };
+  shapes = {}, joints = {{}};
+  for (auto& [name, size] : shape_kinds) shapes.push_back({name, size, vtable(name)});
+  for (auto& [name, size] : joint_kinds) joints.push_back({name, size, vtable(name)});
+  contact_vtables[Shape::circle][Shape::circle] = vtable("b2CircleContact");
+  contact_vtables[Shape::polygon][Shape::circle] = vtable("b2PolygonAndCircleContact");
+  contact_vtables[Shape::polygon][Shape::polygon] = vtable("b2PolygonContact");
+  contact_vtables[Shape::edge][Shape::circle] = vtable("b2EdgeAndCircleContact");
+  contact_vtables[Shape::edge][Shape::polygon] = vtable("b2EdgeAndPolygonContact");
+  contact_vtables[Shape::chain][Shape::circle] = vtable("b2ChainAndCircleContact");
+  contact_vtables[Shape::chain][Shape::polygon] = vtable("b2ChainAndPolygonContact");
 }
 
 }  // namespace simsnap::box2d

@@ -54,7 +54,7 @@ Memory::Memory(const EngineWorld& world, std::shared_ptr<const Census> parts,
   moves_ = Range::copy(header.moves.items, header.moves.count * sizeof(int32_t), nullptr);
   for (const Fixture* chain : census->chains) {
     const Chain* before = previous ? at(previous->chains_, chains_.size()) : nullptr;
-    chains_.push_back({Range::copy(chain->shape->vertices, chain->shape->vertices_size(),
+    chains_.push_back({Range::copy(chain->shape->as_chain.vertices, chain->shape->vertices_size(),
                                    before ? &before->vertices : nullptr),
                        Range::copy(chain->proxies, chain->heap_proxies_size(),
                                    before ? &before->proxies : nullptr)});
@@ -62,7 +62,10 @@ Memory::Memory(const EngineWorld& world, std::shared_ptr<const Census> parts,
 }
 
 void Memory::restore(EngineWorld& world, const Census& present) const {
-  for (const Fixture* chain : present.chains) free_heap_arrays(*chain);
+  for (const Fixture* chain : present.chains) {
+    if (chain->heap_proxies_size()) engine.heap_free(chain->proxies);
+    engine.heap_free(chain->shape->as_chain.vertices);
+  }
   restore_chunks(world.allocator);
   restore_header(world.header);
   restore_chains(world.header.nodes);
@@ -109,7 +112,7 @@ void Memory::restore_chains(TreeNode* nodes) const {
   };
   for (size_t i = 0; i < chains_.size(); ++i) {
     Fixture& chain = *census->chains[i];
-    chain.shape->vertices = revive(chains_[i].vertices);
+    chain.shape->as_chain.vertices = static_cast<Vector*>(revive(chains_[i].vertices));
     if (!chains_[i].proxies.image) continue;
     chain.proxies = static_cast<FixtureProxy*>(revive(chains_[i].proxies));
     for (FixtureProxy& proxy : std::span(chain.proxies, chain.proxy_count)) {
@@ -118,8 +121,8 @@ void Memory::restore_chains(TreeNode* nodes) const {
   }
 }
 
-void Memory::read(uintptr_t address, size_t size, void* destination) const {
-  if (size == 0) return;
+void Memory::read(const void* pointer, size_t size, void* destination) const {
+  auto address = reinterpret_cast<uintptr_t>(pointer);
   if (index_.empty()) {
     index_ = {&nodes_, &moves_};
     for (const Range& chunk : chunks_) index_.push_back(&chunk);
@@ -132,11 +135,6 @@ void Memory::read(uintptr_t address, size_t size, void* destination) const {
   if (after == index_.begin()) throw std::out_of_range("an address outside the world");
   const Range& range = **--after;
   range.image->read(address - range.address, size, destination);
-}
-
-void free_heap_arrays(const Fixture& chain) {
-  if (chain.heap_proxies_size()) engine.heap_free(chain.proxies);
-  engine.heap_free(chain.shape->vertices);
 }
 
 }  // namespace simsnap::box2d

@@ -21,7 +21,7 @@ class Memory {
   void restore(EngineWorld& world, const Census& present) const;
 
   // What was at `address`. Throws std::out_of_range if that was not the world's.
-  void read(uintptr_t address, size_t size, void* destination) const;
+  void read(const void* address, size_t size, void* destination) const;
 
   const Header header;
   const std::shared_ptr<const Census> census;
@@ -50,8 +50,5 @@ class Memory {
   // All of the above by address, made by the first `read`.
   mutable std::vector<const Range*> index_;
 };
-
-// Frees what a chain fixture keeps on the heap.
-void free_heap_arrays(const Fixture& chain);
 
 }  // namespace simsnap::box2d

@@ -1,16 +1,18 @@
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/unordered_set.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
 
 #include "calls.hpp"
+#include "conversion.hpp"
 #include "world.hpp"
 
 namespace nb = nanobind;
 using namespace simsnap::box2d;
+using simsnap::NoCollection, simsnap::Unsupported;
 
 namespace {
 
@@ -18,7 +20,7 @@ namespace {
 struct Callback {
   const char* property;
   const char* key;
-  void* Header::* pointer;
+  Reference<void> Header::* pointer;
   nb::handle property_name, key_name;
 };
 
@@ -49,7 +51,7 @@ void adopt(nb::handle owner, nb::list candidates) {
   for (const Callback& callback : callbacks) {
     own[callback.key_name] = nb::none();
     for (nb::handle each : candidates) {
-      if (points_to(each.ptr(), header.*callback.pointer)) own[callback.key_name] = each;
+      if (points_to(each.ptr(), (header.*callback.pointer).address)) own[callback.key_name] = each;
     }
   }
   owner.attr(callbacks_name) = own;
@@ -61,13 +63,14 @@ nb::tuple save_world(nb::handle owner) {
   State state = World::of(owner).save();
   nb::dict references, held = nb::cast<nb::dict>(owner.attr(callbacks_name));
   for (const Callback& callback : callbacks) {
-    void* address = state.memory->header.*callback.pointer;
+    void* address = (state.memory->header.*callback.pointer).address;
     if (!address || address == engine.default_filter || address == engine.default_listener)
       continue;
     PyObject* object = PyDict_GetItem(held.ptr(), callback.key_name.ptr());
     if (!points_to(object, address)) {
-      refuse(std::string("this b2World's ") + callback.property + " was not set through the " +
-             "world itself; assign it to world." + callback.property);
+      throw Unsupported(std::string("this b2World's ") + callback.property +
+                        " was not set through the world itself; assign it to world." +
+                        callback.property);
     }
     references[callback.property_name] = nb::handle(object);
   }
@@ -99,8 +102,7 @@ void restore_world(nb::handle owner, nb::handle saved) {
 
 nb::object world_at(const void* address) {
   World* world = World::containing(address);
-  PyObject* owner = world ? world->owner() : nullptr;
-  return nb::borrow(owner ? owner : Py_None);
+  return world ? world->owner() : nb::none();
 }
 
 nb::object owner_of(nb::handle proxy) {
@@ -116,8 +118,9 @@ struct Plain {
     SwigPointer& pointer = pointer_of(proxy);
     if (pointer.owns) return nb::make_tuple(nb::bytes(pointer.address, size), nb::none());
     if (!is_retired(pointer) && !World::containing(pointer.address)) {
-      refuse(std::string("this ") + Py_TYPE(proxy.ptr())->tp_name + " is a view into another " +
-             "Box2D value, which may be gone; keep that value, or a copy of this one, instead");
+      throw Unsupported(
+          std::string("this ") + Py_TYPE(proxy.ptr())->tp_name + " is a view into another " +
+          "Box2D value, which may be gone; keep that value, or a copy of this one, instead");
     }
     return nb::make_tuple(nb::none(), nb::none());
   }
@@ -139,11 +142,12 @@ uintptr_t number(const void* address) { return reinterpret_cast<uintptr_t>(addre
 void* pointer_to(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 void bind_setup(nb::module_& m) {
-  m.def("open", [](const std::string& path, nb::type_object pointer_type) {
+  m.def("open", [](const std::string& path, nb::type_object pointer_type,
+                   const Engine::Kinds& shapes, const Engine::Kinds& joints) {
     swig_pointer_type = reinterpret_cast<PyTypeObject*>(pointer_type.release().ptr());
-    engine.open(path);
+    engine.open(path, shapes, joints);
   });
-  m.def("symbol", [](const std::string& name) { return number(engine.symbol(name)); });
+  m.def("joint_vtable", [](int kind) { return number(engine.joints.at(kind).vtable); });
   m.def("watch_class", watch_class);
   m.def("watch_destruction", [](nb::handle cls) { World::watch_destruction(watched_class(cls)); });
   m.def("unwind_stack_allocator", unwind_stack_allocator);
@@ -170,34 +174,74 @@ void bind_proxies(nb::module_& m) {
 
 void bind_worlds(nb::module_& m) {
   nb::class_<State>(m, "State", nb::is_weak_referenceable())
-      .def_prop_ro(
-          "header",
-          [](const State& state) { return nb::bytes(&state.memory->header, sizeof(Header)); })
+      .def("contents",
+           [](const State& state) {
+             return read_contents(state.memory->header, state.memory.get());
+           })
       .def("read", [](const State& state, uintptr_t address, size_t size) {
-        std::string bytes(size, '\0');
-        state.memory->read(address, size, bytes.data());
-        return nb::bytes(bytes.data(), size);
+        return simsnap::filled_bytes(
+            size, [&](char* bytes) { state.memory->read(pointer_to(address), size, bytes); });
       });
   m.def("save_world", save_world);
   m.def("ready_world", ready_world, nb::arg(), nb::arg().none());
   m.def("restore_world", restore_world, nb::arg(), nb::arg().none());
+  m.def("give_user_data", [](nb::handle owner, nb::dict references) {
+    NoCollection paused;
+    give_user_data(World::of(owner).live(), references);
+  });
   m.def("retired_in",
         [](nb::handle owner, const State& state) { return World::of(owner).retired_in(state); });
-  m.def("rebuild",
-        [](nb::handle owner, const State& basis, const std::unordered_set<uintptr_t>& kept,
-           const std::vector<Write>& writes) { World::of(owner).rebuild(basis, kept, writes); });
+}
+
+// The address, path and class of each part.
+nb::list parts_of(const Contents& contents) {
+  nb::list parts;
+  auto add = [&](const auto& part, const std::string& path, const std::string& classname) {
+    parts.append(nb::make_tuple(number(part.address), path, classname));
+  };
+  auto each = [](const std::string& list, const auto& all, auto visit) {
+    for (size_t i = 0; i < all.size(); ++i) visit(all[i], list + "/" + std::to_string(i));
+  };
+  each("bodies", contents.bodies, [&](const BodyCopy& body, const std::string& at) {
+    add(body, at, "b2Body");
+    each(at, body.fixtures, [&](const FixtureCopy& fixture, const std::string& path) {
+      add(fixture, path, "b2Fixture");
+      add(fixture.shape, path + "/shape", engine.shapes[fixture.shape.value.kind].name);
+    });
+  });
+  each("joints", contents.joints,
+       [&](auto& joint, auto path) { add(joint, path, engine.joints[joint.value.kind].name); });
+  each("contacts", contents.contacts,
+       [&](auto& contact, auto path) { add(contact, path, "b2Contact"); });
+  return parts;
+}
+
+void bind_contents(nb::module_& m) {
+  nb::class_<Contents>(m, "Contents")
+      .def("__init__",
+           [](Contents* self, nb::handle rows) {
+             Contents contents = from_python<Contents>(rows);
+             validate(contents);
+             new (self) Contents(std::move(contents));
+           })
+      .def("rows", to_python<Contents>)
+      .def("parts", parts_of)
+      .def("difference_from",
+           [](const Contents& saved, nb::handle owner) {
+             return scene_difference(saved, World::of(owner).contents());
+           })
+      .def("rebuild",
+           [](Contents& contents, nb::handle owner) { World::of(owner).rebuild(contents); });
 }
 
 void bind_raw_memory(nb::module_& m) {
-  auto allocated = [](void* memory) {
-    if (!memory) throw std::bad_alloc();
-    return number(memory);
-  };
-  m.def("allocate_block", [=](nb::handle owner, int32_t size) {
-    return allocated(engine.block_allocate(&World::of(owner).live().allocator, size));
+  m.def("read_shape", [](uintptr_t address) {
+    ShapeCopy shape = read_shape(reinterpret_cast<Shape*>(address), nullptr);
+    return to_python(shape);
   });
-  m.def("allocate", [=](int32_t size) { return allocated(engine.heap_allocate(size)); });
-  m.def("free", [](uintptr_t address) { engine.heap_free(pointer_to(address)); });
+  m.def("write_shape", [](uintptr_t address, nb::handle shape) {
+    overwrite_shape(reinterpret_cast<Shape*>(address), from_python<ShapeCopy>(shape));
+  });
   m.def("read",
         [](uintptr_t address, size_t size) { return nb::bytes(pointer_to(address), size); });
   m.def("write", [](uintptr_t address, nb::bytes bytes) {
@@ -210,6 +254,7 @@ void bind_raw_memory(nb::module_& m) {
 NB_MODULE(_native, m) {
   // The binding never releases user data, so a snapshot among it outlives the interpreter.
   nb::set_leak_warnings(false);
+  simsnap::translate_errors();
   this_name = intern("this").ptr();
   callbacks_name = intern("_b2World__data");
   for (Callback& callback : callbacks) {
@@ -219,5 +264,6 @@ NB_MODULE(_native, m) {
   bind_setup(m);
   bind_proxies(m);
   bind_worlds(m);
+  bind_contents(m);
   bind_raw_memory(m);
 }

@@ -50,11 +50,8 @@ PyObject* new_watched_proxy(PyObject* index, PyObject*) try {
   nb::object proxy = allocate_proxy(cls);
   watch(proxy, cls);
   return proxy.release().ptr();
-} catch (nb::python_error& error) {
-  error.restore();
-  return nullptr;
-} catch (const std::bad_alloc&) {
-  return PyErr_NoMemory();
+} catch (...) {
+  return raise_in_python();
 }
 
 PyMethodDef new_watched_proxy_method = {"new_proxy", new_watched_proxy, METH_VARARGS, nullptr};
@@ -90,7 +87,7 @@ void watch_class(nb::list runtimes, nb::handle live, nb::handle retired, size_t 
     swig_runtime = runtime.inc_ref().ptr();
     break;
   }
-  if (!type) refuse_build("was wrapped in an unknown way");
+  if (!type) throw Unconfirmed("it was wrapped in an unknown way");
   PyObject* hook = PyCFunction_New(&new_watched_proxy_method, nb::int_(classes().size()).ptr());
   if (!hook) throw nb::python_error();
   auto keep = [](nb::handle cls) { return reinterpret_cast<PyTypeObject*>(cls.inc_ref().ptr()); };
@@ -128,8 +125,8 @@ void watch(nb::handle proxy, const ProxyClass& cls) {
 SwigPointer& pointer_of(nb::handle proxy) {
   SwigPointer* pointer = find_pointer(proxy.ptr());
   if (!pointer) {
-    refuse(std::string("this ") + Py_TYPE(proxy.ptr())->tp_name +
-           " has no Box2D object behind it; call its Box2D base class's __init__");
+    throw Unsupported(std::string("this ") + Py_TYPE(proxy.ptr())->tp_name +
+                      " has no Box2D object behind it; call its Box2D base class's __init__");
   }
   return *pointer;
 }

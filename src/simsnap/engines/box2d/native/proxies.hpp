@@ -10,22 +10,10 @@
 #include <vector>
 
 #include "census.hpp"
+#include "objects.hpp"
 #include "swig.hpp"
 
 namespace simsnap::box2d {
-
-// Borrowed. Null once it is gone.
-inline PyObject* referent(PyObject* weak_reference) {
-#if PY_VERSION_HEX >= 0x030D0000
-  PyObject* found = nullptr;
-  PyWeakref_GetRef(weak_reference, &found);
-  Py_XDECREF(found);
-  return found;
-#else
-  PyObject* found = PyWeakref_GET_OBJECT(weak_reference);
-  return found == Py_None ? nullptr : found;
-#endif
-}
 
 struct ProxyClass {
   PyTypeObject *live, *retired;
@@ -40,7 +28,11 @@ struct Watched {
   // Of the part that it points into; zero for the world itself.
   Serial serial = 0;
 
-  PyObject* proxy() const { return referent(weak_proxy.ptr()); }
+  // Borrowed. Null once it is gone.
+  PyObject* proxy() const {
+    nanobind::object found = referent(weak_proxy);
+    return found.is_none() ? nullptr : found.ptr();
+  }
 };
 
 // Forgets dead proxies often enough to stay proportional to the live ones.

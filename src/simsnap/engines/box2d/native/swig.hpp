@@ -51,17 +51,4 @@ inline SwigPointer* find_pointer(PyObject* proxy) {
   return usable ? reinterpret_cast<SwigPointer*>(found) : nullptr;
 }
 
-// A collection could destroy a world, and so change the tables that are being walked.
-class NoCollection {
- public:
-  NoCollection() : was_enabled_(PyGC_Disable()) {}
-  NoCollection(const NoCollection&) = delete;
-  ~NoCollection() {
-    if (was_enabled_) PyGC_Enable();
-  }
-
- private:
-  bool was_enabled_;
-};
-
 }  // namespace simsnap::box2d

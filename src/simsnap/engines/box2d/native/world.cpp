@@ -1,7 +1,6 @@
 #include "world.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <unordered_map>
 
@@ -56,7 +55,7 @@ void World::watch_destruction(const ProxyClass& cls) {
   if (engine_destroy) return;
   SwigClass& proxies = *cls.type->proxies;
   if (proxies.destroy_takes_tuple || !PyCFunction_Check(proxies.destroy)) {
-    refuse_build("destroys worlds in an unknown way");
+    throw Unconfirmed("it destroys worlds in an unknown way");
   }
   PyObject* hook = PyCFunction_New(&method, nullptr);
   if (!hook) throw nb::python_error();
@@ -179,7 +178,7 @@ void World::become(std::shared_ptr<const Census> census, std::shared_ptr<const S
 void World::refuse_if_busy() const {
   // An exception in a callback leaves the world locked for good, and a restore is the way out.
   if (is_in_a_call(*this) || (live_.header.is_locked() && !saw_failed_step_)) {
-    refuse(
+    throw Unsupported(
         "this b2World is in the middle of a step or another call that runs callbacks; "
         "save and restore between such calls");
   }
@@ -194,7 +193,8 @@ State World::save() {
 }
 
 void World::restore(const State& state) {
-  if (state.world != serial_) refuse("this b2World was constructed again since the save");
+  if (state.world != serial_)
+    throw Unsupported("this b2World was constructed again since the save");
   refuse_if_busy();
   NoCollection paused;
   catch_up();
@@ -203,39 +203,11 @@ void World::restore(const State& state) {
   become(state.memory->census, state.strays);
 }
 
-void World::rebuild(const State& basis, const std::unordered_set<uintptr_t>& kept,
-                    const std::vector<Write>& writes) {
+void World::rebuild(Contents& wanted) {
   refuse_if_busy();
   NoCollection paused;
   catch_up();
-  if (latest_ != basis.memory || census_ != basis.memory->census) {
-    refuse("another thread changed this b2World during the restore");
-  }
-  list_chunks();
-  std::vector<void*> blocks;
-  for (Contact* contact = live_.header.contacts; contact; contact = contact->next) {
-    blocks.push_back(contact);
-  }
-  for (Body* body = live_.header.bodies; body; body = body->next) {
-    for (Fixture* fixture = body->fixtures; fixture; fixture = fixture->next) {
-      blocks.push_back(fixture->shape);
-      if (!fixture->heap_proxies_size()) blocks.push_back(fixture->proxies);
-    }
-  }
-  for (const Part& part : census_->parts) blocks.push_back(part.address);
-
-  for (const Fixture* chain : census_->chains) free_heap_arrays(*chain);
-  engine.heap_free(live_.header.nodes);
-  engine.heap_free(live_.header.moves.items);
-  for (void* block : blocks) {
-    if (kept.contains(reinterpret_cast<uintptr_t>(block))) continue;
-    engine.block_free(&live_.allocator, block, territory_at(block)->second.block_size);
-  }
-  Buffer pairs = live_.header.pairs;
-  for (const auto& [address, bytes] : writes) {
-    std::memcpy(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
-  }
-  live_.header.pairs = pairs;
+  box2d::rebuild(live_, wanted, contents());
   become(Census::take(live_, census_), std::make_shared<Strays>());
 }
 

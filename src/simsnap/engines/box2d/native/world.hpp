@@ -2,11 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <unordered_set>
-#include <utility>
 #include <vector>
 
-#include "memory.hpp"
+#include "contents.hpp"
 #include "proxies.hpp"
 
 namespace simsnap::box2d {
@@ -21,9 +19,6 @@ struct State {
   std::shared_ptr<const Strays> strays;
 };
 
-// Bytes, and the address that they go to.
-using Write = std::pair<uintptr_t, nanobind::bytes>;
-
 class World {
  public:
   // Starts to notice the end of each world of this class.
@@ -33,18 +28,17 @@ class World {
   // The world that has `address` in itself or in one of its chunks, or null.
   static World* containing(const void* address);
 
-  // Borrowed. Null while the owner is being collected.
-  PyObject* owner() const { return referent(owner_.ptr()); }
+  // None while the owner is being collected.
+  nanobind::object owner() const { return referent(owner_); }
   EngineWorld& live() const { return live_; }
   void refuse_if_busy() const;
   void note_failed_step() { saw_failed_step_ = true; }
 
   State save();
   void restore(const State& state);
-  // Frees every part but the `kept` ones, then makes `writes`, which must leave a whole world.
-  // `basis` is the latest save, from which they were worked out.
-  void rebuild(const State& basis, const std::unordered_set<uintptr_t>& kept,
-               const std::vector<Write>& writes);
+  Contents contents() const { return read_contents(live_.header, nullptr); }
+  // See `box2d::rebuild`.
+  void rebuild(Contents& contents);
 
   // The proxies that restoring `state` would retire.
   nanobind::list retired_in(const State& state);

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, NotState, References
-from simsnap.engines.box2d import binding, callbacks
-from simsnap.engines.box2d.definitions import DefinitionAdapter
-from simsnap.engines.box2d.handles import HandleAdapter
+from simsnap.engines.box2d import binding
+from simsnap.engines.box2d.adapters.callbacks import CallbackAdapter, RendererAdapter, draws_nothing
+from simsnap.engines.box2d.adapters.definitions import DefinitionAdapter
+from simsnap.engines.box2d.adapters.handles import HandleAdapter, ProxyAdapter
+from simsnap.engines.box2d.adapters.values import PlainAdapter, ShapeAdapter
+from simsnap.engines.box2d.adapters.world import WorldAdapter
 from simsnap.engines.box2d.hooks import watch_binding
-from simsnap.engines.box2d.renderers import RendererAdapter, draws_nothing
-from simsnap.engines.box2d.value_layouts import DEFINITIONS, PLAIN
-from simsnap.engines.box2d.values import PlainAdapter, ShapeAdapter
-from simsnap.engines.box2d.world import WorldAdapter
+from simsnap.engines.box2d.layout.values import DEFINITIONS, PLAIN
 from simsnap.model.errors import UnsupportedError
 
 import Box2D
@@ -35,7 +35,7 @@ class _MemberAdapter(HandleAdapter):
         return None, None
 
 
-class _Refusal(binding.ProxyAdapter):
+class _Refusal(ProxyAdapter):
     def save(self, obj: Any) -> tuple[Any, References]:
         raise _unsupported(type(obj))
 
@@ -55,8 +55,8 @@ def adapter_for_class(cls: type) -> Adapter | None:
         return WorldAdapter()
     if issubclass(cls, Box2D.b2Draw):
         return NotState() if draws_nothing(cls) else RendererAdapter(cls)
-    if issubclass(cls, callbacks.CLASSES):
-        return callbacks.CallbackAdapter()
+    if issubclass(cls, binding.CALLBACK_CLASSES):
+        return CallbackAdapter(cls)
     if issubclass(stock, _PARTS):
         return HandleAdapter(stock)
     if issubclass(stock, _MEMBERS):

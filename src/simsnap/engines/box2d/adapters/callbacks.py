@@ -1,14 +1,14 @@
-"""Subclasses of `b2Draw`. What one draws may be an observation, so its settings are state."""
+"""Listeners, filters, query callbacks and renderers: the classes that users derive from."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.box2d.binding import construct
-from simsnap.engines.box2d.callbacks import CLASSES, CallbackAdapter
-from simsnap.engines.box2d.records import internal_part
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.engines._kit.nodes import data_of
+from simsnap.engines.box2d.adapters.handles import ProxyAdapter
+from simsnap.engines.box2d.binding import CALLBACK_CLASSES, construct
+from simsnap.model.tree import Component, Node
 
 import Box2D
 import numpy as np
@@ -16,6 +16,16 @@ import numpy as np
 _VECTORS = ("center", "offset", "screenSize")
 #: What a `b2DrawExtended` has besides its flags.
 _VIEW = (*_VECTORS, "zoom", "flipX", "flipY", "convertVertices")
+
+
+class CallbackAdapter(ProxyAdapter):
+    """Its state is all in its Python attributes."""
+
+    def __init__(self, cls: type, *bases: type) -> None:
+        self._bases = [base for base in (*CALLBACK_CLASSES, *bases) if issubclass(cls, base)]
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return construct(cls, *self._bases, reuse=obj)
 
 
 def draws_nothing(cls: type) -> bool:
@@ -29,10 +39,11 @@ def draws_nothing(cls: type) -> bool:
 
 
 class RendererAdapter(CallbackAdapter):
-    """The state is the settings by name. The walk takes the Python attributes."""
+    """What a `b2Draw` draws may be an observation, so its settings are state."""
 
     def __init__(self, cls: type) -> None:
         self._has_view = issubclass(cls, Box2D.b2DrawExtended)
+        super().__init__(cls, Box2D.b2DrawExtended if self._has_view else Box2D.b2Draw)
 
     def save(self, obj: Any) -> tuple[dict[str, Any], References]:
         if "this" not in vars(obj):  # Its own `__init__` does not call Box2D's.
@@ -52,19 +63,18 @@ class RendererAdapter(CallbackAdapter):
                 getattr(Box2D.b2DrawExtended, name).fset(obj, value)
 
     def describe(self, obj: Any, state: dict[str, Any], writer: Writer) -> Node:
-        return Component("", "", internal=tuple(Datum.of(*each) for each in state.items()))
+        return Component("", "", internal=data_of(state))
 
     def check(self, obj: Any, node: Node) -> None:
         self._decode(node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        bases = (*CLASSES, Box2D.b2DrawExtended if self._has_view else Box2D.b2Draw)
-        obj = construct(cls, *(base for base in bases if issubclass(cls, base)), reuse=obj)
+        obj = super().load(obj, cls, node, loader)
         self.restore(obj, self._decode(node))
         return obj
 
     def _decode(self, node: Node) -> dict[str, Any]:
-        node = internal_part(node)
+        node = Node(node.name, node.classname, node.internal)  # Without the user's attributes.
         if node.get("flags") is None:
             return {}
         settings = {"flags": node.value("flags", int) % 2**32}

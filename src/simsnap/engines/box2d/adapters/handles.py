@@ -4,17 +4,29 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture.adapter import Loader, Writer
-from simsnap.engines.box2d import _native
-from simsnap.engines.box2d.binding import ProxyAdapter
-from simsnap.engines.box2d.directory import Decoded, decoded, loaded
-from simsnap.engines.box2d.records import VERSIONED, check_version, damaged, internal_part
+from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.engines._kit.nodes import damaged, data_of, find_link
+from simsnap.engines.box2d import _native, address_map
+from simsnap.engines.box2d.compat import GATE
+from simsnap.engines.box2d.decode import check_version
+from simsnap.engines.box2d.encode import VERSIONED
 from simsnap.model.errors import UnsupportedError
-from simsnap.model.tree import Component, Datum, Link, Node
+from simsnap.model.snapshot import Engine
+from simsnap.model.tree import Component, Link, Node
 
 import Box2D
 
 _TARGET, _DESTROYED = "target", "destroyed"
+
+
+class ProxyAdapter(Adapter):
+    """For any of the binding's classes."""
+
+    hidden = frozenset({"this"})
+    fixed = False
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return GATE.engine()
 
 
 class HandleAdapter(ProxyAdapter):
@@ -32,14 +44,10 @@ class HandleAdapter(ProxyAdapter):
             raise UnsupportedError(
                 f"this {self.stock.__name__} belongs to a b2World that was excluded; exclude it too"
             )
-        exists = world and world.knows(obj) and world.directory.has(address, self.stock.__name__)
+        exists = world and world.knows(obj) and world.has(address, self.stock.__name__)
         link = writer.link(_TARGET, address) if exists else None
-        return Component(
-            "",
-            self.stock.__name__,
-            links=(link,) if link else (),
-            internal=tuple(Datum.of(*each) for each in {**VERSIONED, _DESTROYED: not link}.items()),
-        )
+        internal = data_of({**VERSIONED, _DESTROYED: not link})
+        return Component("", self.stock.__name__, links=(link,) if link else (), internal=internal)
 
     def check(self, obj: Any, node: Node) -> None:
         check_version(node)
@@ -47,7 +55,7 @@ class HandleAdapter(ProxyAdapter):
             raise damaged(f"this {self.stock.__name__} points nowhere")
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        link = None if internal_part(node).get(_DESTROYED) else find_link(node, _TARGET)
+        link = None if _destroyed(node) else find_link(node, _TARGET)
         address = follow(link, self.stock, loader) if link else 0
         # A proxy is never pointed elsewhere, since its address is its hash.
         if type(obj) is self.stock and _native.address(obj) == address:
@@ -57,15 +65,16 @@ class HandleAdapter(ProxyAdapter):
 
 def is_handle(node: Node) -> bool:
     """Whether `HandleAdapter` described it."""
-    destroyed = internal_part(node).get(_DESTROYED)
+    destroyed = _destroyed(node)
     return destroyed is True or (destroyed is False and find_link(node, _TARGET) is not None)
 
 
-def find_link(node: Node, name: str) -> Link | None:
-    return next((link for link in node.links if link.name == name), None)
+def _destroyed(node: Node) -> Any:
+    """Among the data, an attribute of the user's could have that name."""
+    return next((each.value for each in node.internal if each.name == _DESTROYED), None)
 
 
-def saved_world(address: int, writer: Writer) -> Decoded | None:
+def saved_world(address: int, writer: Writer) -> address_map.SavedWorld | None:
     """The world that has `address`, as it was saved. None if it is gone or was left out."""
     if (world := _native.world_at(address)) is None:
         return None
@@ -73,14 +82,14 @@ def saved_world(address: int, writer: Writer) -> Decoded | None:
         state = writer.state_of(world)
     except KeyError:
         return None
-    return decoded(world, state[0])
+    return address_map.saved(world, state[0])
 
 
 def follow(link: Link, cls: type, loader: Loader) -> int:
     """The address that an untrusted link leads to, which must be that of a `cls`."""
     owner, address = loader.follow(link)
     if isinstance(owner, Box2D.b2World) and owner.thisown:
-        fits = loaded[owner].has(address, cls.__name__)
+        fits = address_map.loaded[owner].has(address, cls.__name__)
     else:
         fits = cls is Box2D.b2Shape and isinstance(owner, cls)
     if not fits:

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from simsnap.capture.adapter import Loader, Writer
-from simsnap.engines.box2d import _native
-from simsnap.engines.box2d.callbacks import attach_callbacks, detach_callbacks
-from simsnap.engines.box2d.contents import Contents, read_contents
-from simsnap.engines.box2d.describing import describe_world
-from simsnap.engines.box2d.directory import Directory, decoded, loaded
-from simsnap.engines.box2d.handles import HandleAdapter, is_handle
-from simsnap.engines.box2d.likeness import require_alike
-from simsnap.engines.box2d.parsing import parse_world
-from simsnap.engines.box2d.rebuilding import rebuild
+from simsnap.capture.adapter import Loader, Unlike, Writer
+from simsnap.engines._kit.nodes import damaged
+from simsnap.engines.box2d import _native, address_map
+from simsnap.engines.box2d.adapters.handles import HandleAdapter, is_handle
+from simsnap.engines.box2d.decode import decode_world
+from simsnap.engines.box2d.encode import encode_world
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 
 import Box2D
 
+_CALLBACKS = {
+    "contactListener": Box2D.b2ContactListener,
+    "contactFilter": Box2D.b2ContactFilter,
+    "destructionListener": Box2D.b2DestructionListener,
+}
+
 #: What `check` parsed for each world, until `load` takes it.
-_checked: weakref.WeakKeyDictionary[Any, tuple[Node, Contents]] = weakref.WeakKeyDictionary()
+_checked: weakref.WeakKeyDictionary[Any, tuple[Node, _native.Contents]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 class WorldAdapter(HandleAdapter):
@@ -41,7 +45,7 @@ class WorldAdapter(HandleAdapter):
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         if state is None:
             return super().describe(obj, state, writer)
-        return describe_world(decoded(obj, state[0]).contents)
+        return encode_world(address_map.saved(obj, state[0]).contents)
 
     def check(self, obj: Any, node: Node) -> None:
         if is_handle(node):
@@ -51,42 +55,36 @@ class WorldAdapter(HandleAdapter):
                 "the snapshot has a b2World here and the simulation has none; "
                 "build the simulation with the code that built the saved one"
             )
-        contents = parse_world(node)
+        contents = decode_world(node)
         _checked[obj] = node, contents
-        (live, _), _ = _native.save_world(obj)
-        require_alike(contents, read_contents(live, _native.address(obj)))
+        if difference := contents.difference_from(obj):
+            raise Unlike(
+                f"the saved b2World seems to be of another scene than this one: {difference}"
+            )
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if is_handle(node):
             return super().load(obj if obj is None or not obj.thisown else None, cls, node, loader)
         checked, contents = _checked.pop(obj, (None, None))
         if contents is None or checked is not node:
-            contents = parse_world(node)
-        detach_callbacks(obj)
-        rebuild(obj, contents)
-        loaded[obj] = Directory(contents)
+            contents = decode_world(node)
+        for name in _CALLBACKS:
+            setattr(obj, name, None)
+        contents.rebuild(obj)
+        address_map.loaded[obj] = address_map.AddressMap(obj, contents)
         return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         if is_handle(node) or not isinstance(references, Mapping):
             return
-        attach_callbacks(obj, references)
-        for name, part in _holders_of_user_data(obj):
-            if name in references:
-                part.userData = references[name]
+        for name in _CALLBACKS.keys() & references.keys():
+            if not isinstance(references[name], _CALLBACKS[name]):
+                raise damaged(f"the {name} is not a {_CALLBACKS[name].__name__}")
+            setattr(obj, name, references[name])
+        _native.give_user_data(obj, dict(references))
 
     def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
-        return {} if state is None else decoded(obj, state[0]).directory.paths
+        return {} if state is None else address_map.saved(obj, state[0]).paths
 
     def locate(self, obj: Any, part: str) -> int:
-        return loaded[obj].addresses[part]
-
-
-def _holders_of_user_data(world: Any) -> Iterator[tuple[str, Any]]:
-    """Under the names that the native census gives them. The binding lists the oldest first."""
-    for index, body in enumerate(world.bodies):
-        yield f"userData of body {index}", body
-        for number, fixture in enumerate(body.fixtures):
-            yield f"userData of body {index} fixture {number}", fixture
-    for index, joint in enumerate(world.joints):
-        yield f"userData of joint {index}", joint
+        return address_map.loaded[obj].addresses[part]

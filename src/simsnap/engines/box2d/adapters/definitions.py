@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.engines._kit.nodes import find_link
+from simsnap.engines._kit.records import Layout, Record
 from simsnap.engines.box2d import _native
-from simsnap.engines.box2d.binding import ProxyAdapter, construct
-from simsnap.engines.box2d.handles import find_link, follow, saved_world
-from simsnap.engines.box2d.records import VERSIONED, Layout, Record, check_version
-from simsnap.engines.box2d.shapes import Shape, read_record
-from simsnap.engines.box2d.values import overwrite_shape
+from simsnap.engines.box2d.adapters.handles import ProxyAdapter, follow, saved_world
+from simsnap.engines.box2d.adapters.values import shape_class
+from simsnap.engines.box2d.binding import construct
+from simsnap.engines.box2d.decode import check_version, decode_shape
+from simsnap.engines.box2d.encode import VERSIONED, encode_shape
 from simsnap.model.tree import Link, Node
 
 import Box2D
@@ -32,7 +34,7 @@ class _State:
     record: Record
     user_data: Any
     #: A fixture definition's shape, unless that belongs to a fixture.
-    shape: Shape | None
+    shape: _native.Shape | None
 
 
 class DefinitionAdapter(ProxyAdapter):
@@ -42,12 +44,12 @@ class DefinitionAdapter(ProxyAdapter):
         self._pointers = [name for name in _POINTERS if name in layout.structure]
 
     def _read(self, obj: Any) -> Record:
-        return read_record(_native.read, self._layout, _native.address(obj))
+        return Record(self._layout, _native.read(_native.address(obj), self._layout.size))
 
-    def _loose_shape(self, record: Record) -> Shape | None:
+    def _loose_shape(self, record: Record) -> _native.Shape | None:
         address = record["shape"] if "shape" in self._pointers else 0
         if address and _native.world_at(address) is None:
-            return Shape.read(_native.read, address)
+            return _native.read_shape(address)
         return None
 
     def _write(self, obj: Any, record: Record) -> None:
@@ -65,12 +67,12 @@ class DefinitionAdapter(ProxyAdapter):
         self._write(obj, state.record)
         _set_user_data(obj, state.user_data)
         if state.shape:
-            overwrite_shape(state.record["shape"], state.shape)
+            _native.write_shape(state.record["shape"], state.shape)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         found = (_link(name, state, writer) for name in self._pointers)
         links = tuple(link for link in found if link)
-        shapes = (state.shape.describe(),) if state.shape and not links else ()
+        shapes = (encode_shape(state.shape),) if state.shape and not links else ()
         record: Record = state.record
         return record.describe(internal=VERSIONED, links=links, components=shapes)
 
@@ -79,25 +81,30 @@ class DefinitionAdapter(ProxyAdapter):
         self._layout.parse(node)
         self._own_shape(node)
 
-    def _own_shape(self, node: Node) -> Shape | None:
+    def _own_shape(self, node: Node) -> _native.Shape | None:
         shapes = [each for each in node.components if each.name == "shape"]
-        return Shape.parse(shapes[0]) if shapes and "shape" in self._pointers else None
+        return decode_shape(shapes[0]) if shapes and "shape" in self._pointers else None
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         obj = construct(cls, self._stock, reuse=obj)
         record, wanted = self._read(obj), self._layout.parse(node)
-        present = self._loose_shape(record)
         for name in self._layout.described:
             record[name] = wanted[name]
-        for name in self._pointers:
+        if shape := self._own_shape(node):
+            self._give_shape(record, shape)
+        for name in () if shape else self._pointers:
             link = find_link(node, name)
             record[name] = follow(link, _POINTERS[name], loader) if link else 0
-        if shape := self._own_shape(node):
-            reusable = present and present.record.layout is shape.record.layout
-            record["shape"] = present.record.address if present and reusable else _new(shape)
-            overwrite_shape(record["shape"], shape)
         self._write(obj, record)
         return obj
+
+    def _give_shape(self, record: Record, shape: _native.Shape) -> None:
+        present, cls = self._loose_shape(record), shape_class(shape)
+        if not present or shape_class(present) is not cls:
+            made = cls()
+            made.thisown = False  # As the binding's setter does.
+            record["shape"] = _native.address(made)
+        _native.write_shape(record["shape"], shape)
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         _set_user_data(obj, references.get("userData") if isinstance(references, Mapping) else None)
@@ -110,16 +117,9 @@ def _link(name: str, state: _State, writer: Writer) -> Link | None:
         return None
     if state.shape is None:
         world = saved_world(address, writer)
-        if world is None or not world.directory.has(address, cls.__name__):
+        if world is None or not world.has(address, cls.__name__):
             return None
     return writer.link(name, address)
-
-
-def _new(shape: Shape) -> int:
-    """The address of a new shape of the same class, disowned as the binding's setter would."""
-    made = getattr(Box2D, shape.record.layout.classname)()
-    made.thisown = False
-    return _native.address(made)
 
 
 def _set_user_data(definition: Any, user_data: Any) -> None:
