@@ -13,6 +13,7 @@ from tests.engines.mujoco.damage import at_random, integers, put, with_value
 
 
 # One game for each kind of cartridge not in the scenes, and the one whose scoring holds a map.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "game", ["asterix", "crossbow", "elevator_action", "klax", "pitfall2", "robotank", "riverraid"]
 )
@@ -84,6 +85,7 @@ def test_a_wrong_index_is_refused(name, value):
         simsnap.restore(ale, with_value(simsnap.save(ale), f"/{name}", put(value)))
 
 
+@pytest.mark.slow
 def test_random_damage_is_refused_or_runs():
     ale, rng = console("pitfall2", sound_obs=True), np.random.default_rng(0)
     snap, outcomes = simsnap.save(ale), set()

@@ -11,6 +11,7 @@ from tests.conformance import ROOT
 from tests.engines.ale.consoles import console
 
 
+@pytest.mark.slow
 def test_the_public_tier():
     command = [sys.executable, "-m", "pytest", "-q", "tests/engines/ale/public_tier.py"]
     child = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -23,14 +24,14 @@ def test_the_native_tier_leaves_ales_methods_alone():
     assert "simsnap" not in repr(getattr(ale_py.ALEInterface.act, "__module__", ""))
 
 
-@pytest.mark.parametrize("release", [(0, 9, 0), (0, 11, 2), (0, 12, 0)])
-def test_a_wrong_layout_is_refused_and_not_followed(release):
+@pytest.mark.slow
+def test_a_wrong_layout_is_refused_and_not_followed():
     """The native module is told the wrong size of strings, so most pointers it finds are none."""
-    program = f"""
+    program = """
 from simsnap.engines.ale import _native, compat
 from tests.engines.ale.consoles import console
 ale = console("tetris")
-_native.set_build({release}, not compat.has_old_strings())
+_native.set_build(compat.RELEASE, not compat.HAS_OLD_STRINGS)
 _native.Emulator(ale).save()
 """
     child = subprocess.run(

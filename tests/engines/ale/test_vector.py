@@ -44,6 +44,7 @@ def plain():
     return simsnap.save(env.ale)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "option",
     [each for each in _OTHER_OPTIONS if each in inspect.signature(AtariVectorEnv).parameters],

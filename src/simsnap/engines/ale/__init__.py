@@ -14,49 +14,35 @@ def on_import(module: Any) -> None:
     with contextlib.suppress(Exception):
         from simsnap.engines.ale import compat
 
-        if not compat.is_surely_native():
+        if not compat.IS_SURELY_NATIVE:
             from simsnap.engines.ale import journal
 
             journal.start_recording()
 
 
 def adapter_for(subject: Any) -> Adapter | None:
-    """The adapter for one of ALE's classes."""
-    adapters = {
-        "ALEInterface": _interface_adapter,
-        "ALEState": _cloned_adapter,
-        "ALEVectorInterface": _vector_adapter,
-    }
-    for cls in getattr(subject, "__mro__", ()):
-        if cls.__name__ in adapters and cls.__module__.startswith("ale_py."):
-            return adapters[cls.__name__]()
-    return None
+    """The adapter for one of ALE's classes. Each is imported once its gate has opened."""
+    bases = getattr(subject, "__mro__", ())
+    names = {cls.__name__ for cls in bases if cls.__module__.startswith("ale_py.")}
+    if "ALEState" in names:
+        from simsnap.engines.ale.adapters.cloned import ClonedAdapter
 
-
-def _interface_adapter() -> Adapter:
+        return ClonedAdapter()
+    if names.isdisjoint({"ALEInterface", "ALEVectorInterface"}):
+        return None
     from simsnap.engines._kit.gate import PUBLIC
-    from simsnap.engines.ale.compat import GATE
+    from simsnap.engines.ale import compat, journal
 
-    if GATE.tier() == PUBLIC:
-        from simsnap.engines.ale.replay import ReplayAdapter
+    if "ALEVectorInterface" in names:
+        compat.VECTOR_GATE.tier()
+        from simsnap.engines.ale.adapters.vector import VectorAdapter
+
+        return VectorAdapter()
+    if compat.GATE.tier() == PUBLIC:
+        from simsnap.engines.ale.adapters.replay import ReplayAdapter
 
         return ReplayAdapter()
-    from simsnap.engines.ale import interface, journal
+    from simsnap.engines.ale.adapters.interface import InterfaceAdapter
 
     journal.stop_recording()
-    return interface.InterfaceAdapter()
-
-
-def _cloned_adapter() -> Adapter:
-    from simsnap.engines.ale.cloned import ClonedAdapter
-
-    return ClonedAdapter()
-
-
-def _vector_adapter() -> Adapter:
-    from simsnap.engines.ale.vector_compat import GATE
-
-    GATE.tier()
-    from simsnap.engines.ale.vector import VectorAdapter
-
-    return VectorAdapter()
+    return InterfaceAdapter()

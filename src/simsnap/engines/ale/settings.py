@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.engines.ale.compat import HAS_SOUND
-from simsnap.engines.ale.nodes import require
+from simsnap.engines._kit.nodes import require
 from simsnap.model.tree import Datum, Node
 
 import ale_py
 
 Values = list[Any]
+
+HAS_SOUND = hasattr(ale_py.ALEInterface, "getAudio")
+#: One player's actions and the reset switch. The engine ends the process on any other.
+ACTIONS = (*range(18), 40)
 
 _ALE = ale_py.ALEInterface
 _INT, _BOOL = (int, _ALE.getInt, _ALE.setInt), (bool, _ALE.getBool, _ALE.setBool)

@@ -4,17 +4,12 @@
 #include <nanobind/nanobind.h>
 
 #include <cstring>
-#include <stdexcept>
 #include <string>
 
 #include "address_space.hpp"
+#include "errors.hpp"
 
 namespace simsnap {
-
-// Becomes an UnsupportedError.
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // Throws Unsupported, naming `what`, unless the fact holds.
 inline void confirm(bool holds, const char* what) {

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <bit>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "confirm.hpp"
-#include "stella.hpp"
+#include "layout.hpp"
 
 namespace simsnap {
 
@@ -43,6 +45,16 @@ class Preprocessor {
   virtual void add_fields(std::vector<Field>& fields) const = 0;
 };
 
+struct VectorState {
+  std::vector<std::shared_ptr<Preprocessor>> games;
+  bool is_started, resets_in_same_step;
+};
+
+// Waits until the vector environment's threads sleep. Gives nothing if a batch is under way.
+std::optional<VectorState> open_vector(nanobind::handle object);
+// What its first reset does besides resetting the games.
+void mark_started(nanobind::handle object, bool started);
+
 // The C++ object of an ALEInterface.
 stella::Interface& interface_of(nanobind::handle ale);
 // The mode of its game, which must be loaded.
@@ -53,7 +65,7 @@ struct Rom;
 
 class Machine {
  public:
-  // Throws Unsupported unless the objects refer to each other as stella.hpp says.
+  // Throws Unsupported unless the objects refer to each other as layout.hpp says.
   // A game of a vector environment has its `preprocessor` among its fields.
   Machine(stella::Interface& ale, const Preprocessor* preprocessor);
 
@@ -62,7 +74,7 @@ class Machine {
   // The sizes depend on the identity alone, but for the last field, which may have any.
   // Neighbours with one name are the pieces of one field.
   std::vector<Field> fields();
-  // Takes the contents of the fields, end to end. They must be valid: see limits.py.
+  // Takes the contents of the fields, end to end. They must be valid: see validate.py.
   void write(std::span<const char> contents);
 
   using Table = std::span<const uint8_t>;

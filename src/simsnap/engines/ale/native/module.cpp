@@ -8,7 +8,7 @@
 #include <map>
 
 #include "image.hpp"
-#include "vector.hpp"
+#include "machine.hpp"
 
 namespace nb = nanobind;
 using namespace simsnap;
@@ -108,14 +108,7 @@ nb::list fields_of(const State& state) {
 }  // namespace
 
 NB_MODULE(_native, module) {
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const Unsupported& error) {
-      nb::object type = nb::module_::import_("simsnap.model.errors").attr("UnsupportedError");
-      PyErr_SetString(type.ptr(), error.what());
-    }
-  });
+  translate_errors();
   nb::class_<State>(module, "State")
       .def_ro("mode", &State::mode)
       .def_prop_ro("identity", [](const State& state) { return state.layout->identity; })

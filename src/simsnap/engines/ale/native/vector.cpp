@@ -1,9 +1,9 @@
-#include "vector.hpp"
-
+// ALE's native vector environment, in whichever layout the installed release has.
 #include <chrono>
 #include <numeric>
 
-#include "vector_layouts.hpp"
+#include "machine.hpp"
+#include "vector_layout.hpp"
 
 namespace nb = nanobind;
 

@@ -8,18 +8,20 @@ import os
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.ale import journal, nodes, settings
-from simsnap.engines.ale.cloned import serialized
-from simsnap.engines.ale.compat import GATE, HAS_SOUND
+from simsnap.engines._kit.nodes import data_of, require
+from simsnap.engines.ale import journal, settings
+from simsnap.engines.ale.adapters.cloned import serialized
+from simsnap.engines.ale.compat import GATE
 from simsnap.engines.ale.journal import CALL, Journal, journals
+from simsnap.engines.ale.scene_match import LAYOUT, require_method, require_same_game
+from simsnap.engines.ale.settings import ACTIONS, HAS_SOUND
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.model.tree import Component, Node
 
 import ale_py
 import numpy as np
 
-_LAYOUT = 1
 _ALE = ale_py.ALEInterface
 
 
@@ -60,7 +62,7 @@ class ReplayAdapter(Adapter):
         game, values = state
         data: dict[str, Any] = {"game": game and game.journal.game}
         calls = np.frombuffer(game.journal.calls() if game else b"", np.uint8)
-        internal = {"layout": _LAYOUT, "calls": calls}
+        internal = {"layout": LAYOUT, "calls": calls}
         if game:
             data.update(screen=game.screen, ram=game.ram)
             internal["digest"] = game.digest
@@ -68,13 +70,13 @@ class ReplayAdapter(Adapter):
         return Component(
             "",
             "ALE",
-            (*map(Datum.of, data, data.values()), *settings.encode(values, None)),
-            internal=tuple(map(Datum.of, internal, internal.values())),
+            (*data_of(data), *settings.encode(values, None)),
+            internal=data_of(internal),
             components=(Component("loadROM", "settings", loading),),
         )
 
     def check(self, obj: Any, node: Node) -> None:
-        nodes.check_method(node, _LAYOUT, is_journal=True)
+        require_method(node, is_journal=True)
         _require_game(obj, node.value("game", (str, type(None))))
         settings.decode(node, None)
         if node.get("game"):
@@ -102,7 +104,7 @@ def _journal_of(ale: Any) -> Journal | None:
 
 def _require_game(ale: Any, saved: str | None) -> None:
     live = _journal_of(ale)
-    nodes.require_same_game(live.game if live else None, saved)
+    require_same_game(live.game if live else None, saved)
     # ALE ends the process if it cannot load a ROM.
     if live and not os.path.isfile(rom := _ALE.getString(ale, "rom_file")):
         raise MismatchError(f"a restore loads the ROM again, and {rom} is gone; put it back")
@@ -128,10 +130,10 @@ def _repeat_run(ale: Any, loaded_with: settings.Values, calls: bytes, digest: by
 def _decode_run(ale: Any, node: Node) -> tuple[settings.Values, bytes, bytes]:
     """The arguments of `_repeat_run`, from an untrusted node."""
     calls = node.array("calls", np.uint8, (None,)).tobytes()
-    nodes.require(len(calls) % CALL.size == 0 and len(node.components) == 1, "calls")
+    require(len(calls) % CALL.size == 0 and len(node.components) == 1, "calls")
     allowed = {
-        journal.ACT: nodes.ACTIONS,
-        journal.ACT_BY_NAME: nodes.ACTIONS,
+        journal.ACT: ACTIONS,
+        journal.ACT_BY_NAME: ACTIONS,
         journal.RESET: (0,),
         journal.SET_MODE: _ALE.getAvailableModes(ale),
         journal.SET_DIFFICULTY: _ALE.getAvailableDifficulties(ale),
@@ -142,5 +144,5 @@ def _decode_run(ale: Any, node: Node) -> tuple[settings.Values, bytes, bytes]:
             is_valid = real in range(256)
         else:
             is_valid = method in (journal.ACT, journal.ACT_BY_NAME) or math.isnan(real)
-        nodes.require(is_valid and whole in allowed.get(method, ()), "calls")
+        require(is_valid and whole in allowed.get(method, ()), "calls")
     return settings.decode(node.components[0], None), calls, node.value("digest", bytes)

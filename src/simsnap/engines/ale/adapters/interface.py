@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.ale import _native, fields, nodes, settings
+from simsnap.engines.ale import _native, decode, settings
 from simsnap.engines.ale._native import Emulator
 from simsnap.engines.ale.compat import GATE
+from simsnap.engines.ale.encode import encode
+from simsnap.engines.ale.scene_match import require_same_game
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
@@ -24,7 +26,7 @@ class InterfaceAdapter(Adapter):
         return (Emulator(obj).save(), values), None
 
     def ready(self, obj: Any, state: State) -> None:
-        nodes.require_same_game(Emulator(obj).identity(), state[0].identity if state[0] else None)
+        require_same_game(Emulator(obj).identity(), state[0].identity if state[0] else None)
 
     def restore(self, obj: Any, state: State) -> None:
         machine, values = state
@@ -37,18 +39,18 @@ class InterfaceAdapter(Adapter):
         return GATE.engine()
 
     def describe(self, obj: Any, state: State, writer: Writer) -> Node:
-        node = fields.describe("", state[0])
+        node = encode("", state[0])
         return replace(node, data=(*node.data, *settings.encode(state[1], node.get("game"))))
 
     def check(self, obj: Any, node: Node) -> None:
         emulator = Emulator(obj)
-        fields.check(emulator, node, obj.getAvailableModes() if emulator.identity() else ())
+        decode.check(emulator, node, obj.getAvailableModes() if emulator.identity() else ())
         settings.decode(node, node.get("game"))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if node.get("game"):
             _enter_mode(obj, node.get("mode"))
-        fields.load(Emulator(obj), node)
+        decode.load(Emulator(obj), node)
         settings.apply(obj, settings.decode(node, node.get("game")))
         return obj
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.ale import _native, fields
+from simsnap.engines._kit.nodes import data_of
+from simsnap.engines.ale import _native, decode
 from simsnap.engines.ale.compat import GATE
-from simsnap.model.errors import MismatchError, UnsupportedError
+from simsnap.engines.ale.encode import encode
+from simsnap.engines.ale.scene_match import require_same_option
+from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.model.tree import Component, Node
 
 import numpy as np
 
@@ -40,27 +43,27 @@ class VectorAdapter(Adapter):
         return GATE.engine()
 
     def describe(self, obj: Any, state: State, writer: Writer) -> Node:
-        games = tuple(fields.describe(str(index), game) for index, game in enumerate(state.games))
-        data = Datum.of("started", state.started), Datum.of("autoreset_mode", state.autoreset_mode)
+        games = tuple(encode(str(index), game) for index, game in enumerate(state.games))
+        data = data_of({"started": state.started, "autoreset_mode": state.autoreset_mode})
         return Component("", "", data, components=games)
 
     def check(self, obj: Any, node: Node) -> None:
         """The options that are not checked here are part of each game's identity."""
         vector = _open(obj)
         games, mode = vector.games(), _autoreset_mode(vector)
-        _require_same("num_envs", len(node.components), len(games))
+        require_same_option("num_envs", len(games), len(node.components))
         node.value("started", bool)
         if node.get("autoreset_mode") is not None:  # Older files lack it.
-            _require_same("autoreset_mode", node.value("autoreset_mode", str), mode)
+            require_same_option("autoreset_mode", mode, node.value("autoreset_mode", str))
         for game, saved in zip(games, node.components, strict=True):
-            fields.check(game, saved)
+            decode.check(game, saved)
             # It could be written, but the next reset with a seed would bring the other back.
-            live = fields.describe("", game.save())
-            _require_same("repeat_action_probability", _stickiness(saved), _stickiness(live))
+            live = encode("", game.save())
+            require_same_option("repeat_action_probability", _stickiness(live), _stickiness(saved))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         for game, saved in zip(_open(obj).games(), node.components, strict=True):
-            fields.load(game, saved)
+            decode.load(game, saved)
         _native.mark_started(obj, node.get("started"))
         return obj
 
@@ -79,11 +82,3 @@ def _autoreset_mode(vector: _native.Vector) -> str:
 
 def _stickiness(game: Node) -> object:
     return game.array("env_repeat_action_probability", np.float32, (1,))[0]
-
-
-def _require_same(option: str, saved: object, live: object) -> None:
-    if saved != live:
-        raise MismatchError(
-            f"the snapshot has {option}={saved!s}, and this environment has {live!s}; "
-            "build it with the same options"
-        )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from simsnap.engines._kit.nodes import require
 from simsnap.engines.ale._native import State
-from simsnap.engines.ale.nodes import ACTIONS, require
+from simsnap.engines.ale.settings import ACTIONS
 
 import numpy as np
 
@@ -34,7 +35,7 @@ _MASK_TABLES = ((0,), (1, 4), (1,), (2,), (2,), (3,))
 _MASK_WIDTHS = np.array([1, 1, 1, 4, 1])
 
 
-def check(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]) -> None:
+def validate(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]) -> None:
     """Raise unless the emulator can run from these fields."""
     for name, array in fields.items():
         if name in _RANGES:

@@ -1,5 +1,5 @@
 // The memory layout of ALE's native vector environment, which changed with each release until 0.12.
-// Members that mean the same have the same name in each. See stella.hpp.
+// Members that mean the same have the same name in each. See layout.hpp.
 #pragma once
 
 #include <atomic>
@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "stella.hpp"
+#include "layout.hpp"
 
 namespace stella {
 

@@ -1,0 +1,1 @@
+"""An adapter for each of ALE's classes, and for each tier."""
