@@ -11,7 +11,7 @@ from simsnap.model.errors import FormatError
 import numpy as np
 import pytest
 
-from tests.conformance import as_bytes
+from tests.conformance import ROOT, as_bytes
 from tests.engines.box2d import scenes
 
 
@@ -72,6 +72,11 @@ def test_equal_runs_have_equal_trees(steps):
     first, second = simsnap.save(build(steps)), simsnap.save(build(steps))
     assert not simsnap.diff(first, second)
     assert simsnap.diff(first, simsnap.save(build(steps + 1)))
+
+
+def test_an_earlier_release_wrote_the_same_tree(snap):
+    stored = simsnap.read(ROOT / "tests/stored/box2d-joints-1.simsnap")
+    assert not simsnap.diff(stored, snap)
 
 
 def test_loading_loses_nothing(snap):

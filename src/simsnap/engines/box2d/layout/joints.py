@@ -14,8 +14,10 @@ ANCHORS = "localAnchorA[2] localAnchorB[2]"
 SPRING = "frequencyHz dampingRatio"
 
 
-def _joint(kind: str, size: int, data: dict[str, Field], internal: dict[str, Field]) -> Layout:
-    common = numbers(bodyA=96, bodyB=104) | run(117, "collideConnected?")
+def _joint(
+    kind: str, size: int, data: dict[str, Field], internal: dict[str, Field], **coupled: int
+) -> Layout:
+    common = numbers(bodyA=96, bodyB=104, **coupled) | run(117, "collideConnected?")
     structure = pointers(vtable=0, next=24) | {"kind": integer(KIND)}
     return Layout(f"b2{kind}Joint", size, common | data, internal, structure)
 
@@ -28,8 +30,8 @@ REVOLUTE = _joint(
     "Revolute",
     288,
     run(128, ANCHORS)
-    | run(160, "enableMotor? maxMotorTorque motorSpeed")
-    | run(172, "enableLimit? referenceAngle lowerAngle upperAngle"),
+    | run(172, "enableLimit? referenceAngle lowerAngle upperAngle")
+    | run(160, "enableMotor? maxMotorTorque motorSpeed"),
     run(144, "impulse[3] motorImpulse") | _limit_state(284),
 )
 PRISMATIC = _joint(
@@ -37,8 +39,8 @@ PRISMATIC = _joint(
     320,
     run(128, f"{ANCHORS} localAxis[2]")
     | run(160, "referenceAngle")
-    | run(180, "lowerTranslation upperTranslation maxMotorForce motorSpeed")
-    | run(196, "enableLimit? enableMotor?"),
+    | run(196, "enableLimit? enableMotor?")
+    | run(180, "lowerTranslation upperTranslation maxMotorForce motorSpeed"),
     run(152, "localPerpendicular[2]")
     | run(164, "impulse[3] motorImpulse")
     | _limit_state(200)
@@ -53,31 +55,37 @@ DISTANCE = _joint(
 PULLEY = _joint(
     "Pulley",
     256,
-    run(128, f"groundAnchorA[2] groundAnchorB[2] lengthA lengthB {ANCHORS}") | run(172, "ratio"),
+    run(152, ANCHORS)
+    | run(128, "groundAnchorA[2] groundAnchorB[2] lengthA lengthB")
+    | run(172, "ratio"),
     run(168, "constant") | run(176, "impulse") | run(196, "direction[2]"),
 )
 MOUSE = _joint(
     "Mouse",
     232,
-    run(128, f"localAnchorB[2] target[2] {SPRING}") | run(164, "maxForce"),
+    run(128, "localAnchorB[2] target[2]") | run(164, "maxForce") | run(144, SPRING),
     run(156, "impulse[2]"),
 )
 GEAR = _joint(
     "Gear",
     352,
-    numbers(joint1=128, joint2=136) | run(228, "ratio"),
+    run(228, "ratio"),
     run(168, f"{ANCHORS} localAnchorC[2] localAnchorD[2] localAxisC[2] localAxisD[2]")
     | run(216, "referenceAngleA referenceAngleB constant")
     | run(232, "impulse")
     | run(316, "direction[2]")
     | run(332, "leverA")
     | {"kind1": integer(144, range(1, 3)), "kind2": integer(148, range(1, 3))},
+    joint1=128,
+    joint2=136,
 )
 WHEEL = _joint(
     "Wheel",
     288,
-    run(128, f"{SPRING} {ANCHORS} localAxis[2]")
-    | run(180, "maxMotorTorque motorSpeed enableMotor?"),
+    run(136, f"{ANCHORS} localAxis[2]")
+    | run(188, "enableMotor?")
+    | run(180, "maxMotorTorque motorSpeed")
+    | run(128, SPRING),
     run(160, "localPerpendicular[2] impulse motorImpulse springImpulse")
     | run(232, "direction[2] perpendicular[2] leverA leverB"),
 )

@@ -93,7 +93,11 @@ def _shape(kind: str, size: int, data: dict[str, Field], **internal: Field) -> L
 
 CIRCLE = _shape("Circle", 24, run(16, "pos[2]"))
 EDGE = _shape(
-    "Edge", 56, run(16, "vertex1[2] vertex2[2] vertex0[2] vertex3[2] hasVertex0? hasVertex3?")
+    "Edge",
+    56,
+    run(32, "vertex0[2]")
+    | run(16, "vertex1[2] vertex2[2]")
+    | run(40, "vertex3[2] hasVertex0? hasVertex3?"),
 )
 POLYGON = _shape(
     "Polygon",
