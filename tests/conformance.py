@@ -4,6 +4,7 @@ An engine's test module says `TestExact = suite([Scene(...), ...])`.
 """
 
 import functools
+import gc
 import hashlib
 import os
 import struct
@@ -38,6 +39,8 @@ class Scene:
     inexact: Recipe | None = None
     #: The files that a new process restores. JSON is slow for a model with large textures.
     files: tuple[str, ...] = ("run.simsnap", "run.json")
+    #: If it holds something that exists once in a process: words of the error from `copy`.
+    copy_refused: str | None = None
 
 
 def as_bytes(value):
@@ -140,8 +143,30 @@ class Conformance:
         snap = simsnap.save(started(scene))
         other = scene.build()
         detour(scene, other, 1)
-        simsnap.restore(other, snap)
-        assert diverges_at(scene, other, scene.save_at) is None
+        # The first, the second and all later restores of one snapshot each take their own way.
+        expected = never_saved(scene)[scene.save_at :]
+        for count in (scene.steps, 10, 10):
+            simsnap.restore(other, snap)
+            assert run(scene, other, scene.save_at, count) == expected[:count]
+
+    def test_copy(self, scene):
+        sim = started(scene)
+        if scene.copy_refused:
+            with pytest.raises(simsnap.UnsupportedError, match=scene.copy_refused):
+                simsnap.copy(sim)
+            return
+        twin, start = simsnap.copy(sim), scene.save_at
+        expected = never_saved(scene)[start:]
+        # In turns, so that anything that they share would be stepped twice.
+        for t in range(10):
+            assert run(scene, twin, start + t, 1) == run(scene, sim, start + t, 1) == [expected[t]]
+        snap = simsnap.save(sim)
+        detour(scene, twin, 1, count=5)
+        simsnap.restore(twin, snap)
+        detour(scene, sim, 2, count=5)
+        del sim, snap
+        gc.collect()
+        assert diverges_at(scene, twin, start + 10) is None
 
     @pytest.mark.slow
     def test_new_process_from_each_format(self, scene, tmp_path):

@@ -22,6 +22,7 @@ from simsnap.model.snapshot import Formats, Snapshot
 
 if TYPE_CHECKING:
     from simsnap.branching import RolloutError, branch
+    from simsnap.capture.copy import copy
     from simsnap.checking.diff import diff
     from simsnap.checking.verify import verify
     from simsnap.formats import StorageError, read
@@ -41,6 +42,7 @@ __all__ = [
     "StorageError",
     "UnsupportedError",
     "branch",
+    "copy",
     "diff",
     "read",
     "register",
@@ -51,6 +53,7 @@ __all__ = [
 
 # Loaded on first use, to keep `import simsnap` short.
 _LAZY = {
+    "copy": "simsnap.capture.copy",
     "read": "simsnap.formats",
     "SnapshotManager": "simsnap.manager",
     "diff": "simsnap.checking.diff",

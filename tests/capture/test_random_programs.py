@@ -1,5 +1,6 @@
 """Every way of restoring agrees with a replay, and changes nothing outside the simulation."""
 
+import copy
 import os
 import warnings
 
@@ -24,16 +25,17 @@ def after(seed, count):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.parametrize("way", ["memory", "run.simsnap", "run.json"])
+@pytest.mark.parametrize("way", ["memory", "instance", "run.simsnap", "run.json"])
 def test_a_restore_equals_a_replay(seed, way, tmp_path):
     at_the_save, later = describe(after(seed, SAVE_AT)), describe(after(seed, SAVE_AT + FURTHER))
     constants = describe(tuple(CONSTANTS))
     program = after(seed, SAVE_AT)
     snap, targets = simsnap.save(program), [program]
     run(program, 30)
-    if way != "memory":
+    if way.startswith("run."):
         snap.write(tmp_path / way)
         snap = simsnap.read(tmp_path / way)
+    if way != "memory":
         targets += [Program(seed), after(seed + 1000, SAVE_AT)]
     for target in targets:
         log = run(target, 3)
@@ -46,3 +48,25 @@ def test_a_restore_equals_a_replay(seed, way, tmp_path):
         run(target, FURTHER)
         assert describe(target) == later
         assert describe(tuple(log)) == logged and describe(tuple(CONSTANTS)) == constants
+
+
+class NoConstants:
+    """A copy has arrays of its own where the original points at a module's, so none is offered."""
+
+    def __len__(self):
+        return len(CONSTANTS)
+
+    def __getitem__(self, index):
+        return copy.deepcopy(CONSTANTS[index])
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_copy_equals_a_replay_and_leaves_the_original_alone(seed, monkeypatch):
+    monkeypatch.setattr("tests.capture.random_programs.CONSTANTS", NoConstants())
+    program = after(seed, SAVE_AT)
+    twin, at_the_copy = simsnap.copy(program), describe(program)
+    assert describe(twin) == at_the_copy
+    run(twin, FURTHER)
+    assert describe(program) == at_the_copy != describe(twin)
+    run(program, FURTHER)
+    assert describe(twin) == describe(program)

@@ -209,7 +209,7 @@ def test_a_tree_cannot_bring_in_code(name):
 @pytest.mark.parametrize("value", [os.system, os.makedirs, np.zeros(1).tofile])
 def test_a_tree_cannot_bring_in_a_library_s_function(value):
     with pytest.raises(simsnap.SnapshotError, match="a file may not"):
-        simsnap.restore({"f": None}, simsnap.save({"f": value}))
+        simsnap.restore({"f": None}, with_root(simsnap.save({"f": value})))
 
 
 def test_a_tree_cannot_have_a_function_run_during_the_restore():

@@ -6,11 +6,20 @@ from typing import Any
 
 from simsnap.capture.optional_defaults import OptionalDefaults
 from simsnap.capture.tree_access import Loader, Writer
-from simsnap.model.errors import MismatchError
+from simsnap.model.errors import MismatchError, SnapshotError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Node
 
-__all__ = ["Adapter", "Loader", "NotState", "References", "Replaced", "Unlike", "Writer"]
+__all__ = [
+    "Adapter",
+    "Loader",
+    "NeedsTree",
+    "NotState",
+    "References",
+    "Replaced",
+    "Unlike",
+    "Writer",
+]
 
 # Python objects that native state refers to. The walk captures them and keeps them alive.
 References = dict[str, Any] | tuple[Any, ...] | None
@@ -67,6 +76,10 @@ class Replaced(MismatchError):
 
 class Unlike(MismatchError):
     """From `check` or `recognize`: the tree seems to be another's, but `force` goes on."""
+
+
+class NeedsTree(SnapshotError):
+    """A transfer met a case that is not plain. The tree knows it, or explains the refusal."""
 
 
 class NotState(Adapter):

@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from typing import Any
 
+from simsnap.capture import seeding
 from simsnap.capture._native import Capture
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import Node
@@ -18,7 +19,7 @@ _decoded_lately: deque[weakref.ref[CapturedSnapshot]] = deque()
 class CapturedSnapshot(Snapshot):
     """A snapshot of live objects. Its tree is built when someone reads it."""
 
-    __slots__ = ("_capture", "_exclude", "_sim")
+    __slots__ = ("_capture", "_exclude", "_found_generators", "_sim")
 
     def __init__(self, sim: Any, capture: Capture, exclude: tuple[str | type, ...]) -> None:
         self._sim = sim
@@ -45,3 +46,9 @@ class CapturedSnapshot(Snapshot):
             return False
         items = [each for pair in sim.items() for each in pair] if type(sim) is dict else sim
         return self._capture.root_holds(tuple(items))
+
+    def _generators(self) -> list[seeding.Generator]:
+        """Kept, since a planner seeds one snapshot many times."""
+        if not hasattr(self, "_found_generators"):
+            self._found_generators = seeding.generators_in(self._capture)
+        return self._found_generators

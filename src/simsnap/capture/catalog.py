@@ -22,6 +22,16 @@ NOT_STATE = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# Of those, what a copy of the simulation can use beside the original without harm.
+SHARED_BY_COPIES = frozenset(
+    """
+    logging loguru structlog tqdm rich tensorboard tensorboardX torch.utils.tensorboard wandb
+    multiprocessing.context:BaseContext multiprocessing.pool concurrent.futures pygame.font
+    pygame.freetype pygame._freetype pygame.mixer ctypes:CDLL simsnap.model.snapshot:Snapshot
+    """.split()  # noqa: SIM905
+)
+FILES = frozenset({"_io:_IOBase", "_csv", "csv", "tempfile:_TemporaryFileWrapper", "codecs"})
+
 # Geometry within those modules, with which a step may well compute, and what it is made of.
 STATE_ALL_THE_SAME = frozenset(
     """

@@ -19,8 +19,13 @@ def native_base(cls: type) -> type:
 
 def allocate(cls: type, *arguments: Any) -> Any:
     """An empty instance, made without running any of the class's Python code."""
+    return maker(cls)(cls, *arguments)
+
+
+def maker(cls: type) -> Any:
+    """The nearest `__new__` that is not written in Python."""
     candidates = (vars(base).get("__new__") for base in cls.__mro__)
-    return next(new for new in candidates if isinstance(new, BuiltinFunctionType))(cls, *arguments)
+    return next(new for new in candidates if isinstance(new, BuiltinFunctionType))
 
 
 def slots_of(cls: type) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import warnings
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 from simsnap.model.errors import InexactWarning, SnapshotError
 
@@ -43,3 +45,17 @@ def _frames() -> Iterator[FrameType]:
 def _is_ours(frame: FrameType) -> bool:
     # contextlib stands between our own frames where a decorator pauses the collector.
     return str(frame.f_globals.get("__name__")).partition(".")[0] in ("simsnap", "contextlib")
+
+
+def program_variables() -> list[dict[str, Any]]:
+    """The variables of the functions that are running, and of their modules."""
+    modules, functions = {}, []
+    for frame in program_frames():
+        modules[id(frame.f_globals)] = frame.f_globals
+        if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            variables = frame.f_locals
+            functions.append(dict(variables))
+            # Before Python 3.13 the frame keeps this copy, which would keep the objects alive.
+            if type(variables) is dict and sys.gettrace() is None:
+                variables.clear()
+    return [*modules.values(), *functions]

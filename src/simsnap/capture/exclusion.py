@@ -47,6 +47,11 @@ def find(sim: Any, exclude: Sequence[str | type], *, must_exist: bool) -> Exclus
     return Exclusions(_places(sim, patterns, must_exist), classes)
 
 
+def find_again(sim: Any, exclude: Sequence[str | type]) -> Exclusions:
+    """As `find`, at a restore, when some of the places may be gone."""
+    return find(sim, exclude, must_exist=False) if exclude else NOTHING
+
+
 def _places(sim: Any, patterns: Iterable[str], must_exist: bool) -> list[Place]:
     """Where each path leads. `*` and `?` match within one name."""
     found = []

@@ -13,6 +13,7 @@ from simsnap.capture.builtin.caches import MethodCache, MethodCacheAdapter
 from simsnap.capture.builtin.rng import holds_global_generator
 from simsnap.capture.error_paths import program_frames, warn_inexact
 from simsnap.capture.global_use import Uses, uses_of
+from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Node
 
 _warned_variables: set[tuple[int, str]] = set()
@@ -40,6 +41,12 @@ class Variable:
 
 class _VariableAdapter(Adapter):
     hidden = None
+
+    def blank(self, obj: Variable) -> Any:
+        raise UnsupportedError(
+            f"the simulation's code uses the variable {obj.name}, so a copy would drive the "
+            "original's engine; keep it in an attribute instead"
+        )
 
     def save(self, obj: Variable) -> tuple[Any, References]:
         return (obj.get(),), {"value": obj.get()}

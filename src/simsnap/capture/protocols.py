@@ -91,6 +91,15 @@ class Twins(Protocol):
         Plain Python state may not be filled yet. What was not captured stands for itself.
         """
 
+    def __setitem__(self, obj: Any, twin: Any) -> None:
+        """Name a counterpart: a world's own ahead of its return, or a part's, to spare a call."""
+
+    def partner_of(self, obj: Any) -> Any:
+        """What `transfer` is given as `twin` for a captured object."""
+
+    def references_of(self, obj: Any) -> tuple[list[Any], bool]:
+        """The references that were saved of it, and whether they are keys and values in turn."""
+
     def state_of(self, obj: Any) -> Any:
         """What the adapter of another captured object saved for it; else KeyError."""
 
@@ -108,7 +117,8 @@ class Transfers(Protocol):
         """Give `twin` the `state` that was saved of `obj`, and return it or its replacement.
 
         `twin` is at the same path and of the same class. It is None in a copy, and where the
-        instance has no such object: then make one. `obj` has moved on, and may be closed.
+        instance has no such object: then make one. It is `obj` if the two simulations share that.
+        `obj` has moved on since the save, and may be closed.
         Return `NotImplemented`, or raise, to have everything undone and done through the tree.
         """
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Protocol, cast
 
+from simsnap.capture import exclusion, repeats, seeding
 from simsnap.capture._native import Capture
-from simsnap.capture.adapter import Replaced
+from simsnap.capture.adapter import NeedsTree, Replaced
 from simsnap.capture.captured_snapshot import CapturedSnapshot
 from simsnap.capture.live.in_place import InPlace
-from simsnap.capture.live.walk import add_error_path
+from simsnap.capture.live.walk import add_error_path, capture_graph
 from simsnap.model.errors import SnapshotError, add_note
 from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Snapshot
@@ -16,6 +19,9 @@ from simsnap.model.snapshot import Snapshot
 
 class Method(Protocol):
     """One way to bring a snapshot's state into a simulation."""
+
+    #: What the snapshot leaves out.
+    exclude: tuple[str | type, ...]
 
     def check(self) -> None:
         """Raise if the snapshot does not fit. Changes nothing."""
@@ -27,7 +33,7 @@ class Method(Protocol):
         """Change the simulation."""
 
 
-def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
+def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None = None) -> None:
     """Put a simulation back as it was at a snapshot, in place.
 
     Args:
@@ -35,6 +41,8 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
         snap: From `save` or `read`. It can be restored any number of times, in any order.
         force: Go on with a warning, and without the promise of exactness, when the snapshot is
             from another engine version, platform or floating-point mode.
+        seed: Seed every random generator in the simulation anew, for another future from the
+            same state. One seed gives the same future in any process.
 
     Returns:
         Nothing. References that you held at the save are valid again.
@@ -53,31 +61,57 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False) -> None:
         >>> sim
         {'position': [0.0]}
     """
-    if type(snap) is CapturedSnapshot and (snap._sim is sim or snap._has_parts_of(sim)):
-        # The usual restore needs no backup and no warning, and stays in native code.
-        if snap._capture.restore_plainly():
-            return
-        try:
-            return _carry_out(InPlace(sim, snap._capture, snap._exclude, force))
-        except Replaced:
-            pass
+    is_own = type(snap) is CapturedSnapshot and (snap._sim is sim or snap._has_parts_of(sim))
+    # The usual restore needs no backup and no warning, and stays in native code.
+    if is_own and seed is None and snap._capture.restore_plainly():  # type: ignore[attr-defined]
+        return
     if not isinstance(snap, Snapshot):
         raise SnapshotError(
             f"restore(sim, snap) needs a Snapshot, not a {type(snap).__name__}; "
             "get one from simsnap.save or simsnap.read"
         )
+    seed = None if seed is None else seeding.check_seed(seed)
+    own = cast(CapturedSnapshot, snap) if is_own else repeats.equivalent(sim, snap)
+    if own is not None:
+        with contextlib.suppress(Replaced if is_own else SnapshotError):
+            method = InPlace(sim, own._capture, own._exclude, force, needs_backup=seed is not None)
+            with _restored(method):
+                if seed is not None:
+                    seeding.reseed(own._generators(), seed)
+            return
     # Imported here to keep `import simsnap` short.
     from simsnap.capture.tree.restore import ThroughTree
+    from simsnap.capture.twin.restore import IntoTwin
 
     with collection_paused():
-        _carry_out(ThroughTree(sim, snap, force, is_trusted=type(snap) is CapturedSnapshot))
+        if isinstance(snap, CapturedSnapshot) and not is_own:
+            try:
+                return _into_other(sim, snap, IntoTwin(sim, snap._capture, snap._exclude), seed)
+            except NeedsTree as failure:
+                # A note says that the rollback failed, and then nothing more may be tried.
+                if hasattr(failure, "__notes__"):
+                    raise
+        is_trusted = isinstance(snap, CapturedSnapshot)
+        _into_other(sim, None if force else snap, ThroughTree(sim, snap, force, is_trusted), seed)
 
 
-def _carry_out(method: Method) -> None:
+def _into_other(sim: Any, repeatable: Snapshot | None, method: Method, seed: int | None) -> None:
+    with _restored(method):
+        if repeatable is not None:
+            repeats.note(sim, repeatable, method.exclude)
+        if seed is not None:
+            now = capture_graph(sim, exclusion.find_again(sim, method.exclude))
+            seeding.reseed(seeding.generators_in(now), seed)
+
+
+@contextlib.contextmanager
+def _restored(method: Method) -> Iterator[None]:
+    """Every restore takes these steps. If the body of the `with` fails, it is undone too."""
     method.check()
     backups = method.back_up()
     try:
         method.write()
+        yield
     except BaseException as failure:
         for backup in backups:
             _roll_back(backup, failure)

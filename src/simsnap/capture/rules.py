@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import types
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,7 @@ _CONTAINERS: dict[type, Kind] = {
     set: Kind.SET,
     frozenset: Kind.FROZENSET,
 }
+_DATA = (Kind.OBJECT, Kind.TUPLE, Kind.LIST, Kind.DICT, Kind.SET, Kind.ARRAY)
 _NO_DEFAULT = object()
 # Native fields that behave as slots do.
 _FIELDS = {types.CellType: "cell_contents", collections.defaultdict: "default_factory"}
@@ -80,6 +82,21 @@ class Rule:
     @property
     def fixed(self) -> bool:
         return self.adapter is not None and self.adapter.fixed
+
+    @property
+    def is_data(self) -> bool:
+        """Whether a restore can make an instance's like, with no code of anybody's."""
+        if self.load_hook is not None or hasattr(self.cls, "__del__"):
+            return False
+        if any("__call__" in vars(base) for base in self.cls.__mro__):
+            return False
+        return self.kind in _DATA or getattr(self.adapter, "is_data", False)
+
+    @property
+    def allocate(self) -> Callable[[], Any] | None:
+        """Makes an empty instance, if attributes and items are all that one holds."""
+        is_plain = class_layout.native_base(self.cls) in _CONTAINERS
+        return functools.partial(class_layout.maker(self.cls), self.cls) if is_plain else None
 
     def overridden(self, method: str) -> Any:
         """The adapter's method, or None where it keeps the default, which does nothing."""

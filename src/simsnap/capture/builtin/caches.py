@@ -13,7 +13,7 @@ from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.builtin.base import Selective, Standard, checked_tuple
 from simsnap.capture.builtin.native_fields import OBJECT, SIZE, Layout
 from simsnap.capture.global_use import uses_of_definition
-from simsnap.capture.naming import is_library_definition
+from simsnap.capture.naming import is_library_definition, name_of, resolve
 from simsnap.model.tree import Node
 
 #: Positional arguments, keyword arguments as pairs, and the result.
@@ -81,6 +81,9 @@ class Cache(Selective):
 
     def is_exempt(self, obj: Any) -> bool:
         return is_library_definition(obj)
+
+    def is_definition(self, obj: Any) -> bool:
+        return resolve(name_of(obj)) is obj
 
     def save(self, obj: Any) -> tuple[Any, References]:
         calls = _calls(obj)

@@ -11,6 +11,7 @@ from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.capture.builtin.base import Standard, restoring
 from simsnap.capture.global_use import uses_of_function
 from simsnap.capture.naming import is_library_definition, name_of, resolve, same_name, split
+from simsnap.capture.protocols import Twins
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Datum, Node
 
@@ -76,6 +77,29 @@ class Function(Standard):
         if references:
             self.restore(obj, tuple(references[name] for name in _EXTRAS))
 
+    def is_definition(self, obj: Any) -> bool:
+        return resolve(name_of(obj)) is obj
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if state is None:
+            return obj
+        cells = tuple(twins[cell] for cell in obj.__closure__ or ())
+        is_same = twin is not None and twin.__code__ is obj.__code__
+        if not (is_same and twin.__globals__ is obj.__globals__ and _same(twin.__closure__, cells)):
+            twin = with_cells(obj, cells)
+        self.restore(twin, tuple(twins[each] for each in state))
+        return twin
+
+
+def with_cells(function: Any, cells: tuple[Any, ...]) -> Any:
+    """The same function over other variables."""
+    made = types.FunctionType(
+        function.__code__, function.__globals__, function.__name__, None, cells
+    )
+    made.__qualname__, made.__module__ = function.__qualname__, function.__module__
+    made.__doc__ = function.__doc__
+    return made
+
 
 class Method(Standard):
     hidden = None
@@ -90,6 +114,11 @@ class Method(Standard):
         if obj is not None and obj.__self__ is owner and obj.__func__ is function:
             return obj
         return types.MethodType(function, owner)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        owner, function = twins[obj.__self__], twins[obj.__func__]
+        is_same = twin is not None and twin.__self__ is owner and twin.__func__ is function
+        return twin if is_same else types.MethodType(function, owner)
 
 
 class NativeMethod(Standard):
@@ -110,6 +139,12 @@ class NativeMethod(Standard):
         if obj is not None and obj.__self__ is owner and obj.__name__ == name:
             return obj
         return restoring(loader).allowed_code.native_method(owner, name)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if not is_bound(obj) or (owner := twins[obj.__self__]) is obj.__self__:
+            return obj
+        is_same = twin is not None and twin.__self__ is owner and twin.__name__ == obj.__name__
+        return twin if is_same else getattr(owner, obj.__name__)
 
 
 def is_bound(function: Any) -> bool:

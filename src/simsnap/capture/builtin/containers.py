@@ -22,7 +22,7 @@ _VIEW = "view of"
 
 
 class Deque(Standard):
-    holds_values = True
+    holds_values = is_data = True
 
     def save(self, obj: Any) -> tuple[Any, References]:
         items = tuple(deque.__iter__(obj))
@@ -42,6 +42,8 @@ class Deque(Standard):
 
 
 class Ordered(Standard):
+    is_data = True
+
     def save(self, obj: Any) -> tuple[Any, References]:
         items = {key: dict.__getitem__(obj, key) for key in OrderedDict.__iter__(obj)}
         return items, items
@@ -75,6 +77,8 @@ class MappingView(Standard):
 
 class Bytes(Standard):
     """A bytearray or an array.array."""
+
+    is_data = True
 
     def save(self, obj: Any) -> tuple[Any, References]:
         return bytes(memoryview(obj)), None

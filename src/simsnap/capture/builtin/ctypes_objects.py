@@ -115,6 +115,10 @@ class Callback(Standard):
 
     hidden = None
 
+    def blank(self, obj: Any) -> Any:
+        """`load` never changes it, but makes another if the copy has another function."""
+        return obj
+
     def save(self, obj: Any) -> tuple[Any, References]:
         return None, {"function": _wrapped(obj)}
 

@@ -10,7 +10,7 @@ from typing import Any
 from simsnap.capture import _native, class_layout
 from simsnap.capture._native import Kind
 from simsnap.capture.adapter import Adapter, Loader, References
-from simsnap.capture.builtin.base import Selective, Standard, restoring
+from simsnap.capture.builtin.base import OnePerProcess, Selective, Standard, restoring
 from simsnap.capture.naming import is_library_module, module_of, name_of
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
@@ -33,7 +33,7 @@ def _is_definition(value: Any) -> bool:
     return issubclass(type(value), _DEFINITIONS)
 
 
-class UserModule(Standard):
+class UserModule(OnePerProcess, Standard):
     fixed = True
 
     def save(self, obj: Any) -> tuple[Any, References]:
@@ -68,9 +68,16 @@ def _is_user_s(module: str) -> bool:
     return not is_library_module(module)
 
 
-class UserClass(Selective):
-    hidden = None
+class _Definition(OnePerProcess, Selective):
     exempt_kind = Kind.ATOM
+
+    def is_definition(self, obj: Any) -> bool:
+        """It is part of the program's code, which a copy shares."""
+        return True
+
+
+class UserClass(_Definition):
+    hidden = None
 
     def is_exempt(self, obj: Any) -> bool:
         if not _is_user_s(module_of(obj)) or issubclass(obj, enum.Enum | tuple):
@@ -103,11 +110,10 @@ class UserClass(Selective):
         self.restore(obj, variables(references))
 
 
-class UserEnum(Selective):
+class UserEnum(_Definition):
     """A member of the user's own enumeration may have attributes, or a value, that change."""
 
     hidden = frozenset({"_name_", "_value_", "__objclass__", "_sort_order_", "_inverted_"})
-    exempt_kind = Kind.ATOM
 
     def is_exempt(self, obj: Any) -> bool:
         is_mutable = type(obj._value_).__hash__ is None

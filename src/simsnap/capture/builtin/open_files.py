@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import Any
 
@@ -9,6 +10,8 @@ from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.builtin.base import Selective
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.tree import Node
+
+_OPENED = (io.TextIOWrapper, io.BufferedReader)
 
 
 class _Positioned(Selective):
@@ -66,6 +69,17 @@ class Reader(_Positioned):
         obj.seek(node.value("position", int))
         return obj
 
+    def blank(self, obj: Any) -> Any:
+        """The same file, opened again."""
+        if not isinstance(getattr(obj, "name", None), str | bytes) or type(obj) not in _OPENED:
+            raise UnsupportedError("a copy cannot open this file again; read it into memory")
+        text = {"encoding": obj.encoding, "errors": obj.errors} if "b" not in obj.mode else {}
+        again = open(obj.name, obj.mode, **text)  # noqa: SIM115
+        if not os.path.sameopenfile(obj.fileno(), again.fileno()):
+            again.close()
+            raise UnsupportedError(f"{obj.name} is no longer the file that was opened")
+        return again
+
     def _identity(self, obj: Any) -> str:
         name = getattr(obj, "name", None)
         return os.path.basename(os.fsdecode(name)) if isinstance(name, str | bytes) else "a file"
@@ -102,6 +116,9 @@ class MemoryMap(_Positioned):
 
     def _identity(self, obj: Any) -> str:
         return f"a map of {len(obj)} bytes"
+
+    def blank(self, obj: Any) -> Any:
+        raise UnsupportedError("a copy cannot map this file again; read it into memory")
 
 
 READER = Reader()

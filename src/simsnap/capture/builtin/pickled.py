@@ -53,6 +53,8 @@ class Pickled(Selective):
     fallible = True
     holds_values = True
     yields_to_hooks = True
+    # Its state must be filled before it is made, which only the tree can do.
+    transfer: Any = None
 
     def __init__(self) -> None:
         self._works: weakref.WeakSet[type] = weakref.WeakSet()

@@ -6,8 +6,10 @@ import _random
 import sys
 from typing import Any
 
+from simsnap.capture import class_layout
 from simsnap.capture.adapter import Adapter, Loader, References
-from simsnap.capture.builtin.base import Standard
+from simsnap.capture.builtin.base import OnePerProcess, Standard
+from simsnap.capture.protocols import Twins
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import Node
 
@@ -17,6 +19,12 @@ BIT_GENERATOR = "numpy.random.bit_generator:BitGenerator"
 _TWISTER_WORDS = 624
 # NumPy's setters take these indices unchecked.
 _LARGEST_INDEX = {"pos": _TWISTER_WORDS, "buffer_pos": 4}
+_SEED_FIELDS: dict[str, Any] = {
+    "entropy": (int, tuple),
+    "spawn_key": tuple,
+    "pool_size": int,
+    "n_children_spawned": int,
+}
 _LARGEST_POOL = 1 << 12
 
 
@@ -45,6 +53,10 @@ def _shaped_like(template: dict[str, Any], node: Node, prefix: str = "") -> dict
     return state
 
 
+def _number(seed: np.random.SeedSequence) -> int:
+    return int.from_bytes(seed.generate_state(4).astype("<u4").tobytes(), "little")
+
+
 def _quick_to_set(state: dict[str, Any]) -> dict[str, Any]:
     """NumPy sets a Mersenne Twister twenty times faster from a list than from its own array."""
     if state.get("bit_generator") != "MT19937":
@@ -69,8 +81,18 @@ class Twister(Standard):
         self.restore(obj, tuple(node.array("state", np.uint32, (_TWISTER_WORDS + 1,)).tolist()))
         return obj
 
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        twin = class_layout.allocate(type(obj), 0) if twin is None else twin
+        self.restore(twin, state)
+        return twin
 
-class RandomModule(Standard):
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        _random.Random.seed(obj, _number(seed))
+        if hasattr(obj, "gauss_next"):
+            obj.gauss_next = None
+
+
+class RandomModule(OnePerProcess, Standard):
     def save(self, obj: Any) -> tuple[Any, References]:
         return obj.getstate(), None
 
@@ -87,8 +109,11 @@ class RandomModule(Standard):
         sys.modules["random"].setstate((node.value("version", int), words, spare))
         return sys.modules["random"]
 
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        obj.seed(_number(seed))
 
-class NumpyModule(Standard):
+
+class NumpyModule(OnePerProcess, Standard):
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -105,39 +130,48 @@ class NumpyModule(Standard):
         self.restore(obj, _shaped_like(self.save(obj)[0], node))
         return sys.modules[self._name]
 
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        np.random.seed(seed.generate_state(4))
+
 
 class Seeds(Standard):
-    """A SeedSequence counts the generators spawned from it."""
+    """A SeedSequence counts the generators spawned from it, and `reseed` changes the rest."""
 
     def save(self, obj: Any) -> tuple[Any, References]:
-        return obj.n_children_spawned, None
+        return (obj.entropy, obj.spawn_key, obj.pool_size, obj.n_children_spawned), None
 
     def restore(self, obj: Any, state: Any) -> None:
-        if obj.n_children_spawned != state:
-            np.random.SeedSequence.__init__(obj, **{**obj.state, "n_children_spawned": state})
+        if obj.entropy is not state[0] or self.save(obj)[0][1:] != state[1:]:
+            np.random.SeedSequence.__init__(obj, **dict(zip(_SEED_FIELDS, state, strict=True)))
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
-        entropy = obj.entropy
-        return {
-            "entropy": int(entropy) if np.ndim(entropy) == 0 else tuple(map(int, entropy)),
-            "spawn_key": tuple(map(int, obj.spawn_key)),
-            "pool_size": obj.pool_size,
-            "n_children_spawned": state,
-        }
+        entropy, key, *counts = state
+        entropy = int(entropy) if np.ndim(entropy) == 0 else tuple(map(int, entropy))
+        return dict(zip(_SEED_FIELDS, (entropy, tuple(map(int, key)), *counts), strict=True))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        values = {
-            "entropy": node.value("entropy", (int, tuple)),
-            "spawn_key": node.value("spawn_key", tuple),
-            "pool_size": node.value("pool_size", int),
-            "n_children_spawned": node.value("n_children_spawned", int),
-        }
+        values = {name: node.value(name, kind) for name, kind in _SEED_FIELDS.items()}
         if values["pool_size"] > _LARGEST_POOL:
             raise FormatError(f"a seed pool of {values['pool_size']} words is past the limit")
-        if obj is None or self.values(obj, values["n_children_spawned"]) != values:
-            return np.random.SeedSequence(**values)
-        self.restore(obj, values["n_children_spawned"])
-        return obj
+        return self.transfer(obj, None, tuple(values.values()), None)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins | None) -> Any:
+        # One with other entropy may be the user's seed for other things too, so it is replaced.
+        is_same = twin is not None and (twin is obj or _is_equal(self.save(twin)[0][:3], state[:3]))
+        if not is_same:
+            return np.random.SeedSequence(**dict(zip(_SEED_FIELDS, state, strict=True)))
+        self.restore(twin, state if twin is obj else (twin.entropy, *state[1:]))
+        return twin
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        self.restore(obj, (seed.entropy, seed.spawn_key, obj.pool_size, 0))
+
+
+def _is_equal(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
+    """The entropy, which comes first, may be an array or a list."""
+    is_plain = type(first[0]) is type(second[0]) is int
+    is_same = first[0] == second[0] if is_plain else np.array_equal(first[0], second[0])
+    return bool(is_same) and first[1:] == second[1:]
 
 
 def _set_seeds(bits: Any, seeds: Any) -> None:
@@ -166,6 +200,15 @@ class Bits(Standard):
         self.restore(obj, (_shaped_like(obj.state, node), loader.reference(node, "seed_seq")))
         return obj
 
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        seeds = twins[state[1]]
+        twin = type(obj)(0 if seeds is None else seeds) if twin is None else twin
+        self.restore(twin, (state[0], seeds))
+        return twin
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        obj.state = _quick_to_set(type(obj)(seed).state)
+
 
 class Generator(Standard):
     def save(self, obj: Any) -> tuple[Any, References]:
@@ -182,6 +225,11 @@ class Generator(Standard):
             obj = np.random.Generator.__new__(cls)
         self.restore(obj, bits)
         return obj
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        twin = np.random.Generator.__new__(type(obj)) if twin is None else twin
+        self.restore(twin, twins[state])
+        return twin
 
 
 class Legacy(Standard):
@@ -206,6 +254,10 @@ class Legacy(Standard):
         spare = {"has_gauss": node.value("has_gauss", int), "gauss": node.value("gauss", float)}
         self.restore(obj, (bits, bits.state | spare))
         return obj
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        """Its bit generator has a path, and so a seed, of its own."""
+        obj.set_state(_quick_to_set(obj._bit_generator.state | {"has_gauss": 0, "gauss": 0.0}))
 
 
 def _bit_generator(node: Node, loader: Loader) -> Any:

@@ -16,6 +16,7 @@ class Row(Standard):
     """A row of a structured array. Unlike NumPy's other scalars, it can be written to."""
 
     hidden = None
+    is_data = True
 
     def save(self, obj: Any) -> tuple[Any, References]:
         if obj.base is not None:

@@ -19,6 +19,8 @@ class InPlace:
     capture: Capture
     exclude: tuple[str | type, ...]
     force: bool
+    #: Something that may fail follows the writing.
+    needs_backup: bool
 
     def check(self) -> None:
         if self.capture.float_mode != _native.float_mode():
@@ -29,10 +31,10 @@ class InPlace:
             raise add_error_path(error, self.capture, "restoring")  # noqa: B904
 
     def back_up(self) -> list[Capture]:
-        if not self.capture.fallible:
+        if not (self.capture.fallible or self.needs_backup):
             # Only an interrupt can stop the writing, and then it is finished instead.
             return [self.capture]
-        return [capture_graph(self.sim, exclusion.find(self.sim, self.exclude, must_exist=False))]
+        return [capture_graph(self.sim, exclusion.find_again(self.sim, self.exclude))]
 
     def write(self) -> None:
         try:

@@ -103,6 +103,19 @@ bool holds_objects(PyObject* array) { return PyDataType_REFCHK(PyArray_DESCR(as_
 
 bool is_array(PyObject* object) { return PyArray_Check(object); }
 
+bool is_exact_array(PyObject* object) { return PyArray_CheckExact(object); }
+
+bool owns_memory(PyObject* object) {
+  return is_array(object) && PyArray_CHKFLAGS(as_array(object), NPY_ARRAY_OWNDATA);
+}
+
+const char* memory_of(PyObject* array) { return PyArray_BYTES(as_array(array)); }
+
+nb::object memory_like(PyObject* array) {
+  npy_intp size = size_of(as_array(array));
+  return checked(PyArray_SimpleNew(1, &size, NPY_UINT8));
+}
+
 PyObject* memory_owner(PyObject* object) {
   PyObject* base = base_of(object);
   return base && (is_array(base) || PyArray_IsScalar(base, Void)) ? base : nullptr;
@@ -214,6 +227,38 @@ void SavedArray::copy_into(PyObject* array, size_t offset, std::span<const char>
     }
     offset += size;
   });
+}
+
+nb::object SavedArray::laid_out(char* data, std::span<const char> bytes) const {
+  Layout saved(bytes, dimensions_);
+  nb::object made = checked(PyArray_NewFromDescr(&PyArray_Type, new_reference(dtype_), dimensions_,
+                                                 saved.shape, saved.strides, data,
+                                                 data ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (!writeable_) PyArray_CLEARFLAGS(as_array(made.ptr()), NPY_ARRAY_WRITEABLE);
+  return made;
+}
+
+nb::object SavedArray::copy(PyObject* partner, std::span<const char> bytes) const {
+  Layout saved(bytes, dimensions_);
+  bool fits = partner && owns_memory(partner) && has_shape(partner, bytes) &&
+              bool(PyArray_ISWRITEABLE(as_array(partner))) == writeable_ &&
+              std::equal(saved.strides, saved.strides + dimensions_, PyArray_STRIDES(as_array(partner)));
+  nb::object twin = fits ? nb::borrow(partner) : laid_out(nullptr, bytes);
+  copy_into(twin.ptr(), 0, bytes);
+  return twin;
+}
+
+nb::object SavedArray::view(PyObject* memory, const char* start, std::span<const char> bytes) const {
+  Layout saved(bytes, dimensions_);
+  npy_intp offset = address_ - start, size = size_of(as_array(memory));
+  npy_intp low = offset, high = offset + PyDataType_ELSIZE(reinterpret_cast<PyArray_Descr*>(dtype_.ptr()));
+  for (int axis = 0; axis < dimensions_; ++axis) {
+    (saved.strides[axis] < 0 ? low : high) += (saved.shape[axis] - 1) * saved.strides[axis];
+  }
+  if (size_ && (low < 0 || high > size)) throw nb::value_error("a view lies outside its array");
+  nb::object made = laid_out(PyArray_BYTES(as_array(memory)) + (size_ ? offset : 0), bytes);
+  check(PyArray_SetBaseObject(as_array(made.ptr()), Py_NewRef(memory)));
+  return made;
 }
 
 nb::tuple SavedArray::layout(std::span<const char> bytes) const {

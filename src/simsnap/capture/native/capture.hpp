@@ -10,6 +10,10 @@
 
 namespace simsnap {
 
+// As in object_graph.py: smaller integers are never taken for an address, or for an id().
+constexpr long kLowestAddress = 1 << 16;
+constexpr long long kLowestId = 1ll << 32;
+
 // A run of `Capture::references` or `Capture::bytes`.
 struct Run {
   size_t begin = 0, end = 0;

@@ -52,6 +52,13 @@ class Counter {
     return counts;
   }
 
+  // For a view, its memory's owner counts too.
+  Py_ssize_t count_for(PyObject* object) {
+    Py_ssize_t count = 0;
+    for (; object; object = memory_owner(object)) count += std::max<Py_ssize_t>(unexplained_[object], 0);
+    return count;
+  }
+
  private:
   bool is_counted(PyObject* object) const {
     return counted_.contains(reinterpret_cast<uintptr_t>(object));
@@ -103,6 +110,24 @@ class Counter {
 };
 
 }  // namespace
+
+nb::list outside_references_to(std::vector<PyObject*> objects, const Capture& capture) {
+  Counter counter(capture);
+  counter.explain_by_holders(capture);
+  counter.explain_by_capture(capture);
+  auto drop_explained = [&] {
+    std::erase_if(objects, [&](PyObject* object) { return !counter.count_for(object); });
+  };
+  drop_explained();
+  // There may be thousands of other captures, so they are read only if need be.
+  for (const Capture* each = Capture::newest; each && !objects.empty(); each = each->older) {
+    if (each != &capture) counter.explain_by_capture(*each);
+  }
+  drop_explained();
+  nb::list found;
+  for (PyObject* object : objects) found.append(nb::make_tuple(nb::handle(object), counter.count_for(object)));
+  return found;
+}
 
 nb::dict outside_references(const Capture& capture) {
   Counter counter(capture);

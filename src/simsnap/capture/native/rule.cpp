@@ -77,6 +77,8 @@ Rule::Rule(nb::object from)
       is_engine(nb::cast<bool>(from.attr("is_engine"))),
       stays(nb::cast<bool>(from.attr("stays"))),
       uses_globals(nb::cast<bool>(from.attr("uses_globals"))),
+      fixed(nb::cast<bool>(from.attr("fixed"))),
+      is_data(nb::cast<bool>(from.attr("is_data"))),
       is_exempt(unless_none(from.attr("is_exempt"))),
       exempt(is_exempt ? std::make_shared<const Rule>(from.attr("exempt")) : nullptr),
       save(unless_none(from.attr("overridden")("save"))),
@@ -85,7 +87,11 @@ Rule::Rule(nb::object from)
       ready(unless_none(from.attr("overridden")("ready"))),
       restore(unless_none(from.attr("overridden")("restore"))),
       save_hook(unless_none(from.attr("save_hook"))),
-      load_hook(unless_none(from.attr("load_hook"))) {
+      load_hook(unless_none(from.attr("load_hook"))),
+      transfer(unless_none(from.attr("overridden")("transfer"))),
+      check_sharing(unless_none(from.attr("overridden")("check_sharing"))),
+      is_definition(unless_none(from.attr("overridden")("is_definition"))),
+      allocate(unless_none(from.attr("allocate"))) {
   for (nb::handle name : from.attr("hidden")) {
     hidden.push_back(checked(PyUnicode_InternFromString(nb::cast<const char*>(name))));
   }

@@ -48,6 +48,8 @@ struct Rule {
   bool is_engine;
   bool stays;
   bool uses_globals;
+  bool fixed;
+  bool is_data;
   // Instances of which `is_exempt` is true follow the rule `exempt` instead.
   nb::object is_exempt;
   RulePtr exempt;
@@ -55,6 +57,12 @@ struct Rule {
   std::vector<nb::object> hidden;  // interned
   // Each of these is null where there is nothing to call.
   nb::object save, owner, held_by, ready, restore, save_hook, load_hook;
+  nb::object transfer, check_sharing, is_definition, allocate;
+
+  // Whether the object is part of the program's code, as a top-level function is.
+  bool defines(PyObject* object) const {
+    return is_definition && is_definition(nb::handle(object)).is(Py_True);
+  }
 
   bool hides(PyObject* name) const {
     if (hidden.empty() || !PyUnicode_Check(name)) return false;

@@ -10,7 +10,6 @@
 namespace simsnap {
 namespace {
 
-constexpr long kLowestAddress = 1 << 16;  // as in object_graph.py
 constexpr size_t kMostVouched = 1 << 20;
 auto& vouched = *new AddressSet(0);
 

@@ -55,8 +55,7 @@ class ArrayLoader:
         if memory is None and placement.within == sharing.OWN:
             return live  # type: ignore[no-any-return]
         if memory is not None:
-            raw = memory.reshape(-1, order="A").view(np.uint8)
-            view = np.ndarray(like.shape, like.dtype, raw, placement.offset, placement.strides)
+            view = sharing.view_in(memory, like, placement)
             if live is not None and _description(live) == _description(view):
                 return live  # type: ignore[no-any-return]
             # The engine's own array outlives a view of it, which a weak reference counts on.

@@ -62,7 +62,7 @@ class Destinations:
                     and not self._matches.notes_sharing
                 ):
                     continue
-                if live_home is not None or _is_frozen(partner.rule.cls):
+                if live_home is not None or is_frozen(partner.rule.cls):
                     self.spared.add(saved)
                 if live_home is not None:
                     self._pointed_away.add(partner)
@@ -127,6 +127,6 @@ class Destinations:
                     pending.append(part)
 
 
-def _is_frozen(cls: type) -> bool:
+def is_frozen(cls: type) -> bool:
     """A frozen dataclass is a value: others may hold the same one and count on it."""
     return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))

@@ -42,13 +42,21 @@ class TreeLoader:
         self._making: set[Saved] = set()
         self._with_attributes: set[Saved] = set()
 
-    def run(self) -> None:
-        """Write the whole tree into the simulation."""
+    def run(self) -> Any:
+        """Write the whole tree into the simulation, and return its root."""
         try:
-            self._run(list(self._tree.objects.values()))
+            self._run(self._to_load())
+            return self._objects[self._tree.root]
         finally:
             # As a cycle, this would hold the simulation's objects until the collector ran.
             del self._arrays
+
+    def _to_load(self) -> list[Saved]:
+        return list(self._tree.objects.values())
+
+    def _kept(self, value: Any) -> Any:
+        """What stands where the snapshot leaves something out, and the simulation has `value`."""
+        return value
 
     def _run(self, everything: list[Saved]) -> None:
         for stage in (self._object, self._set_attributes, self._set_items, self._attach):
@@ -261,7 +269,7 @@ class TreeLoader:
         partner = self._plan.partners.get(saved)
         if partner is not None and segment in partner.members:
             value = partner.members[segment].value
-            return value.value if type(value) is Excluded else value
+            return self._kept(value.value if type(value) is Excluded else value)
         if item.type == EXCLUDED:
             return _ABSENT
         is_new = partner is None and member.group == ATTRIBUTES

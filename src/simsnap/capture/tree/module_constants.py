@@ -31,6 +31,10 @@ from simsnap.capture.object_graph import ObjectGraph
 # hold is never overwritten with another object's state, but neither is it shared on their word.
 LOOSE = "?"
 GLOBAL_GENERATOR = "the generator of "
+# multiprocessing lists the script a second time.
+_SCRIPT_AGAIN = "__mp_main__"
+# The commonest classes of what has no home, to pass them over quickly.
+_NEVER_STATE = frozenset({str, int, float, bool, type(None), type, property, types.ModuleType})
 _DEEPEST = 3
 _LARGEST_TABLE = 10_000
 
@@ -38,10 +42,13 @@ _LARGEST_TABLE = 10_000
 class ModuleConstants:
     """The homes of everything that the modules and classes behind a simulation hold."""
 
-    def __init__(self, graph: ObjectGraph) -> None:
-        self._root = graph.root.obj
+    def __init__(self, graph: ObjectGraph | None = None) -> None:
+        """With no graph, nothing has a home."""
         self.objects: dict[str, Any] = {}
         self._names: dict[int, str] = {}
+        if graph is None:
+            return
+        self._root = graph.root.obj
         classes = dict.fromkeys(
             base
             for cls in dict.fromkeys(entry.rule.cls for entry in graph.entries)
@@ -57,31 +64,47 @@ class ModuleConstants:
             if (generator := global_generator(name)) is not None:
                 self._add(f"{GLOBAL_GENERATOR}{name}", generator)
                 self._add(f"{GLOBAL_GENERATOR}{name} bits", getattr(generator, "_bit_generator", 0))
-        for name, module in sorted(sys.modules.copy().items()):
-            # multiprocessing lists the script a second time.
-            if name == "__mp_main__" or type(module) is not types.ModuleType:
-                continue
-            if name in used or not is_library_module(name):
+        for name in sorted(used.union(user_modules())):
+            if type(module := sys.modules.get(name)) is types.ModuleType and name != _SCRIPT_AGAIN:
                 self._add_module(name, module)
         for cls in classes:
-            members = cls.__members__ if issubclass(cls, enum.Enum) else {}
-            for attribute, value in [*members.items(), *vars(cls).items()]:
-                if isinstance(value, types.FunctionType):
-                    value = value.__defaults__
-                elif attribute.startswith("__"):
-                    continue
-                self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value)
+            self._add_class(cls)
+
+    def named_ids(self) -> frozenset[int]:
+        """The ids of all that have a home, but for what a script's variables may merely hold."""
+        return frozenset(key for key, name in self._names.items() if not name.startswith(LOOSE))
 
     def of(self, obj: Any) -> str | None:
         """The name of an object's home, if it has one."""
         return self._names.get(id(obj))
 
     def _add_module(self, name: str, module: types.ModuleType) -> None:
-        for variable, value in variables(vars(module), functions=True).items():
+        candidates = {
+            variable: value
+            for variable, value in list(vars(module).items())
+            if type(value) not in _NEVER_STATE
+            and (
+                type(value) is not types.FunctionType
+                or value.__qualname__ != variable
+                or value.__globals__ is not vars(module)
+            )
+        }
+        for variable, value in variables(candidates, functions=True).items():
             if name != "__main__" or variable.isupper() or type(value) is types.FunctionType:
                 self._add(f"{_prefix(name)}{variable}", value)
             elif not variable.startswith("_"):
                 self._add(f"{LOOSE}{variable}", value)
+
+    def _add_class(self, cls: type) -> None:
+        members = cls.__members__ if issubclass(cls, enum.Enum) else {}
+        for attribute, value in [*members.items(), *vars(cls).items()]:
+            if type(value) is types.FunctionType:
+                value = value.__defaults__
+                if not value or _NEVER_STATE.issuperset(map(type, value)):
+                    continue
+            elif type(value) in _NEVER_STATE or attribute.startswith("__"):
+                continue
+            self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value)
 
     def _add(self, variable: str, held: Any) -> None:
         pending = [(variable, held, 0)]
@@ -97,6 +120,17 @@ class ModuleConstants:
                 pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
 
 
+def user_modules() -> tuple[str, ...]:
+    """The names of the loaded modules that are not a library's."""
+    return _user_modules(len(sys.modules), next(reversed(sys.modules)))
+
+
+@functools.lru_cache(maxsize=1)
+def _user_modules(count: int, newest: str) -> tuple[str, ...]:
+    """The arguments change with each import."""
+    return tuple(name for name in list(sys.modules) if not is_library_module(name))
+
+
 @functools.lru_cache(maxsize=1024)
 def _may_change(cls: type) -> bool:
     is_constant = constants.is_constant_class(cls) and not issubclass(cls, enum.Enum)
@@ -109,6 +143,7 @@ def _is_nameless(function: types.FunctionType) -> bool:
     return not _has_no_constants(module_of(function)) and resolve(name) is not function
 
 
+@functools.lru_cache(maxsize=4096)
 def _has_no_constants(module: str) -> bool:
     return module.partition(".")[0] in ("numpy", "simsnap") or is_standard_module(module)
 

@@ -11,7 +11,6 @@ from __future__ import annotations
 import enum
 import functools
 import gc
-import inspect
 import sys
 import types
 from collections import Counter, deque
@@ -19,9 +18,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from simsnap.capture._native import Kind
-from simsnap.capture.builtin import containers, views
 from simsnap.capture.builtin.base import Standard
-from simsnap.capture.error_paths import program_frames
+from simsnap.capture.error_paths import program_variables
 from simsnap.capture.object_graph import ATTRIBUTES, HOOK, Entry
 from simsnap.capture.tree import sharing
 from simsnap.capture.tree.attribute_use import attribute_use
@@ -31,8 +29,6 @@ from simsnap.capture.tree.matches import Matches
 import numpy as np
 
 _PLAIN = (Kind.TUPLE, Kind.LIST, Kind.DICT)
-_DATA_KINDS = (*_PLAIN, Kind.SET, Kind.ARRAY)
-_DATA_ADAPTERS = (containers.Deque, containers.Ordered, containers.Bytes, views.Row)
 _SEQUENCES = (list, tuple, deque)
 _VIEWS = (np.ndarray, np.void)
 _PATHS_SHOWN = 5
@@ -79,7 +75,7 @@ class OutsideHolders:
         self.spared = set(constants)
         self._doubts: dict[bool, list[str]] = {True: [], False: []}
         held = [entry for entry in self._live.placed() if self._outside(entry)]
-        if constants or any(_is_data(entry) and entry is not self._live.root for entry in held):
+        if constants or any(entry.rule.is_data and entry is not self._live.root for entry in held):
             self._decide_all()
 
     def warnings(self) -> Iterator[str]:
@@ -104,7 +100,7 @@ class OutsideHolders:
         for entry in self._live.placed():
             groups.setdefault(id(_memory_owner(entry.obj)), []).append(entry)
         for group in groups.values():
-            if self._live.root in group or not all(map(_is_data, group)):
+            if self._live.root in group or not all(entry.rule.is_data for entry in group):
                 continue
             if not self.spared.isdisjoint(group):
                 continue
@@ -211,7 +207,7 @@ class OutsideHolders:
     @functools.cached_property
     def _variables(self) -> Counter[int]:
         """By id, how many of the program's variables hold an object, or a view of it."""
-        values = [value for namespace in _namespaces() for value in namespace.values()]
+        values = [value for namespace in program_variables() for value in namespace.values()]
         views = {id(each): each for each in values if type(each) is np.ndarray}.values()
         bases = [view.base for view in views if id(view) not in self._live.by_id]
         return Counter(map(id, values + bases))
@@ -220,7 +216,7 @@ class OutsideHolders:
     def _root_lasts(self) -> bool:
         """False for a container written out in the call, whose items only filling can restore."""
         root = self._live.root.obj
-        owners = (value for namespace in _namespaces() for value in namespace.values())
+        owners = (value for namespace in program_variables() for value in namespace.values())
         return bool(self._variables[id(root)]) or any(
             each is root for owner in owners for each in _attributes(owner)
         )
@@ -250,18 +246,6 @@ class OutsideHolders:
         return found
 
 
-def _is_data(entry: Entry) -> bool:
-    """Whether a restore can make its like, with no code of anybody's."""
-    rule = entry.rule
-    if rule.load_hook is not None or hasattr(rule.cls, "__del__") or callable(entry.obj):
-        return False
-    return (
-        rule.kind == Kind.OBJECT
-        or rule.kind in _DATA_KINDS
-        or isinstance(rule.adapter, _DATA_ADAPTERS)
-    )
-
-
 def _with_bases(obj: Any) -> list[Any]:
     """An object, then each array or row whose memory it is a view of."""
     chain = [obj]
@@ -278,17 +262,3 @@ def _attributes(obj: Any) -> list[Any]:
     """What an object refers to, itself or through its dict. Runs none of its code."""
     direct = gc.get_referents(obj)
     return direct + gc.get_referents(*(each for each in direct if type(each) is dict))
-
-
-def _namespaces() -> list[dict[str, Any]]:
-    """The variables of the functions that are running, and of their modules."""
-    modules, functions = {}, []
-    for frame in program_frames():
-        modules[id(frame.f_globals)] = frame.f_globals
-        if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
-            variables = frame.f_locals
-            functions.append(dict(variables))
-            # Before Python 3.13 the frame keeps this copy, which would keep the objects alive.
-            if type(variables) is dict and sys.gettrace() is None:
-                variables.clear()
-    return [*modules.values(), *functions]

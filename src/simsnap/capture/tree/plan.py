@@ -43,16 +43,20 @@ class Plan(Matches):
     """For each object in a tree: the live object to write into, if any."""
 
     def __init__(
-        self, tree: SavedTree, live: ObjectGraph, python: str, outside: Counter[int]
+        self, tree: SavedTree, live: ObjectGraph, python: str, outside: Counter[int] | None
     ) -> None:
-        """`python` is the version that saved, and `outside` counts references from elsewhere."""
+        """`python` is the version that saved, and `outside` counts references from elsewhere.
+
+        It is None for a copy, which writes to no live object.
+        """
         super().__init__(tree, live, python)
         self.constants: dict[str, Any] = {}
         self._live_classes = {entry.rule.cls for entry in live.entries}
         #: What only `force` gets past.
         self.doubts: list[Unlike] = []
-        self.destinations = Destinations(self, outside)
-        self.warnings += self.destinations.warnings
+        if outside is not None:
+            self.destinations = Destinations(self, outside)
+            self.warnings += self.destinations.warnings
         for saved in tree.objects.values():
             try:
                 self._check(saved)

@@ -24,10 +24,11 @@ from simsnap.platform import environment
 class ThroughTree:
     """A method of restoring; see `capture/restore.py`. A trusted tree was never in a file."""
 
-    def __init__(self, sim: Any, snap: Snapshot, force: bool, *, is_trusted: bool) -> None:
+    def __init__(self, sim: Any, snap: Snapshot, force: bool, is_trusted: bool) -> None:
         self._snap, self._force, self._is_trusted = snap, force, is_trusted
         self._tree = SavedTree(snap.root)
-        places = exclusion.find(sim, self._tree.excluded_paths(), must_exist=False)
+        self.exclude: tuple[str | type, ...] = tuple(self._tree.excluded_paths())
+        places = exclusion.find_again(sim, self.exclude)
         # The backup is taken first, since it also describes the simulation to the checks.
         self._backup = capture_graph(sim, places)
         if self._backup.doubtful and unknown_objects.adopted(ObjectGraph(self._backup)):

@@ -188,3 +188,9 @@ def views_of_objects(graph: ObjectGraph) -> dict[int, ObjectView]:
             steps = tuple(stride // view.itemsize for stride in view.strides)
             views[id(view)] = ObjectView(entries[0].path, start, steps, 0 if has_all else span)
     return views
+
+
+def view_in(memory: np.ndarray, like: np.ndarray | UnreadArray, placement: Placement) -> np.ndarray:
+    """The array that `placement` describes. NumPy checks that it lies within `memory`."""
+    raw = memory.reshape(-1, order="A").view(np.uint8)
+    return np.ndarray(like.shape, like.dtype, raw, placement.offset, placement.strides)

@@ -12,7 +12,13 @@ from simsnap.capture.naming import module_of, name_of
 from simsnap.capture.object_graph import ObjectGraph
 
 _LOCKS = {"_thread:lock": threading.Lock, "_thread:RLock": threading.RLock}
-_CLOCK = "pygame.time:Clock"
+
+
+def new_one(classname: str) -> Any:
+    """A new lock or clock, which is as good as the old; None for anything else."""
+    if classname == "pygame.time:Clock" and "pygame" in sys.modules:
+        return sys.modules["pygame"].time.Clock()
+    return _LOCKS[classname]() if classname in _LOCKS else None
 
 
 class StandIns:
@@ -30,7 +36,7 @@ class StandIns:
         gets the simulation's only one, or else None and a warning.
         """
         if classname in _LOCKS:
-            lock = _LOCKS[classname]()
+            lock = new_one(classname)
             self._first_locks.setdefault(owner, lock)
             return lock
         if classname == "threading:Condition":
@@ -40,8 +46,8 @@ class StandIns:
             return logging.getLogger(module_of(owner_class) if "Root" not in classname else None)
         if path is None:
             return None
-        if classname == _CLOCK and "pygame" in sys.modules:
-            return sys.modules["pygame"].time.Clock()
+        if (made := new_one(classname)) is not None:
+            return made
         if classname not in self._by_class:
             self._by_class[classname] = self._only_one(classname, path, owner_class)
         return self._by_class[classname]
