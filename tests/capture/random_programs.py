@@ -169,3 +169,22 @@ def _parts(value):
         return [tuple(value.cache_info()), value.__wrapped__]
     # An iterator shows its state in what the program draws from it later.
     return [] if isinstance(value, enumerate) else [vars(value)]
+
+
+class PlainProgram(Program):
+    """Makes only what a restore into another instance can take without the tree."""
+
+    def _make(self, like):
+        while True:
+            made = super()._make(like)
+            is_array = isinstance(made, np.ndarray)
+            if is_array and (made.dtype == object or not isinstance(like, np.ndarray | Box)):
+                is_plain = made.dtype != object and made.base is None
+            else:
+                is_plain = not isinstance(made, AttrDict | np.void)
+            if is_plain and made is not getattr(like, "__dict__", None):
+                return made
+
+    def _value(self):
+        other = self.dice.choice(self.pool)
+        return self.dice.choice([self.dice.random(), None, other, (1, other), np.ones(2)[::-1]])

@@ -8,7 +8,7 @@ import simsnap
 
 import pytest
 
-from tests.capture.random_programs import CONSTANTS, Program, describe
+from tests.capture.random_programs import CONSTANTS, PlainProgram, Program, describe
 
 SAVE_AT, FURTHER = 120, 60
 SEEDS = int(os.environ.get("SIMSNAP_SEEDS", "25"))
@@ -18,8 +18,8 @@ def run(program, count):
     return [program.step() for _ in range(count)]
 
 
-def after(seed, count):
-    run(program := Program(seed), count)
+def after(seed, count, cls=Program):
+    run(program := cls(seed), count)
     return program
 
 
@@ -70,3 +70,25 @@ def test_a_copy_equals_a_replay_and_leaves_the_original_alone(seed, monkeypatch)
     assert describe(program) == at_the_copy != describe(twin)
     run(program, FURTHER)
     assert describe(twin) == describe(program)
+
+
+def test_plain_programs_cross_to_another_instance_without_the_tree():
+    without_tree = 0
+    for seed in range(SEEDS):
+        program = after(seed, SAVE_AT, PlainProgram)
+        targets = [PlainProgram(seed), simsnap.copy(program)]
+        assert describe(targets[1]) == describe(program)
+        for _ in range(3):
+            run(program, 5)
+            snap, at_the_save = simsnap.save(program), describe(program)
+            run(program, FURTHER)
+            later = describe(program)
+            for target in targets:
+                run(target, 3)
+                assert describe(target) != at_the_save
+                simsnap.restore(target, snap)
+                assert describe(target) == at_the_save
+                run(target, FURTHER)
+                assert describe(target) == later == describe(program)
+            without_tree += getattr(snap, "_contents", None) is None
+    assert without_tree >= SEEDS

@@ -88,7 +88,7 @@ class Rule:
         """Whether a restore can make an instance's like, with no code of anybody's."""
         if self.load_hook is not None or hasattr(self.cls, "__del__"):
             return False
-        if any("__call__" in vars(base) for base in self.cls.__mro__):
+        if self.cls is types.CellType or any("__call__" in vars(base) for base in self.cls.__mro__):
             return False
         return self.kind in _DATA or getattr(self.adapter, "is_data", False)
 

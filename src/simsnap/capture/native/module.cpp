@@ -1,11 +1,10 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "address_set.hpp"
 #include "capture.hpp"
 #include "fields.hpp"
+#include "fingerprint.hpp"
 #include "float_mode.hpp"
 #include "reference_count.hpp"
 #include "sets.hpp"
@@ -98,33 +97,6 @@ bool restore_plainly(Capture& capture) {
   return true;
 }
 
-// Changes with the classes in a capture, and with the objects that the namespaces hold. In a
-// script, which is the first of them, only names in capitals count.
-size_t fingerprint(const Capture& capture, nb::list namespaces) {
-  auto mixed = [](const void* address) {
-    uint64_t bits = reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15ull;
-    return bits ^ bits >> 29;
-  };
-  size_t sum = 0;
-  AddressSet rules(16);
-  for (const Entry& entry : capture.entries) {
-    if (rules.insert(entry.rule.get())) sum += mixed(entry.rule.get());
-  }
-  bool is_script = true;
-  for (nb::handle variables : namespaces) {
-    PyObject *name, *value;
-    for (Py_ssize_t at = 0; PyDict_Next(variables.ptr(), &at, &name, &value);) {
-      if (is_scalar(value) || !PyUnicode_Check(name)) continue;
-      if (is_script && std::strpbrk(nb::borrow<nb::str>(name).c_str(), "abcdefghijklmnopqrstuvwxyz")) {
-        continue;
-      }
-      sum += mixed(value);
-    }
-    is_script = false;
-  }
-  return sum;
-}
-
 bool root_holds(const Capture& capture, nb::tuple items) {
   auto saved = capture.slice(capture.entries.at(0).items);
   return std::ranges::equal(saved, std::span(PySequence_Fast_ITEMS(items.ptr()), items.size()));
@@ -166,7 +138,7 @@ NB_MODULE(_native, m) {
            [](const Capture& capture) { return to_tuple(capture, capture.implied, nb::none()); })
       .def("outside_references", outside_references)
       .def("root_holds", root_holds)
-      .def("fingerprint", fingerprint)
+      .def("fingerprint_of_rules", fingerprint_of_rules)
       .def("state", state)
       .def("fill_array", fill_array)
       .def_prop_ro("empty", [](const Capture& capture) { return capture.entries.empty(); })
@@ -187,6 +159,7 @@ NB_MODULE(_native, m) {
   m.def("forget_vouched", forget_vouched);
   m.def("float_mode", float_mode);
   m.def("describe_float_mode", describe_float_mode);
+  m.def("fingerprint", fingerprint);
   bind_fields(m);
   bind_twins(m);
   m.def("assign_attributes", assign_attributes);

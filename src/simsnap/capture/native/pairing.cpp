@@ -29,24 +29,41 @@ class Matcher {
     refuse_shared_namespaces(live_, live_index_);
     propose(saved_.entries[0].object, live_.entries[0].object);
     if (pending_.empty()) needs_tree("the roots differ");
-    for (size_t next = 0; next < pending_.size(); ++next) {
-      const Entry& saved = saved_.entries[pending_[next].first];
-      const Entry& live = live_.entries[pending_[next].second];
-      size_t common = match_by_key(saved.attributes, live.attributes);
-      if (saved.keyed && live.keyed) {
-        common += match_by_key(saved.items, live.items);
-      } else if (saved.rule->kind != Kind::Set && saved.rule->kind != Kind::FrozenSet) {
-        common += match_by_index(saved.items, live.items);
-      }
-      if (saved.hook_state && live.hook_state) propose(saved.hook_state, live.hook_state);
-      if (next) continue;
-      if (!common && saved.rule->kind != Kind::Adapted) needs_tree("the roots share nothing");
-      match_by_key(saved_.implied, live_.implied);
+    const Entry &root = saved_.entries[0], &live_root = live_.entries[0];
+    if (!match_members(root, live_root) && root.rule->kind != Kind::Adapted) {
+      needs_tree("the roots share nothing");
     }
+    match_by_key(saved_.implied, live_.implied);
+    spread();
+    // Code that both hold is the same wherever it stands.
+    for (size_t at = 0; at < saved_.entries.size(); ++at) {
+      const Entry& entry = saved_.entries[at];
+      if (result_.partners[at] || live_index_[entry.object] == kNone) continue;
+      if (entry.rule->defines(entry.object)) propose(entry.object, entry.object);
+    }
+    spread();
     check_complete();
   }
 
  private:
+  void spread() {
+    for (; next_ < pending_.size(); ++next_) {
+      match_members(saved_.entries[pending_[next_].first], live_.entries[pending_[next_].second]);
+    }
+  }
+
+  // Returns how many places the two have in common.
+  size_t match_members(const Entry& saved, const Entry& live) {
+    size_t common = match_by_key(saved.attributes, live.attributes);
+    if (saved.keyed && live.keyed) {
+      common += match_by_key(saved.items, live.items);
+    } else if (saved.rule->kind != Kind::Set && saved.rule->kind != Kind::FrozenSet) {
+      common += match_by_index(saved.items, live.items);
+    }
+    if (saved.hook_state && live.hook_state) propose(saved.hook_state, live.hook_state);
+    return common;
+  }
+
   size_t match_by_index(Run saved, Run live) {
     size_t count = std::min(saved.end - saved.begin, live.end - live.begin);
     for (size_t i = 0; i < count; ++i) match_at(saved.begin + i, live_.references[live.begin + i]);
@@ -103,7 +120,11 @@ class Matcher {
     if (theirs == kNone || result_.partners[ours] == live) return;
     const Rule &rule = *saved_.entries[ours].rule, &other = *live_.entries[theirs].rule;
     if (!rule.cls.is(other.cls) || rule.kind != other.kind) {
-      if (has_identity(rule) && has_identity(other)) needs_tree("two classes clash");
+      // A state machine may swap one object for another of the same module.
+      if (has_identity(rule) && has_identity(other) &&
+          !rule.cls.attr("__module__").equal(other.cls.attr("__module__"))) {
+        needs_tree("two classes clash");
+      }
     } else if (result_.partners[ours] || taken_[theirs]) {
       if (has_identity(rule)) needs_tree("the aliases differ");
     } else if (saved == live || !(rule.defines(saved) || other.defines(live))) {
@@ -118,7 +139,8 @@ class Matcher {
       const Entry& entry = saved_.entries[at];
       PyObject* partner = result_.partners[at];
       if (entry.rule->fixed && !partner) needs_tree("the simulation lacks an engine's object");
-      if (partner != entry.object && live_index_[entry.object] != kNone) {
+      bool can_change = entry.rule->kind != Kind::Tuple && entry.rule->kind != Kind::FrozenSet;
+      if (can_change && partner != entry.object && live_index_[entry.object] != kNone) {
         needs_tree("both hold one object, at different places");
       }
     }
@@ -132,6 +154,7 @@ class Matcher {
   EntryIndex live_index_;
   std::vector<bool> taken_;
   std::vector<std::pair<uint32_t, uint32_t>> pending_;
+  size_t next_ = 1;  // the root's members are matched apart
 };
 
 }  // namespace

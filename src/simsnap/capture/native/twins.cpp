@@ -33,11 +33,15 @@ void Twins::match(Capture& live) {
   nb::list objects;
   for (size_t at = 0; at < saved_.entries.size(); ++at) {
     const Rule& rule = *saved_.entries[at].rule;
+    PyObject* partner = pairing_.partners[at];
+    if (partner && at && partner != saved_.entries[at].object && is_constant(partner)) {
+      needs_tree("the simulation holds a constant where the saved run does not");
+    }
     if (!rule.check_sharing) continue;
     for (const Entry& entry : std::span(live.entries).subspan(objects.size())) {
       objects.append(nb::handle(entry.object));
     }
-    rule.check_sharing(or_none(pairing_.partners[at]), objects);
+    rule.check_sharing(or_none(partner), objects);
   }
 }
 

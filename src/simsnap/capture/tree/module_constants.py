@@ -14,7 +14,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from simsnap.capture import constants
+from simsnap.capture import _native, constants
 from simsnap.capture.builtin.modules import variables
 from simsnap.capture.builtin.rng import global_generator
 from simsnap.capture.global_use import GENERATORS
@@ -46,17 +46,12 @@ class ModuleConstants:
         """With no graph, nothing has a home."""
         self.objects: dict[str, Any] = {}
         self._names: dict[int, str] = {}
+        self._root = graph and graph.root.obj
         if graph is None:
             return
-        self._root = graph.root.obj
-        classes = dict.fromkeys(
-            base
-            for cls in dict.fromkeys(entry.rule.cls for entry in graph.entries)
-            for base in cls.__mro__
-            if not _has_no_constants(module_of(base))
-        )
-        held = [entry.obj for entry in graph.entries if issubclass(entry.rule.cls, type)]
-        classes |= dict.fromkeys(held)
+        kinds = dict.fromkeys(entry.rule.cls for entry in graph.entries)
+        classes = dict.fromkeys(base for cls in kinds for base in _bases_with_constants(cls))
+        classes |= dict.fromkeys(e.obj for e in graph.entries if issubclass(e.rule.cls, type))
         functions = (entry.obj for entry in graph.entries if entry.rule.cls is types.FunctionType)
         used = {module_of(each) for each in (*classes, *functions)}
         used = {name for name in used if not _has_no_constants(name)}
@@ -64,11 +59,22 @@ class ModuleConstants:
             if (generator := global_generator(name)) is not None:
                 self._add(f"{GLOBAL_GENERATOR}{name}", generator)
                 self._add(f"{GLOBAL_GENERATOR}{name} bits", getattr(generator, "_bit_generator", 0))
-        for name in sorted(used.union(user_modules())):
-            if type(module := sys.modules.get(name)) is types.ModuleType and name != _SCRIPT_AGAIN:
-                self._add_module(name, module)
+        users = set(user_modules())
+        for name in sorted(used | users):
+            if (
+                type(module := sys.modules.get(name)) is not types.ModuleType
+                or name == _SCRIPT_AGAIN
+            ):
+                continue
+            if name in users:
+                self._add_module(module, name)
+            else:
+                self._merge(_of_library(module, name, _native.fingerprint([vars(module)], False)))
         for cls in classes:
-            self._add_class(cls)
+            if module_of(cls) in users:
+                self._add_class(cls)
+            else:
+                self._merge(_of_library(cls, "", _native.fingerprint([dict(vars(cls))], False)))
 
     def named_ids(self) -> frozenset[int]:
         """The ids of all that have a home, but for what a script's variables may merely hold."""
@@ -78,7 +84,12 @@ class ModuleConstants:
         """The name of an object's home, if it has one."""
         return self._names.get(id(obj))
 
-    def _add_module(self, name: str, module: types.ModuleType) -> None:
+    def _merge(self, other: ModuleConstants) -> None:
+        for name, value in other.objects.items():
+            if id(value) not in self._names and value is not self._root:
+                self.objects[name], self._names[id(value)] = value, name
+
+    def _add_module(self, module: types.ModuleType, name: str) -> None:
         candidates = {
             variable: value
             for variable, value in list(vars(module).items())
@@ -118,6 +129,18 @@ class ModuleConstants:
                 self._names[id(value)] = name
             if depth < _DEEPEST and len(pending) < _LARGEST_TABLE:
                 pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _of_library(holder: Any, name: str, fingerprint: int) -> ModuleConstants:
+    """The constants of one module or class. A library's seldom change, and may be thousands."""
+    found = ModuleConstants()
+    found._add_class(holder) if isinstance(holder, type) else found._add_module(holder, name)
+    return found
+
+
+def _bases_with_constants(cls: type) -> Iterator[type]:
+    return (base for base in cls.__mro__ if not _has_no_constants(module_of(base)))
 
 
 def user_modules() -> tuple[str, ...]:

@@ -12,7 +12,6 @@ import enum
 import functools
 import gc
 import sys
-import types
 from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
@@ -122,8 +121,7 @@ class OutsideHolders:
         in_spared = [holder in self.spared for holder in holders]
         if all(in_spared):
             return True
-        is_cell = group[0].rule.cls is types.CellType
-        if is_cell or not (any(in_spared) or any(map(self._outside, group))):
+        if not (any(in_spared) or any(map(self._outside, group))):
             return False
         first = max(
             group, key=lambda entry: getattr(entry.obj, "nbytes", 0) if entry.is_array else 0

@@ -24,8 +24,7 @@ class IntoTwin:
         if self._capture.float_mode != _native.float_mode():
             raise NeedsTree("another floating-point mode")
         try:
-            self._rules = TransferRules(self._capture)
-            self._twins = Twins(self._capture, self._rules)
+            self._twins = Twins(self._capture, TransferRules(self._capture))
             # The backup is taken first, since it also describes the simulation to the matching.
             self._backup = capture_graph(self._sim, exclusion.find_again(self._sim, self.exclude))
             self._twins.match(self._backup)
@@ -60,7 +59,7 @@ class IntoTwin:
                 kind == Kind.OBJECT and id(obj) in passed
             )
             is_value = kind == Kind.ARRAY or is_frozen(type(obj))
-            if is_value or not is_live_part or id(obj) in self._rules.constant_ids:
+            if is_value or not is_live_part:
                 raise NeedsTree(f"the program holds a {type(obj).__name__} outside the simulation")
 
 

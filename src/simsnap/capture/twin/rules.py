@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import sys
+from types import ModuleType
 from typing import Any
 
-from simsnap.capture._native import Capture, Twins
+from simsnap.capture._native import Capture, Twins, fingerprint
 from simsnap.capture.adapter import NeedsTree
 from simsnap.capture.buffers import address_of
 from simsnap.capture.object_graph import ObjectGraph
@@ -16,7 +17,7 @@ from simsnap.capture.tree.module_constants import ModuleConstants, user_modules
 import numpy as np
 
 _MOST_REMEMBERED = 64
-_constant_ids: dict[int, frozenset[int]] = {}
+_constant_ids: dict[tuple[int, ...], frozenset[int]] = {}
 
 
 class TransferRules:
@@ -71,7 +72,12 @@ class TransferRules:
 
     def _find_constant_ids(self) -> frozenset[int]:
         """Searching the modules takes far longer than a transfer, so the answer is kept."""
-        key = self._capture.fingerprint(_namespaces(user_modules()))
+        script, others = _namespaces(user_modules())
+        key = (
+            self._capture.fingerprint_of_rules(),
+            fingerprint(script, True),
+            fingerprint(others, False),
+        )
         if key not in _constant_ids:
             if len(_constant_ids) >= _MOST_REMEMBERED:
                 _constant_ids.clear()
@@ -81,8 +87,10 @@ class TransferRules:
 
 
 @functools.lru_cache(maxsize=1)
-def _namespaces(modules: tuple[str, ...]) -> list[dict[str, Any]]:
-    """The variables of the script, then those of the user's other modules."""
-    others = (name for name in modules if name not in ("__main__", "__mp_main__"))
-    found = (getattr(sys.modules.get(name), "__dict__", {}) for name in ("__main__", *others))
-    return [each for each in found if type(each) is dict]
+def _namespaces(modules: tuple[str, ...]) -> tuple[list[dict[str, Any]], ...]:
+    """The variables of the script, and those of the user's other modules."""
+    others = [name for name in modules if name not in ("__main__", "__mp_main__")]
+    return tuple(
+        [vars(module) for name in names if type(module := sys.modules.get(name)) is ModuleType]
+        for names in (["__main__"], others)
+    )

@@ -1,0 +1,15 @@
+// Numbers that tell cheaply whether a search of modules for their constants must be repeated.
+#pragma once
+
+#include "capture.hpp"
+
+namespace simsnap {
+
+// Changes when a capture has other classes, or one of them was edited.
+size_t fingerprint_of_rules(const Capture& capture);
+
+// Changes when the dicts, or the tables in them, hold other objects. With `capitals_only`, only
+// names in capitals count.
+size_t fingerprint(nb::list namespaces, bool capitals_only);
+
+}  // namespace simsnap
