@@ -26,6 +26,9 @@ SEQUENCE, MAPPING, PAIRS, ATTRIBUTES, HOOK, DEEP, IMPLIED = GROUPS = (
     "deep",  # the root's share of objects that would otherwise stand too deep
     "implied",  # the root's too: what the code uses although the simulation does not hold it
 )
+_ARRAY = Kind.ARRAY
+_SEQUENCES = (Kind.TUPLE, Kind.LIST, Kind.SET, Kind.FROZENSET)
+_ALWAYS_VALUES = frozenset({float, str, bool, type(None)})
 _DEEPEST_OBJECT = 40
 _DEEPEST_VALUE = 12
 # Smaller integers are never taken for addresses: Linux maps nothing below this.
@@ -40,7 +43,8 @@ class Excluded:
     value: Any
 
 
-class Member(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Member:
     group: str
     name: str
     key: Any
@@ -93,11 +97,11 @@ class Entry:
 
     @property
     def classname(self) -> str:
-        return name_of(self.obj if self.rule.cls.__name__ == "module" else self.rule.cls)
+        return name_of(self.obj) if self.rule.classname == "module" else self.rule.classname
 
     @property
     def is_array(self) -> bool:
-        return self.rule.kind == Kind.ARRAY and not self.adapted
+        return not self.adapted and self.rule.kind is _ARRAY
 
 
 class ObjectGraph:
@@ -138,13 +142,16 @@ class ObjectGraph:
     def is_value(self, value: Any, depth: int = 0) -> bool:
         """Whether a datum can hold `value` as it is."""
         cls = type(value)
-        if cls is float or cls is str:
+        if cls in _ALWAYS_VALUES:
             return True
         if cls is int:
             is_address = value >= _LOWEST_ADDRESS and value in self.parts
             return not (is_address or (value >= _LOWEST_ID and value in self.by_id))
         if cls is tuple:
-            return depth < _DEEPEST_VALUE and all(self.is_value(item, depth + 1) for item in value)
+            return depth < _DEEPEST_VALUE and (
+                _ALWAYS_VALUES.issuperset(map(type, value))
+                or all(self.is_value(item, depth + 1) for item in value)
+            )
         return constants.is_scalar_class(cls)
 
     def _place_all(self) -> None:
@@ -156,8 +163,9 @@ class ObjectGraph:
         for entry in pending:
             if entry.is_datum:
                 continue
-            members = list(self._members(entry))
-            entry.members = dict(zip(paths.segments(m.name for m in members), members, strict=True))
+            members = self._members(entry)
+            names = paths.segments([member.name for member in members])
+            entry.members = dict(zip(names, members, strict=True))
             for segment, member in entry.members.items():
                 child = self.by_id.get(id(member.value))
                 if child is not None and not child.path and not self.is_value(child.obj):
@@ -179,30 +187,33 @@ class ObjectGraph:
             self.deep[name] = child
             child.path, child.depth = f"/{name}", 1
 
-    def _members(self, entry: Entry) -> Iterator[Member]:
-        keys, values = entry.items[::2], entry.items[1::2]
+    def _members(self, entry: Entry) -> list[Member]:
+        items, attributes = entry.items, entry.attributes
+        members = []
         if not entry.keyed:
-            is_container = entry.rule.kind in (Kind.TUPLE, Kind.LIST, Kind.SET, Kind.FROZENSET)
-            entry.form = SEQUENCE if entry.items or is_container else None
-            for index, item in enumerate(entry.items):
-                yield Member(SEQUENCE, str(index), index, item)
-        elif self.is_value(keys):
+            if items or entry.rule.kind in _SEQUENCES:
+                entry.form = SEQUENCE
+                members = [Member(SEQUENCE, str(at), at, item) for at, item in enumerate(items)]
+        elif self.is_value(items[::2]):
             entry.form = MAPPING
-            for key, value in zip(keys, values, strict=True):
-                yield Member(MAPPING, key_name(key), key, value)
+            members = [Member(MAPPING, key_name(key), key, value) for key, value in _pairs(items)]
         else:
             entry.form = PAIRS
-            for index, (key, value) in enumerate(zip(keys, values, strict=True)):
-                yield Member(PAIRS, f"key {index}", None, key)
-                yield Member(PAIRS, f"value {index}", key, value)
-        for name, value in zip(entry.attributes[::2], entry.attributes[1::2], strict=True):
-            yield Member(ATTRIBUTES, str(name), name, value)
-        for value in entry.hook:
-            yield Member(HOOK, "internal_state", None, value)
-        if entry is self.root:
-            implied = self.capture.implied()
-            for name, value in zip(implied[::2], implied[1::2], strict=True):
-                yield Member(IMPLIED, name, None, value)
+            for index, (key, value) in enumerate(_pairs(items)):
+                members.append(Member(PAIRS, f"key {index}", None, key))
+                members.append(Member(PAIRS, f"value {index}", key, value))
+        if attributes:
+            members += [Member(ATTRIBUTES, str(key), key, each) for key, each in _pairs(attributes)]
+        if entry.hook:
+            members.append(Member(HOOK, "internal_state", None, entry.hook[0]))
+        if entry.index == 0:
+            implied = _pairs(self.capture.implied())
+            members += [Member(IMPLIED, name, None, value) for name, value in implied]
+        return members
+
+
+def _pairs(items: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    return zip(items[::2], items[1::2], strict=True)
 
 
 def key_name(key: Any) -> str:

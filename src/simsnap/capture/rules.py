@@ -16,6 +16,7 @@ from simsnap.capture.builtin import sets
 from simsnap.capture.builtin.base import Selective, Standard
 from simsnap.capture.builtin.modules import definition_adapter
 from simsnap.capture.global_use import uses_of_definition
+from simsnap.capture.naming import name_of
 
 _CONTAINERS: dict[type, Kind] = {
     object: Kind.OBJECT,
@@ -100,9 +101,21 @@ class Rule:
 
     def overridden(self, method: str) -> Any:
         """The adapter's method, or None where it keeps the default, which does nothing."""
-        found = getattr(self.adapter, method, None)
-        default = getattr(Adapter, method, _NO_DEFAULT)
-        return None if getattr(found, "__func__", None) is default else found
+        if method not in self._methods:
+            found, default = (
+                getattr(self.adapter, method, None),
+                getattr(Adapter, method, _NO_DEFAULT),
+            )
+            self._methods[method] = None if getattr(found, "__func__", None) is default else found
+        return self._methods[method]
+
+    @functools.cached_property
+    def _methods(self) -> dict[str, Any]:
+        return {}
+
+    @functools.cached_property
+    def classname(self) -> str:
+        return name_of(self.cls)
 
 
 def classify(subject: type | types.ModuleType) -> Rule:

@@ -5,16 +5,21 @@ In a name, `%`, `/`, `.` and `#` are percent-encoded. The second of two equal na
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 from simsnap.model.errors import PathError
 from simsnap.model.tree import Datum, Link, Node
 
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", ".": "%2E", "#": "%23"})
+_ESCAPED = re.compile("[%/.#]")
 
 
 def segments(names: Iterable[str]) -> list[str]:
     """The names of siblings as they stand in paths: escaped, and no two alike."""
+    names = list(names)
+    if all(names) and len(set(names)) == len(names) and not _ESCAPED.search("".join(names)):
+        return names
     seen: dict[str, int] = {}
     result = []
     for name in names:

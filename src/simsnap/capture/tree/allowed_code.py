@@ -35,6 +35,8 @@ from simsnap.capture.tree.function_search import FunctionSearch
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Datum
 
+_COMMON = frozenset({int, float, str, bool, type(None), tuple})
+
 
 class AllowedCode:
     """Looks names up for a restore into one live simulation."""
@@ -47,11 +49,16 @@ class AllowedCode:
         self._functions: list[Any] = []
         self._native_methods: set[tuple[type, str]] = set()
         self._with_variables = {id(e.obj) for e in live.entries if issubclass(e.rule.cls, type)}
+        classes = set()
         for entry in live.placed():
-            self._hold(entry.rule.cls)
-            self._note_callable(entry.obj)
+            if id(entry.rule) not in classes:
+                classes.add(id(entry.rule))
+                self._hold(entry.rule.cls)
+            if entry.adapted:
+                self._note_callable(entry.obj)
             for member in entry.members.values():
-                self._note_constant(member.value)
+                if type(member.value) not in _COMMON and id(member.value) not in live.by_id:
+                    self._note_constant(member.value)
         self._packages = {split(name)[0].partition(".")[0] for name in self._held}
         is_trusted = functools.partial(trust.is_trusted, self._packages)
         self.functions = FunctionSearch(self._functions, is_trusted, python)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from simsnap.capture import _native, buffers, class_layout, constants
@@ -59,18 +58,13 @@ class TreeLoader:
         return value
 
     def _run(self, everything: list[Saved]) -> None:
-        for stage in (self._object, self._set_attributes, self._set_items, self._attach):
-            for saved in everything:
-                with _at(saved):
-                    stage(saved)
-            self._check_root()
-            if stage == self._object:
-                with _at(self._tree.root):
-                    namespaces.share(self._plan, self._object)
+        _for_each(everything, self._object)
+        self._check_root()
+        _for_each([self._tree.root], lambda _: namespaces.share(self._plan, self._object))
+        for stage in (self._set_attributes, self._set_items, self._attach):
+            _for_each(everything, stage)
         # Inner objects first, so that a hook finds its parts restored.
-        for saved in reversed(everything):
-            with _at(saved):
-                self._call_hook(saved)
+        _for_each(everything[::-1], self._call_hook)
 
     def references(self, node: Node) -> Any:
         saved = self._by_node[id(node)]
@@ -148,8 +142,10 @@ class TreeLoader:
             if saved in self._making:
                 return self._in_cycle(saved)
             self._making.add(saved)
-            with _at(saved):
+            try:
                 self._objects[saved] = self._make(saved)
+            except Exception as error:
+                raise located(error, saved.path, "restoring")  # noqa: B904
         return self._objects[saved]
 
     def _in_cycle(self, saved: Saved) -> Any:
@@ -210,13 +206,17 @@ class TreeLoader:
             return
         values = {
             member.key: value
-            for segment, member in saved.group(ATTRIBUTES)
-            if member.key not in rule.hidden
+            for segment, member in saved.members.items()
+            if member.group == ATTRIBUTES
+            and member.key not in rule.hidden
             and (value := self._value(saved, segment, member)) is not _ABSENT
         }
-        ordered = [(name, values.pop(name)) for name in rule.slots if name in values]
-        ordered += ((sys.intern(name), value) for name, value in values.items())
-        _native.assign_attributes(obj, tuple(each for pair in ordered for each in pair))
+        ordered: list[Any] = []
+        for name in rule.slots:
+            ordered += (name, values.pop(name)) if name in values else ()
+        for name, value in values.items():
+            ordered += (sys.intern(name), value)
+        _native.assign_attributes(obj, tuple(ordered))
 
     def _set_items(self, saved: Saved) -> None:
         kind = self._plan.rule(saved).kind
@@ -256,8 +256,8 @@ class TreeLoader:
         return tuple(items)
 
     def _value(self, saved: Saved, segment: str, member: SavedMember) -> Any:
-        if member.path in self._plan.constants:
-            return self._plan.constants[member.path]
+        if member in self._plan.constants:
+            return self._plan.constants[member]
         if target := self._tree.target(member):
             return self._object(target)
         item: Any = member.item
@@ -277,12 +277,12 @@ class TreeLoader:
         return self._stand_ins.make(item.value, saved, owner_class, member.path if is_new else None)
 
 
-@contextmanager
-def _at(saved: Saved) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise located(error, saved.path, "restoring")  # noqa: B904
+def _for_each(everything: list[Saved], stage: Callable[[Saved], object]) -> None:
+    for saved in everything:
+        try:
+            stage(saved)
+        except Exception as error:
+            raise located(error, saved.path, "restoring")  # noqa: B904
 
 
 def _set_layout(saved: Saved) -> bytes:

@@ -7,10 +7,9 @@ those four it is in, so that their order survives.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from simsnap.capture.error_paths import located
 from simsnap.capture.former_names import current_name
@@ -30,47 +29,61 @@ NAMESPACES, CLASSES = "python:namespaces", "python:classes"
 
 Item = Datum | Link | Node
 _FIELDS = {"d": "data", "l": "links", "c": "components", "n": "children"}
+_LETTERS = {Datum: "d", Link: "l", Component: "c", Node: "n"}
+_NOTE_OF_GROUP = {group: f"python:{group}" for group in GROUPS}
 
 
-def with_members(node: Node, groups: dict[str, list[Item]], notes: dict[str, Any]) -> Node:
-    """`node` with the members added, and `notes` as internal data."""
-    added: dict[str, list[Item]] = {letter: [] for letter in _FIELDS}
-    internal = list(node.internal)
-    for group in GROUPS:
-        if group in groups:
-            letters = "".join(map(_letter, groups[group]))
-            for letter, item in zip(letters, groups[group], strict=True):
-                added[letter].append(item)
-            internal.append(Datum.of(f"python:{group}", letters))
-    internal += (Datum.of(name, value) for name, value in notes.items())
-    fields: dict[str, Any] = {
-        name: (*getattr(node, name), *added[letter]) for letter, name in _FIELDS.items()
+def with_members(
+    node: Node, name: str, classname: str, groups: dict[str, list[Item]], notes: dict[str, Any]
+) -> Node:
+    """`node` under these names, with the members added, and `notes` as internal data."""
+    fields: dict[str, list[Any]] = {
+        "d": [*node.data],
+        "l": [*node.links],
+        "c": [*node.components],
+        "n": [*node.children],
     }
-    return replace(node, internal=tuple(internal), **fields)
+    internal = [*node.internal]
+    for group in groups if len(groups) < 2 else sorted(groups, key=GROUPS.index):
+        letters = ""
+        for item in groups[group]:
+            letter = _LETTERS.get(type(item)) or _letter(item)
+            fields[letter].append(item)
+            letters += letter
+        internal.append(Datum(_NOTE_OF_GROUP[group], "str", letters))
+    for key, value in notes.items():
+        internal.append(Datum.of(key, value))
+    data, links, components, children = map(tuple, fields.values())
+    return type(node)(name, classname, data, links, components, children, tuple(internal))
 
 
 def _letter(item: Item) -> str:
-    if isinstance(item, Node):
-        return "c" if isinstance(item, Component) else "n"
-    return "d" if isinstance(item, Datum) else "l"
+    return next(letter for cls, letter in _LETTERS.items() if isinstance(item, cls))
 
 
 def note(node: Node, name: str, kind: type, default: Any) -> Any:
     """An internal datum of the walk's own."""
-    value = next((datum.value for datum in reversed(node.internal) if datum.name == name), default)
+    return _checked({datum.name: datum.value for datum in node.internal}, name, kind, default)
+
+
+def _checked(notes: dict[str, Any], name: str, kind: type, default: Any) -> Any:
+    value = notes.get(name, default)
     if value is not default and not isinstance(value, kind):
         raise FormatError(f"{name} cannot be a {type(value).__name__}")
     return value
 
 
-class SavedMember(NamedTuple):
+@dataclass(slots=True, eq=False)
+class SavedMember:
     group: str
     key: Any
     path: str
     item: Item
+    #: The object that it is, if it is one rather than a value or a link.
+    saved: Saved | None = None
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class Saved:
     """An object in a tree."""
 
@@ -103,19 +116,14 @@ class SavedTree:
                     _read_members(saved, saved.item)
                 except FormatError as error:
                     raise located(error, saved.path, "reading") from None
-                pending += (
-                    _saved(member.path, member.item)
-                    for member in saved.members.values()
-                    if isinstance(member.item, Node)
-                    or (isinstance(member.item, Datum) and member.item.type in OBJECT_DATA)
-                )
+                pending += [member.saved for member in saved.members.values() if member.saved]
         self.root = self.objects["/"]
 
     def target(self, member: SavedMember) -> Saved | None:
         """The object that a member is or links to; None if it is a value."""
         if isinstance(member.item, Link):
             return self.linked(member.item, member.path) if member.item.type == OBJECT else None
-        return self.objects.get(member.path)
+        return member.saved
 
     def excluded_paths(self) -> list[str]:
         """The places that the save left out."""
@@ -147,32 +155,44 @@ def _saved(path: str, item: Any) -> Saved:
 
 
 def _read_members(saved: Saved, node: Node) -> None:
-    orders = {group: note(node, f"python:{group}", str, None) for group in GROUPS}
-    forms = [form for form in (SEQUENCE, MAPPING, PAIRS) if orders[form] is not None]
-    if len(forms) > 1 or len(orders[PAIRS] or "") % 2:
+    notes = {datum.name: datum.value for datum in node.internal}
+    orders = {
+        group: _checked(notes, name, str, None)
+        for group, name in _NOTE_OF_GROUP.items()
+        if notes.get(name) is not None
+    }
+    forms = [form for form in orders if form in (SEQUENCE, MAPPING, PAIRS)]
+    if len(forms) > 1 or len(orders.get(PAIRS, "")) % 2:
         raise FormatError("its items are neither a sequence nor a mapping")
     saved.form = forms[0] if forms else None
-    counts = Counter("".join(order or "" for order in orders.values()))
+    letters = "".join(orders.values())
     queues: dict[str, Iterator[Item]] = {}
-    for letter, count in counts.items():
+    for letter in set(letters):
         items = getattr(node, _FIELDS[letter]) if letter in _FIELDS else ()
-        if count > len(items):
+        if (count := letters.count(letter)) > len(items):
             raise FormatError(f"it lists {count} members of kind {letter!r} but has {len(items)}")
         queues[letter] = iter(items[len(items) - count :])
-    members = [
-        (group, next(queues[letter])) for group, order in orders.items() for letter in order or ""
-    ]
-    keys = note(node, KEYS, tuple, None)
-    if keys is not None and len(keys) != len(orders[MAPPING] or ""):
+    keys = _checked(notes, KEYS, tuple, None)
+    if keys is not None and len(keys) != len(orders.get(MAPPING, "")):
         raise FormatError(f"it has {len(keys)} keys for another number of values")
-    segments = paths.segments(item.name for _, item in members)
-    for index, (segment, (group, item)) in enumerate(zip(segments, members, strict=True)):
-        is_node = isinstance(item, Node)
-        path = paths.join(saved.path, segment) if is_node else f"{saved.path}.{segment}"
-        key = keys[index] if keys is not None and group == MAPPING else item.name
-        saved.members[segment] = SavedMember(group, key, path, item)
+    found = [next(queues[letter]) for letter in letters]
+    names = [item.name for item in found]
+    groups = [group for group, order in orders.items() for _ in order]
+    # A mapping's members come first.
+    all_keys = names if keys is None else [*keys, *names[len(keys) :]]
+    for segment, group, key, item in zip(
+        paths.segments(names), groups, all_keys, found, strict=True
+    ):
+        if isinstance(item, Node):
+            path, is_object = paths.join(saved.path, segment), True
+        else:
+            path, is_object = (
+                f"{saved.path}.{segment}",
+                item.type in OBJECT_DATA and isinstance(item, Datum),
+            )
+        below = _saved(path, item) if is_object else None
+        saved.members[segment] = SavedMember(group, key, path, item, below)
     # A user's attribute must not hide an adapter's internal datum of the same name.
-    internal = {datum.name for datum in node.internal}
-    hiding = {id(item) for _, item in members if item.name in internal}
-    if hiding:
+    if not notes.keys().isdisjoint(names):
+        hiding = {id(item) for item in found if item.name in notes}
         saved.item = replace(node, data=tuple(d for d in node.data if id(d) not in hiding))

@@ -13,6 +13,7 @@ import sys
 import types
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from simsnap.capture import _native, constants
 from simsnap.capture.builtin.modules import variables
@@ -35,6 +36,7 @@ GLOBAL_GENERATOR = "the generator of "
 _SCRIPT_AGAIN = "__mp_main__"
 # The commonest classes of what has no home, to pass them over quickly.
 _NEVER_STATE = frozenset({str, int, float, bool, type(None), type, property, types.ModuleType})
+_libraries: WeakKeyDictionary[Any, tuple[int, ModuleConstants]] = WeakKeyDictionary()
 _DEEPEST = 3
 _LARGEST_TABLE = 10_000
 
@@ -69,12 +71,12 @@ class ModuleConstants:
             if name in users:
                 self._add_module(module, name)
             else:
-                self._merge(_of_library(module, name, _native.fingerprint([vars(module)], False)))
+                self._merge(_of_library(module, name))
         for cls in classes:
             if module_of(cls) in users:
                 self._add_class(cls)
             else:
-                self._merge(_of_library(cls, "", _native.fingerprint([dict(vars(cls))], False)))
+                self._merge(_of_library(cls))
 
     def named_ids(self) -> frozenset[int]:
         """The ids of all that have a home, but for what a script's variables may merely hold."""
@@ -131,11 +133,15 @@ class ModuleConstants:
                 pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
 
 
-@functools.lru_cache(maxsize=1024)
-def _of_library(holder: Any, name: str, fingerprint: int) -> ModuleConstants:
+def _of_library(holder: Any, name: str = "") -> ModuleConstants:
     """The constants of one module or class. A library's seldom change, and may be thousands."""
-    found = ModuleConstants()
-    found._add_class(holder) if isinstance(holder, type) else found._add_module(holder, name)
+    is_class = isinstance(holder, type)
+    fingerprint = _native.fingerprint([dict(vars(holder)) if is_class else vars(holder)], False)
+    known, found = _libraries.get(holder, (None, None))
+    if found is None or known != fingerprint:
+        found = ModuleConstants()
+        found._add_class(holder) if is_class else found._add_module(holder, name)
+        _libraries[holder] = fingerprint, found
     return found
 
 

@@ -36,12 +36,14 @@ class Pairing:
         self._pending: deque[tuple[Saved, Entry]] = deque()
         self._votes: Counter[tuple[Saved, Entry]] = Counter()
         self._saved_referrers = Counter(
-            tree.target(member)
-            for saved in tree.objects.values()
-            for member in saved.members.values()
+            [
+                tree.target(each)
+                for saved in tree.objects.values()
+                for each in saved.members.values()
+            ]
         )
         self._live_referrers = Counter(
-            id(member.value) for entry in live.entries for member in entry.members.values()
+            [id(member.value) for entry in live.entries for member in entry.members.values()]
         )
         self._check_roots()
         self._pair(tree.root, live.root)

@@ -25,7 +25,7 @@ from simsnap.capture.rules import Rule
 from simsnap.capture.tree import members
 from simsnap.capture.tree.destinations import Destinations
 from simsnap.capture.tree.matches import Matches
-from simsnap.capture.tree.members import Saved, SavedTree
+from simsnap.capture.tree.members import Saved, SavedMember, SavedTree
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum
 
@@ -50,7 +50,7 @@ class Plan(Matches):
         It is None for a copy, which writes to no live object.
         """
         super().__init__(tree, live, python)
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[SavedMember, Any] = {}
         self._live_classes = {entry.rule.cls for entry in live.entries}
         #: What only `force` gets past.
         self.doubts: list[Unlike] = []
@@ -104,23 +104,22 @@ class Plan(Matches):
                 recognize(destination, saved.item, referenced, saved is self.tree.root)
 
     def _check_members(self, saved: Saved, rule: Rule) -> None:
-        if len(saved.group(HOOK)) != (rule.load_hook is not None):
-            raise MismatchError("only one of the snapshot and the class has internal state")
-        partner = self.partners.get(saved)
+        partner, hooks = self.partners.get(saved), 0
         for segment, member in saved.members.items():
             item = member.item
-            has_place = member.key in rule.slots or (
-                rule.has_dict and member.key not in rule.hidden
-            )
-            is_left_alone = isinstance(item, Datum) and item.type == LEFT_ALONE
-            if member.group == ATTRIBUTES and not (has_place or (is_left_alone and rule.has_dict)):
-                raise MismatchError(f"a {saved.classname} has no attribute {member.key!r}")
+            hooks += member.group == HOOK
+            if member.group == ATTRIBUTES and not (rule.has_dict and member.key not in rule.hidden):
+                is_left_alone = isinstance(item, Datum) and item.type == LEFT_ALONE
+                if not (member.key in rule.slots or (is_left_alone and rule.has_dict)):
+                    raise MismatchError(f"a {saved.classname} has no attribute {member.key!r}")
             if isinstance(item, Datum) and item.type not in _NOT_CONSTANTS:
                 live = partner.members.get(segment) if partner else None
                 try:
-                    self.constants[member.path] = self._constant(item, member.path, live, rule.cls)
+                    self.constants[member] = self._constant(item, member.path, live, rule.cls)
                 except Exception as error:
                     raise located(error, member.path, "checking")  # noqa: B904
+        if hooks != (rule.load_hook is not None):
+            raise MismatchError("only one of the snapshot and the class has internal state")
 
     def _constant(self, datum: Datum, path: str, live: Member | None, owner: type) -> Any:
         # NumPy 1 and 2 have different names for some classes of scalar.

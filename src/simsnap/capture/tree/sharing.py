@@ -50,13 +50,20 @@ def placements(graph: ObjectGraph, module_constants: ModuleConstants) -> dict[st
     arrays = [
         entry for entry in graph.placed() if entry.is_array and all(entry.state.contents.shape)
     ]
-    extents = [_extent_of(entry) for entry in arrays]
-    if any(entry.obj.base is not None for entry in arrays):
+    has_views = any(entry.obj.base is not None for entry in arrays)
+    # Without views, no two overlap, and only an array of an unusual layout needs a placement.
+    extents = [_extent_of(entry) for entry in arrays if has_views or not _is_usual(entry)]
+    if has_views:
         extents += _outside(
             graph, module_constants, any(_is_foreign(entry.obj) for entry in arrays)
         )
     found = {p.path: p for cluster in _clusters(extents) for p in _place(cluster)}
     return {entry.path: found[entry.path] for entry in arrays if entry.path in found}
+
+
+def _is_usual(entry: Entry) -> bool:
+    contents, _, strides, writeable = entry.state
+    return bool(writeable and strides == _c_strides(contents.shape, contents.dtype.itemsize))
 
 
 def _extent_of(entry: Entry) -> _Extent:

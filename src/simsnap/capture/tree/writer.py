@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from simsnap.capture import _native, class_layout, constants
@@ -28,6 +27,7 @@ import numpy as np
 
 # Copying a smaller array costs little beside the rest of a tree.
 _LEFT_UNREAD_FROM = 1 << 22
+_EMPTY = Node("", "")
 _HEAP_TYPE = 1 << 9
 _PLAIN_BASES = (object, tuple, list, dict)
 
@@ -72,13 +72,14 @@ def _refuse_arrays_of_handles(graph: ObjectGraph) -> None:
 
 def _namesake_classes(graph: ObjectGraph) -> Iterator[tuple[str, str]]:
     """The path and digest of each class, or instance of one, that its name does not identify."""
+    digests: dict[int, str | None] = {}
 
-    @functools.cache
     def digest(cls: type) -> str | None:
-        is_made_in_python = (
-            cls.__flags__ & _HEAP_TYPE and class_layout.native_base(cls) in _PLAIN_BASES
-        )
-        return class_digest(cls) if is_made_in_python and resolve(name_of(cls)) is not cls else None
+        if id(cls) not in digests:
+            is_nameless = cls.__flags__ & _HEAP_TYPE and resolve(name_of(cls)) is not cls
+            is_plain = is_nameless and class_layout.native_base(cls) in _PLAIN_BASES
+            digests[id(cls)] = class_digest(cls) if is_plain else None
+        return digests[id(cls)]
 
     for entry in graph.placed():
         cls: Any = entry.obj if issubclass(entry.rule.cls, type) else entry.rule.cls
@@ -112,9 +113,9 @@ class _TreeWriter:
         }
         deep: list[Item] = [self._node(entry, name) for name, entry in graph.deep.items()]
         root = self._node(graph.root, None)
-        return members.with_members(
-            root, {DEEP: deep} if deep else {}, {name: rows for name, rows in notes.items() if rows}
-        )
+        notes = {name: rows for name, rows in notes.items() if rows}
+        groups = {DEEP: deep} if deep else {}
+        return members.with_members(root, root.name, root.classname, groups, notes)
 
     def state_of(self, obj: object) -> Any:
         return self._graph.by_id[id(obj)].state
@@ -170,20 +171,19 @@ class _TreeWriter:
         if entry.rule.kind in (Kind.SET, Kind.FROZENSET):
             notes[members.SET_LAYOUT] = entry.state
         name = own.name or "root" if name is None else name
-        own = replace(own, name=name, classname=own.classname or entry.classname)
-        return members.with_members(own, groups, notes)
+        return members.with_members(own, name, own.classname or entry.classname, groups, notes)
 
     def _described(self, entry: Entry) -> Node:
         if entry.is_array:
             return Node("", "", (self._array("array", entry),))
         if entry.rule.adapter is None:
-            return Node("", "")
+            return _EMPTY
         return entry.rule.adapter.describe(entry.obj, entry.state, self)
 
     def _member(self, parent: Entry, member: Member) -> Item:
         name, value = member.name, member.value
         if self._graph.is_value(value):
-            return Datum.of(name, value)
+            return Datum(name, type(value).__name__, value)
         entry = self._graph.by_id.get(id(value))
         if entry is None:
             return self._uncaptured(name, value)
