@@ -54,7 +54,7 @@ target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 list(TRANSFORM engines PREPEND engines/)
 foreach(name platform capture ${engines})
   string(REPLACE "/" "_" target simsnap_${name})
-  file(GLOB sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
   list(REMOVE_ITEM sources ${shared_sources})
   nanobind_add_module(${target} NOMINSIZE NB_DOMAIN simsnap ${sources})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _native

@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -73,10 +74,6 @@ def never_saved(*arguments):
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def processor_seconds():
-    return sum(os.times()[:4])
-
-
 def files():
     from benchmarks.rows.pybullet import build, step
 
@@ -91,25 +88,25 @@ def files():
             if child := os.fork():  # Each run starts with nothing kept from the last.
                 os.waitpid(child, 0)
                 continue
-            client, start = build(), processor_seconds()
+            client, start = build(), time.perf_counter()
             for t in range(steps):
                 advance(client, t)
-            print(f"{steps:,} {name}: run {processor_seconds() - start:.2f} s")
+            print(f"{steps:,} {name}: run {time.perf_counter() - start:.2f} s")
             time_file(client)
             sys.exit()
 
 
 def time_file(client):
-    """Trials keep a world that they have built twice, so the third write is the steady cost."""
+    """The first write starts the helper process and builds the world there."""
     import simsnap
 
     restoring = "import sys, scripts.measure_pybullet as m; m.time_restore(sys.argv[1])"
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "run.simsnap")
-        for which in ("first", "second", "third"):
-            snap, start = simsnap.save(client), processor_seconds()
+        for which in ("first", "second"):
+            snap, start = simsnap.save(client), time.perf_counter()
             snap.write(file)
-            print(f"  {which} write: {processor_seconds() - start:.2f} s")
+            print(f"  {which} write: {time.perf_counter() - start:.3f} s")
         print(f"  {file.stat().st_size:,} bytes, {snap.origin.engines[0].method}", flush=True)
         subprocess.run([sys.executable, "-c", restoring, file], cwd=ROOT, check=True)
 
@@ -121,9 +118,9 @@ def time_restore(file):
 
     client, snap = build(), simsnap.read(file)
     for which in ("first", "second"):
-        start = processor_seconds()
+        start = time.perf_counter()
         simsnap.restore(client, snap)
-        print(f"  {which} restore in a new process: {processor_seconds() - start:.2f} s")
+        print(f"  {which} restore in a new process: {time.perf_counter() - start:.3f} s")
 
 
 def resident():

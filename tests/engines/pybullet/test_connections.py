@@ -29,6 +29,7 @@ BARE = """
 
 
 @pytest.mark.parametrize("client", ["p", "scenes.Through(client_id)"])
+@pytest.mark.slow
 def test_the_bare_module_alone(client, tmp_path):
     build, file = BARE.format(client=client), tmp_path / "run.simsnap"
     saving = """
@@ -44,6 +45,7 @@ def test_the_bare_module_alone(client, tmp_path):
     assert first == restored == run_program(build + loading, file) != unrestored
 
 
+@pytest.mark.slow
 def test_the_module_with_several_connections_asks_for_the_id():
     said = run_program("""
         import simsnap, pybullet as p
@@ -56,6 +58,7 @@ def test_the_module_with_several_connections_asks_for_the_id():
     assert "put the id that `connect` returned in the simulation" in said
 
 
+@pytest.mark.slow
 def test_a_restore_leaves_a_connection_from_before_simsnap_alone():
     said = run_program("""
         import pybullet as p, pybullet_data
@@ -74,6 +77,7 @@ def test_a_restore_leaves_a_connection_from_before_simsnap_alone():
     assert said == "None 2"
 
 
+@pytest.mark.slow
 def test_the_same_bytes_as_without_simsnap():
     program = """
         import hashlib, sys, pybullet as p, pybullet_data
@@ -98,6 +102,7 @@ def test_the_same_bytes_as_without_simsnap():
     assert plain[0] == hooked[0]
 
 
+@pytest.mark.slow
 def test_arguments_are_taken_and_refused_as_without_simsnap():
     program = """
         import hashlib, random, sys, numpy as np, pybullet as p, pybullet_data

@@ -4,6 +4,8 @@ import pytest
 
 from tests.engines.pybullet.programs import run_program
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = "import sys; from tests.engines.pybullet.notebook import *\n"
 RESTORE = "import simsnap; simsnap.restore(p, simsnap.read(sys.argv[1]))\n"
 

@@ -5,7 +5,7 @@ import random
 
 import simsnap
 from simsnap.engines.pybullet import _native
-from simsnap.engines.pybullet.calls import BODIES, SKIPPED, own_record
+from simsnap.engines.pybullet.journal_records import BODIES, SKIPPED, own_record
 from simsnap.formats import dumps
 
 import numpy as np
@@ -40,6 +40,7 @@ def setting(column, value, rows=0):
     return lambda table: (table[column] if column else table).__setitem__(rows, value)
 
 
+@pytest.mark.slow
 def test_random_worlds_go_on_exactly_in_a_new_process():
     assert random_worlds.check(range(3, 6)) == ({"": 3}, "[]")
 
@@ -82,6 +83,7 @@ def next_ids(sim):
     return ant, client.getJointInfo(ant, 0)[1], texture, scenes.tether(sim), scenes.body_ids(client)
 
 
+@pytest.mark.slow
 def test_a_file_does_not_grow_with_steps_or_episodes():
     sim, sizes = scenes.pile(3), []
     for episodes in (range(6), range(6, 60)):

@@ -133,6 +133,7 @@ WITHOUT_IDS = """
     ("first", "planner"),
     [("import simsnap", "None"), ("import simsnap", "BulletClient(p.DIRECT)"), ("", "None")],
 )
+@pytest.mark.slow
 def test_calls_without_an_id_lead_to_the_first_connection(first, planner, tmp_path):
     build = textwrap.dedent(WITHOUT_IDS.format(first=first, planner=planner))
     saving = """

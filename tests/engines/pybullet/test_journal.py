@@ -5,8 +5,9 @@ import random
 import shutil
 
 import simsnap
-from simsnap.engines.pybullet.calls import function_numbers
-from simsnap.engines.pybullet.history import History
+from simsnap.engines.pybullet.decode import read_history
+from simsnap.engines.pybullet.encode import describe_history
+from simsnap.engines.pybullet.journal_records import function_numbers
 
 import msgpack
 import numpy as np
@@ -22,12 +23,12 @@ PILE = scenes.SCENES[0]
 
 
 def history_of(snap):
-    return History.from_world(snap["/client/world"])
+    return read_history(snap["/client/world"])
 
 
 def edited(snap, **changes):
     """`snap` with another journal, whose checksum is right."""
-    nodes = {n.name: n for n in dataclasses.replace(history_of(snap), **changes).to_nodes()}
+    nodes = {n.name: n for n in describe_history(dataclasses.replace(history_of(snap), **changes))}
 
     def swap(node):
         if node.name in nodes:
@@ -81,6 +82,7 @@ def snap():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.slow
 def test_a_wrong_journal_is_refused_and_nothing_changes(snap, extra, cause):
     sim = started(PILE)
     with pytest.raises(simsnap.SnapshotError, match=cause):
@@ -88,6 +90,7 @@ def test_a_wrong_journal_is_refused_and_nothing_changes(snap, extra, cause):
     assert diverges_at(PILE, sim, PILE.save_at) is None
 
 
+@pytest.mark.slow
 def test_a_call_that_crashes_pybullet_is_an_error():
     sim = scenes.arm_and_cubes(1)
     snap = simsnap.save(sim)
@@ -98,6 +101,7 @@ def test_a_call_that_crashes_pybullet_is_an_error():
         simsnap.restore(sim, edited(snap, calls=history_of(snap).calls + crash))
 
 
+@pytest.mark.slow
 def test_random_damage_gives_an_error_or_the_same_bodies(snap):
     rng, sim, refused = random.Random(1), PILE.build(), 0
     for _ in range(16):
@@ -195,6 +199,7 @@ def test_a_changed_texture_is_named_and_a_moved_one_is_found(tmp_path):
     assert future(other) == future(sim)
 
 
+@pytest.mark.slow
 def test_each_connection_keeps_its_own_file_caching_across_a_reset(tmp_path):
     program = """
         import pathlib, sys
@@ -216,6 +221,7 @@ def test_each_connection_keeps_its_own_file_caching_across_a_reset(tmp_path):
     assert run_program(program, tmp_path / "ball.urdf") == "1.0 1.0 3.0 3.0"
 
 
+@pytest.mark.slow
 def test_past_the_limit_a_file_needs_fields_or_a_reset(tmp_path):
     program = """
         import sys

@@ -40,6 +40,7 @@ def test_a_log_has_every_step_that_was_taken(kind, tmp_path):
     assert len(logged_steps(file)) == 10 + PILE.steps
 
 
+@pytest.mark.slow
 def test_a_log_of_timings_covers_every_connection(tmp_path):
     program = """
         import sys

@@ -1,5 +1,7 @@
 """GUI and shared-memory connections restore what their calls can reach, and say so."""
 
+import pytest
+
 from tests.engines.pybullet.programs import run_program
 
 PROGRAM = """
@@ -49,5 +51,6 @@ def check(kind, folder, **environment):
     assert said.startswith("{True} True") and "body 1 (baseLink/cube.urdf) is no longer" in said
 
 
+@pytest.mark.slow
 def test_shared_memory(tmp_path):
     check("SHARED_MEMORY_SERVER", tmp_path)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import simsnap
-from simsnap.engines.pybullet import _native, trial
+from simsnap.engines.pybullet import _native
 
 import numpy as np
 import pybullet as p
@@ -24,10 +24,12 @@ BY_ID = next(scene for scene in scenes.SCENES if scene.name == "module-with-id")
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_interleaving_equals_a_replay(seed):
     assert interleaving.interleave(seed, 120)
 
 
+@pytest.mark.slow
 def test_interleaving_notices_a_restore_that_does_nothing():
     assert not interleaving.interleave(0, 120, restore=lambda sim, snap: None)
 
@@ -43,6 +45,7 @@ def test_a_restore_leaves_other_simulations_alone(scene):
     assert diverges_at(scene, second, scene.save_at) is None
 
 
+@pytest.mark.slow
 def test_process_wide_settings_reach_all_but_are_restored_for_one():
     said = run_program("""
         from tests.engines.pybullet.test_safety import *
@@ -81,28 +84,7 @@ def test_a_snapshot_outlives_its_connection():
     assert diverges_at(PILE, other, PILE.save_at) is None
 
 
-def test_a_trial_that_inherits_a_held_lock_is_started_again(monkeypatch):
-    monkeypatch.setattr(trial, "_MILLISECONDS_ASLEEP", 50)
-    locks = [threading.Lock() for _ in range(4)]
-
-    def fork(real=os.fork):
-        child = real()
-        if child:
-            locks.pop()
-        return child
-
-    def action(before_call):
-        with locks[-1]:
-            return b"done"
-
-    monkeypatch.setattr(os, "fork", fork)
-    locks[-1].acquire()
-    assert (trial.try_in_child(action), len(locks)) == (b"done", 2)
-    locks[:] = [locks[0]] * 3
-    with locks[0], pytest.raises(simsnap.SnapshotError, match="other threads kept a lock"):
-        trial.try_in_child(action)
-
-
+@pytest.mark.slow
 def test_threads_and_the_collector_at_any_moment():
     shared = started(PILE)
     old_snapshots = [simsnap.save(shared) for _ in range(10)]
@@ -153,6 +135,7 @@ def test_a_restore_during_a_call_is_refused():
     assert errors
 
 
+@pytest.mark.slow
 def test_parent_and_forked_child_both_restore():
     sim = started(PILE)
     snap = simsnap.save(sim)
@@ -170,6 +153,7 @@ def test_parent_and_forked_child_both_restore():
     assert os.waitpid(child, 0)[1] == 0
 
 
+@pytest.mark.slow
 def test_exact_where_pages_cannot_be_tracked(monkeypatch):
     monkeypatch.setenv("SIMSNAP_COMPARE_PAGES", "1")
     assert interleaving.interleave(7, 60)
@@ -189,6 +173,7 @@ def test_ray_threads_from_before_the_save():
     sim["client"].disconnect()
 
 
+@pytest.mark.slow
 def test_cycles_do_not_grow_memory():
     said = run_program("""
         from tests.engines.pybullet.test_safety import *
@@ -208,6 +193,7 @@ def test_cycles_do_not_grow_memory():
     assert int(said) < 300_000
 
 
+@pytest.mark.slow
 def test_no_global_points_into_a_heap():
     """A global that does would dangle after a restore; those that we know of are swapped out."""
     sims = [started(scene) for scene in scenes.SCENES]

@@ -5,9 +5,12 @@ import ast
 import simsnap
 
 import pybullet as p
+import pytest
 
 from tests.engines.pybullet import scenes
 from tests.engines.pybullet.programs import run_program
+
+pytestmark = pytest.mark.slow
 
 TETRAHEDRON = "v 0 0 0\nv {} 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n"
 PROCESS_WIDE = """

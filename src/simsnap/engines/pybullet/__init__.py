@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from simsnap.engines.pybullet import _native, hooks
-from simsnap.engines.pybullet.effects import ON_A_WORLD
+from simsnap.engines.pybullet.call_effects import ON_A_WORLD
 
 if TYPE_CHECKING:
     from simsnap.capture.adapter import Adapter
@@ -39,7 +39,7 @@ def implied_by(names: set[str], users: Sequence[object], held: Sequence[object])
     if not (names := names & ON_A_WORLD) or not (hooks.problem or _native.open_ids()):
         return None
     _pass_gate()
-    from simsnap.engines.pybullet.implied import used_worlds
+    from simsnap.engines.pybullet.implied_worlds import used_worlds
 
     return used_worlds(names, users, held)
 

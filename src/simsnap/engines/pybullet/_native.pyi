@@ -27,24 +27,27 @@ class State:
     """A connection's heap, globals and journal at one moment."""
 
     gap: str | None  # Why the journal was given up.
-    outline_gap: str | None
+    building_gap: str | None
     has_soft_bodies: bool
-    replay_because: str | None  # None until fields were tried, and empty if they suffice.
-    fields: bytes  # As that trial read them.
     spans_resets: bool
     starts_midway: bool  # The journal begins in a world that was built before simsnap's import.
     search_path: bytes
     counters: tuple[int, int]  # See native/counters.hpp.
     def calls(self) -> bytes: ...
-    def outline(self) -> bytes:
+    def building(self) -> bytes:
         """Those of the calls that build the world."""
     def rendering(self) -> bytes: ...
-    def files(self, of_outline: bool = False) -> list[tuple[int, bytes, bytes]]:
-        """Each file's position in `calls` or in `outline`, path and contents."""
-    def view(self) -> Connection:
-        """Put this state in its connection's heap. The live one is set aside until its next use."""
+    def files(self, of_building: bool = False) -> list[tuple[int, bytes, bytes]]:
+        """Each file's position in `calls` or in `building`, path and contents."""
     def query(self, function: int, *args: Any) -> Any:
-        """Call a getter on this state, after `view`."""
+        """Call a getter on this state. The live one is set aside until its next use."""
+    def read_fields(self, steps: int = 0) -> list[bytes]:
+        """The tables, as they are this many steps later. Raises Unreachable."""
+    def try_own_fields(self) -> None:
+        """Raise unless its fields can be written back into this very state."""
+
+class Unreachable(Exception):
+    """The world has something that fields do not cover. The text completes "replay because"."""
 
 class Connection:
     """A DIRECT connection, open or closed."""
@@ -56,29 +59,18 @@ class Connection:
     escaped_by: str | None
     used_by_default: bool
     opened_early: bool  # Before simsnap was imported.
-    lacks_blocks: bool  # It was, and cannot be saved until `inherit`.
+    lacks_blocks: bool  # It was, and cannot be saved until `adopt_early`.
     search_path: bytes
-    client: int  # The address of its PhysicsDirect.
-    def called_without_id(self) -> set[str]:
-        """The functions that have changed it in calls without a `physicsClientId`."""
-    def list_outside_blocks(self, leaks: Sequence[int]) -> list[int]:
-        """The system's blocks that it owns. This destroys it, so call it in a forked process."""
-    def inherit(self, blocks: Sequence[int]) -> None: ...
-    def note_file_read_earlier(self, path: bytes, contents: bytes) -> None: ...
+    def called_without_id(self, function: int) -> bool:
+        """Whether the function has changed it in a call without a `physicsClientId`."""
+    def adopt_early(self) -> None:
+        """List the memory and the files that it had before simsnap was imported."""
     def save(self) -> State: ...
     def restore(self, state: State) -> None: ...
     def resume(self) -> None:
-        """Drop what `State.view` put in the heap."""
+        """Drop what `State.query` put in the heap."""
     def rebuild(self) -> None:
         """Start again from an empty world and an empty journal."""
-    def heap(self) -> tuple[int, memoryview]:
-        """The heap's address and bytes, which last as long as this object.
-
-        Only those in use can be read. For a connection opened early, this is all of memory.
-        """
-    def allocate(self, size: int) -> int: ...
-    def call_inside(self, function: int, six_arguments: Sequence[int]) -> int:
-        """Call the function of Bullet's at that address, as the server would."""
     def holds(self, address: int) -> bool: ...
 
 class Replay:
@@ -90,12 +82,18 @@ class Replay:
     def shelve(self, path: bytes, contents: bytes | None, noted: bool) -> None:
         """Let the calls open a file; with `noted`, enter it in the journal too."""
     def call(self, function: int, kwargs: dict[str, Any], record: bytes) -> Any:
-        """`record`, unless empty, enters the outline if the call builds the world."""
+        """`record`, unless empty, enters the building calls if the call builds the world."""
+    def write_fields(self, fields: Sequence[bytes]) -> None:
+        """Write untrusted tables into a world that has only been built. An error breaks it."""
+    def set_next_bodies(self, ids: Sequence[int]) -> None: ...
+    def set_next_constraint(self, number: int) -> None: ...
+    def repeat_textures(self, originals: Sequence[int]) -> None:
+        """Give out one more id for each of these textures."""
     def change_settings(self, threshold: float, caching: int, search_path: bytes) -> None: ...
     def change_search_path(self, search_path: bytes) -> None: ...
     def note_counters(self) -> None:
         """Tell the journal that its calls leave the counters as they are now."""
-    def append_to_outline(self, record: bytes) -> None: ...
+    def append_to_building(self, record: bytes) -> None: ...
     def append(self, calls: bytes) -> None: ...
     def note_rendering(self, argument_set: int, record: bytes) -> None: ...
     def note_spans_resets(self, spans: bool) -> None: ...
@@ -105,28 +103,22 @@ class Replay:
 def install(
     module: ModuleType,
     effects: dict[str, Effect],
-    outlined: dict[str, tuple[str, ...]],
+    builders: dict[str, tuple[str, ...]],
     make_id: Callable[[int, Connection | None], int],
     on_reset: Callable[[Connection], None],
     journal_limit: int,
 ) -> None: ...
-def symbols(module: ModuleType) -> dict[str, int]:
-    """The address of each function and variable in the module's library, by mangled name."""
+def define_table(name: str, places: list[int], written: list[int], flags: list[int]) -> None:
+    """See native/fields/tables.hpp."""
 
-def string_size() -> int:
-    """Of a std::string in PyBullet's library."""
-
-def set_server_offset(offset: int) -> None:
-    """Where a client's data has the pointer to its server. Needed before any save."""
+def why_no_heap() -> str:
+    """The cause and the remedy, for a DIRECT client that has no `Connection`."""
 
 def remote_resets() -> int:
     """How often a GUI or remote connection was opened or reset."""
 
 def begin_restore() -> None:
     """The connections that are restored from now on go on sharing their counters."""
-
-def spare_connection() -> Connection:
-    """One to rebuild in. PyBullet has no id for it, and it cannot be saved."""
 
 def connections() -> list[Connection]: ...
 def open_ids() -> list[int]:

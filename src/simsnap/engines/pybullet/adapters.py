@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, References
-from simsnap.engines.pybullet import _native, owners
+from simsnap.engines.pybullet import _native, connection_owners
 from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.hooks import ClientId
 from simsnap.engines.pybullet.remote import RemoteAdapter, RemoteWorld, remote_world
+from simsnap.engines.pybullet.world_adapter import WorldAdapter
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Node
 
@@ -33,8 +34,6 @@ def adapter_for(subject: object) -> Adapter | None:
     if subject is pybullet:
         return _Module()
     if subject is Connection:
-        from simsnap.engines.pybullet.world import WorldAdapter
-
         return WorldAdapter()
     if subject is RemoteWorld:
         return RemoteAdapter()
@@ -60,8 +59,7 @@ def world_of(client: int) -> World | None:
     if info["connectionMethod"] != pybullet.DIRECT:
         return remote_world(int(client))
     raise UnsupportedError(
-        f"PyBullet's client {client} connected when no memory was left for its heap; "
-        "raise the limit of `ulimit -v`"
+        f"PyBullet's client {client} cannot be captured, since {_native.why_no_heap()}"
     )
 
 
@@ -73,7 +71,7 @@ def id_of(holder: object) -> int | None:
     return holder if isinstance(holder, ClientId) else None
 
 
-def module_s_world(objects: Sequence[object]) -> World | None:
+def world_of_module(objects: Sequence[object]) -> World | None:
     """The one that the module stands for in a simulation with these adapted objects."""
     if any(isinstance(each, ClientId | UsedWorlds) for each in objects):
         return None
@@ -113,7 +111,7 @@ class _Client(_Holder):
     def save(self, obj: BulletClient) -> tuple[None, References]:
         world = world_of(obj._client)
         if type(obj._client) is int and isinstance(world, Connection):
-            owners.note_holder(world, obj)
+            connection_owners.note_holder(world, obj)
         return self._referring_to(world)
 
 
@@ -124,7 +122,7 @@ class _Module(_Holder):
     last = True
 
     def save(self, obj: Any, objects: Sequence[object] = ()) -> tuple[None, References]:
-        return self._referring_to(module_s_world(objects))
+        return self._referring_to(world_of_module(objects))
 
 
 class _Used(_Holder):

@@ -6,15 +6,15 @@ those are often generated and then deleted.
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from simsnap.engines.pybullet.calls import LONGEST_TEXT
-from simsnap.model.errors import FormatError
-from simsnap.model.tree import Component, Datum, Node
+from simsnap.engines.pybullet._native import State
+from simsnap.engines.pybullet.journal_records import LONGEST_TEXT
 
 import pybullet_data
 
@@ -36,40 +36,9 @@ class Asset:
     @classmethod
     def of(cls, position: int, path: bytes, contents: bytes) -> Asset:
         name = os.fsdecode(path)
-        carried = not name.startswith(pybullet_data.getDataPath()) and _may_carry(name, contents)
-        return cls(position, name, len(contents), _digest(contents), contents if carried else None)
-
-    @classmethod
-    def from_node(cls, node: Node) -> Asset:
-        asset = cls(
-            node.value("position", int),
-            node.value("path", str),
-            node.value("size", int),
-            node.value("sha256", str),
-            node.value("contents", (bytes, type(None))),
-        )
-        if asset.carried is not None and not (
-            _digest(asset.carried) == asset.digest and _may_carry(asset.path, asset.carried)
-        ):
-            raise FormatError(f"the copy of {asset.path!r} is damaged; use another snapshot")
-        try:
-            os.fsencode(asset.path)
-        except UnicodeError:
-            raise FormatError(f"{asset.path!r} is not a path; use another snapshot") from None
-        return asset
-
-    def to_node(self) -> Component:
-        internal = {
-            "position": self.position,
-            "size": self.size,
-            "sha256": self.digest,
-            "contents": self.carried,
-        }
-        return Component(
-            "file",
-            "File",
-            data=(Datum.of("path", self.path),),
-            internal=tuple(Datum.of(*each) for each in internal.items()),
+        carried = not name.startswith(pybullet_data.getDataPath()) and may_carry(name, contents)
+        return cls(
+            position, name, len(contents), digest_of(contents), contents if carried else None
         )
 
 
@@ -77,8 +46,17 @@ class Finder:
     """Finds files by their contents: among those already read here, or else on disk."""
 
     def __init__(self, already_read: Iterable[bytes], search_path: str) -> None:
-        self._by_digest = {_digest(contents): contents for contents in already_read}
+        self._already_read = already_read
         self._folders = [search_path or ".", pybullet_data.getDataPath(), "."]
+
+    @classmethod
+    def of(cls, state: State) -> Finder:
+        """With the files that a connection has read, and its search path."""
+        return cls([each[2] for each in state.files()], os.fsdecode(state.search_path))
+
+    @functools.cached_property
+    def _by_digest(self) -> dict[str, bytes]:
+        return {digest_of(contents): contents for contents in self._already_read}
 
     def contents(self, asset: Asset) -> bytes | None:
         if asset.carried is not None:
@@ -93,7 +71,7 @@ class Finder:
                     contents = file.read(asset.size)
             except OSError:
                 continue
-            if _digest(contents) == asset.digest:
+            if digest_of(contents) == asset.digest:
                 return contents
         return None
 
@@ -105,11 +83,11 @@ class Finder:
                 yield os.path.join(folder, *parts[first:])
 
 
-def _digest(contents: bytes) -> str:
+def digest_of(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()
 
 
-def _may_carry(path: str, contents: bytes) -> bool:
+def may_carry(path: str, contents: bytes) -> bool:
     # PyBullet copies names from these files into fixed buffers, so no piece may be longer.
     return (
         path.lower().endswith(_CARRIED_SUFFIXES)

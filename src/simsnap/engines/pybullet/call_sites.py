@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from simsnap.capture.naming import nested_code
 from simsnap.engines.pybullet import _native
-from simsnap.engines.pybullet.calls import function_numbers
+from simsnap.engines.pybullet.journal_records import function_numbers
 
 _KEYWORD = "physicsClientId"
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")

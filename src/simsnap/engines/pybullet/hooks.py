@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from importlib import metadata
 from types import ModuleType
 from typing import Any
 
-from simsnap.engines.pybullet import _native, owners
-from simsnap.engines.pybullet.effects import EFFECTS, OUTLINED
+from simsnap.engines.pybullet import _native, connection_owners
+from simsnap.engines.pybullet.call_effects import BUILDING, EFFECTS
+from simsnap.model.errors import SnapshotError
 
 _OLDEST = 3, 2, 5
 JOURNAL_VARIABLE = "SIMSNAP_PYBULLET_JOURNAL_MB"
@@ -16,6 +18,7 @@ _DEFAULT_JOURNAL_MB = 256
 
 #: Why the hooks are not installed, as a clause; None once they are.
 problem: str | None = "simsnap did not see it being imported"
+version = "of an unknown version"
 
 
 class ClientId(int):
@@ -36,36 +39,28 @@ class ClientId(int):
 
 def install(module: ModuleType) -> None:
     """Never raises: a build that does not fit runs untouched, and saving it is refused."""
-    global problem
+    global problem, version
     if problem is None:
         return
-    version = tuple(map(int, re.findall(r"\d+", version_of(module))))
-    if version < _OLDEST:
-        problem = "its structures are older than those that simsnap knows"
-        problem = problem if version else "no package metadata beside it tells its version"
-        return
     try:
-        _native.install(module, EFFECTS, OUTLINED, _client_id, owners.note_reset, _journal_limit())
-    except RuntimeError as error:
-        problem = str(error)
-    else:
+        version = metadata.version("pybullet")
+        if tuple(map(int, re.findall(r"\d+", version))) < _OLDEST:
+            raise RuntimeError("its structures are older than those that simsnap knows")
+        on_reset = connection_owners.note_reset
+        _native.install(module, EFFECTS, BUILDING, _client_id, on_reset, _journal_limit())
         problem = None
+    except metadata.PackageNotFoundError:
+        problem = "no package metadata tells its version"
+    except (RuntimeError, SnapshotError) as error:
+        problem = str(error)
 
 
 def _client_id(number: int, connection: _native.Connection | None) -> ClientId:
     client_id = ClientId(number)
     client_id.connection = connection
     if connection:
-        owners.note_opened(connection)
+        connection_owners.note_opened(connection)
     return client_id
-
-
-def version_of(module: ModuleType) -> str:
-    """The module has no version of its own, and importlib.metadata is slow to import."""
-    for name in os.listdir(os.path.dirname(module.__file__ or "") or "."):
-        if found := re.fullmatch(r"pybullet-(\d[^-]*)(-py[\d.]+)?\.(dist|egg)-info", name):
-            return found[1]
-    return "of an unknown version"
 
 
 def _journal_limit() -> int:

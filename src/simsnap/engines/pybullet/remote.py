@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.capture.error_paths import warn_inexact
-from simsnap.engines.pybullet import _native, reachable
+from simsnap.engines.pybullet import _native, remote_state
 from simsnap.engines.pybullet.compat import GATE
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
@@ -56,7 +56,7 @@ class _ServerState:
 
 
 class _State(NamedTuple):
-    world: reachable.World
+    world: remote_state.World
     on_server: _ServerState | None
 
 
@@ -67,38 +67,38 @@ class RemoteAdapter(Adapter):
     def save(self, obj: RemoteWorld) -> tuple[_State, None]:
         _warn(obj)
         is_gui = pybullet.getConnectionInfo(obj.id)["connectionMethod"] == pybullet.GUI
-        return _State(reachable.read(obj.id), _ServerState(obj.id) if is_gui else None), None
+        return _State(remote_state.read(obj.id), _ServerState(obj.id) if is_gui else None), None
 
     def ready(self, obj: RemoteWorld, state: _State) -> None:
         _require_fit(obj, state.world)
 
     def restore(self, obj: RemoteWorld, state: _State) -> None:
-        reachable.write_structure(obj.id, state.world)
-        reachable.write_motion(obj.id, state.world)
+        remote_state.write_structure(obj.id, state.world)
+        remote_state.write_motion(obj.id, state.world)
         if state.on_server:
             state.on_server.restore()
             # It matches bodies by their order, which replacing one may have changed.
-            if not reachable.has_motion(obj.id, state.world):
-                reachable.write_motion(obj.id, state.world)
+            if not remote_state.has_motion(obj.id, state.world):
+                remote_state.write_motion(obj.id, state.world)
 
     def engine(self, obj: RemoteWorld, state: _State | None) -> Engine:
         return GATE.engine("client calls")
 
     def describe(self, obj: RemoteWorld, state: _State, writer: Writer) -> Node:
-        return reachable.to_node(state.world)
+        return remote_state.to_node(state.world)
 
     def check(self, obj: RemoteWorld, node: Node) -> None:
-        _require_fit(obj, reachable.from_node(node))
+        _require_fit(obj, remote_state.from_node(node))
 
     def load(self, obj: RemoteWorld, cls: type, node: Node, loader: Loader) -> RemoteWorld:
-        self.restore(obj, _State(reachable.from_node(node), None))
+        self.restore(obj, _State(remote_state.from_node(node), None))
         return obj
 
 
-def _require_fit(obj: RemoteWorld, world: reachable.World) -> None:
+def _require_fit(obj: RemoteWorld, world: remote_state.World) -> None:
     if not pybullet.isConnected(obj.id):
         raise MismatchError(f"PyBullet's client {obj.id} has disconnected; connect again first")
-    if missing := reachable.first_missing(obj.id, world):
+    if missing := remote_state.first_missing(obj.id, world):
         raise MismatchError(
             f"{missing} is no longer in the world, and PyBullet's client {obj.id} cannot make it "
             "again; load it first, or connect with pybullet.DIRECT"

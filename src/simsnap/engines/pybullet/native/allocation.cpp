@@ -2,16 +2,18 @@
 
 #include <cxxabi.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <new>
 #include <sstream>
 
+#include "symbols.hpp"
+
 namespace simsnap::bullet {
 
 constinit thread_local Routing routing;
-std::vector<uintptr_t>* kept_blocks = nullptr;
 
 namespace {
 
@@ -24,10 +26,7 @@ bool take_back(void* block, bool is_engines = true) {
     return true;
   }
   if (!heap->keeps_outside_blocks || !(is_engines || routing.in_server)) return false;
-  if (kept_blocks && block) {
-    Routed to_system({});
-    kept_blocks->push_back(reinterpret_cast<uintptr_t>(block));
-  }
+  if (kept_blocks_pipe >= 0 && block && write(kept_blocks_pipe, &block, sizeof block) < 0) _exit(1);
   return true;
 }
 
@@ -81,20 +80,24 @@ struct Delete {
 };
 
 template <class Operator>
-void redirect_operator(const Library& library, const char* symbol) {
+bool redirect_operator(const Library& library, const char* symbol) {
   // Another thread may call the hook before `redirect` returns.
   Operator::replaced = reinterpret_cast<decltype(Operator::replaced)>(library.find(symbol));
-  if (auto* before = library.redirect(symbol, &Operator::hook)) Operator::replaced = before;
+  auto* before = library.redirect(symbol, &Operator::hook);
+  if (before) Operator::replaced = before;
+  return before;
 }
 
+// False if the library has no slots for plain `new` and `delete`.
 template <bool Routing::*serves>
-void redirect_operators(const Library& library) {
-  redirect_operator<Delete<serves, 0>>(library, "_ZdlPv");
+bool redirect_operators(const Library& library) {
+  bool frees = redirect_operator<Delete<serves, 0>>(library, "_ZdlPv");
   redirect_operator<Delete<serves, 1>>(library, "_ZdaPv");
-  redirect_operator<Delete<serves, 2, size_t>>(library, "_ZdlPvm");
+  frees |= redirect_operator<Delete<serves, 2, size_t>>(library, "_ZdlPvm");
   redirect_operator<Delete<serves, 3, size_t>>(library, "_ZdaPvm");
-  redirect_operator<New<serves, 0>>(library, "_Znwm");
+  if (!frees) return false;
   redirect_operator<New<serves, 1>>(library, "_Znam");
+  return redirect_operator<New<serves, 0>>(library, "_Znwm");
 }
 
 // A function's static object outlives the connection during whose call it is made.
@@ -119,23 +122,28 @@ void end_static(__cxxabiv1::__guard* guard) {
 
 }  // namespace
 
-void redirect_allocation(const Library& engine) {
-  // The locale builds its tables for numbers on first use, and keeps them.
-  std::stringstream numbers;
-  double number;
-  numbers << 0.5;
-  numbers >> number;
+void redirect_runtime_allocation() {
+  static const bool redirected = [] {
+    // The locale builds its tables for numbers on first use, and keeps them.
+    std::stringstream numbers;
+    double number;
+    numbers << 0.5;
+    numbers >> number;
+    return redirect_operators<&Routing::serves_runtime>(
+        Library::containing(engine->find("_ZSt9terminatev")));
+  }();
+  if (!redirected) throw std::runtime_error("this libstdc++ has no import slots for its allocator");
+}
 
-  redirect_operators<&Routing::serves_runtime>(
-      Library::containing(engine.find("_ZSt9terminatev")));
-  redirect_operators<&Routing::serves_engine>(engine);
-  engine.redirect("free", engine_free);
-  engine.redirect("realloc", engine_realloc);
-  engine.redirect("malloc", engine_malloc);
-  engine.redirect("calloc", engine_calloc);
-  engine.redirect("__cxa_guard_acquire", begin_static);
-  engine.redirect("__cxa_guard_release", end_static<__cxxabiv1::__cxa_guard_release>);
-  engine.redirect("__cxa_guard_abort", end_static<__cxxabiv1::__cxa_guard_abort>);
+void redirect_allocation() {
+  redirect_operators<&Routing::serves_engine>(*engine);
+  engine->redirect("free", engine_free);
+  engine->redirect("realloc", engine_realloc);
+  engine->redirect("malloc", engine_malloc);
+  engine->redirect("calloc", engine_calloc);
+  engine->redirect("__cxa_guard_acquire", begin_static);
+  engine->redirect("__cxa_guard_release", end_static<__cxxabiv1::__cxa_guard_release>);
+  engine->redirect("__cxa_guard_abort", end_static<__cxxabiv1::__cxa_guard_abort>);
 }
 
 }  // namespace simsnap::bullet

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "heap.hpp"
-#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 
@@ -32,9 +30,16 @@ class Routed {
   Routing outer_;
 };
 
-// If set, gets each block that `Heap::keeps_outside_blocks` saves from being freed.
-extern std::vector<uintptr_t>* kept_blocks;
+// If set, gets the address of each block that `Heap::keeps_outside_blocks` saves from being freed.
+inline int kept_blocks_pipe = -1;
 
-void redirect_allocation(const Library& engine);
+// Redirects what PyBullet's own library allocates.
+void redirect_allocation();
+
+// The server's strings are allocated inside libstdc++, where PyBullet's imports have no say. A heap
+// is complete only with them, so libstdc++'s own `new` and `delete` are redirected too, from the
+// first DIRECT connection on. The hooks act only on a thread that is inside a DIRECT server, and pass
+// every other call on. Throws std::runtime_error if libstdc++ does not allocate through such slots.
+void redirect_runtime_allocation();
 
 }  // namespace simsnap::bullet

@@ -8,8 +8,6 @@
 #include <cstdint>
 #include <new>
 
-#include "mapping.hpp"
-
 namespace simsnap::bullet {
 namespace {
 
@@ -23,6 +21,18 @@ uintptr_t first_start() {
 }
 
 }  // namespace
+
+std::byte* map_at(uintptr_t address, size_t size) {
+  void* wanted = reinterpret_cast<void*>(address);
+  void* given =
+      mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (given == wanted) return static_cast<std::byte*>(given);
+  if (given != MAP_FAILED) {
+    munmap(given, size);
+    errno = EEXIST;
+  }
+  return nullptr;
+}
 
 Arena::Arena() : size_(step) {
   static const uintptr_t first = first_start();

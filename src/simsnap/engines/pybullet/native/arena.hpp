@@ -3,9 +3,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace simsnap::bullet {
+
+// New zeros at exactly that address. Else null, with EEXIST in errno if something is in the way.
+std::byte* map_at(uintptr_t address, size_t size);
 
 class Arena {
  public:

@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "direct_calls.hpp"
+#include "errors.hpp"
+#include "symbols.hpp"
 
 namespace simsnap::bullet {
 
@@ -100,8 +102,11 @@ void* connect() {
   try {
     connection = std::make_shared<Connection>();
   } catch (const std::bad_alloc&) {
-    return api.connect();  // It works as ever, and saving it is refused.
+    why_no_heap = "no memory was left for its heap; raise the limit of `ulimit -v`";
+  } catch (const std::runtime_error& error) {
+    why_no_heap = error.what() + std::string("; use the libstdc++ of a usual Linux distribution");
   }
+  if (!connection) return api.connect();  // It works as ever, and saving it is refused.
   call->bind(*connection);
   connection->open(build_client(*connection));
   return connection->handle;
@@ -139,17 +144,13 @@ void set_ray_threads(void* command, int count) {
 
 }  // namespace
 
-Call::Call()
-    : outer_(std::exchange(current, this)),
-      outer_reading_(std::exchange(reading, &files)),
-      collector_was_on_(PyGC_Disable()) {}
+Call::Call() : outer_(std::exchange(current, this)), outer_reading_(std::exchange(reading, &files)) {}
 
 Call::~Call() {
   std::shared_ptr<Connection> closed;
   if (connection && --connection->calls_running == 0) closed = std::move(connection->while_called);
   current = outer_;
   reading = outer_reading_;
-  if (collector_was_on_) PyGC_Enable();
 }
 
 void Call::bind(Connection& target) {
@@ -159,7 +160,7 @@ void Call::bind(Connection& target) {
   if (escapes && !target.escaped_by) {
     target.escaped_by = escapes;
     target.journal.calls.give_up(escapes);
-    target.journal.outline.give_up(escapes);
+    target.journal.building.give_up(escapes);
   }
   routing = {&target.heap, !target.escaped_by};
   if (!journaled || target.escaped_by) return;
@@ -170,21 +171,17 @@ void Call::bind(Connection& target) {
   files.meshes_before = cached_mesh_count();
 }
 
-void confirm_client_functions(const Library& engine) {
-  auto find = [&](auto& function, const char* name) {
-    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(engine.find(name));
-    if (!function) throw std::runtime_error(std::string("its library does not export ") + name);
-  };
-  find(api.connect, "b3ConnectPhysicsDirect");
-  find(api.disconnect, "b3DisconnectSharedMemory");
-  find(api.can_submit, "b3CanSubmitCommand");
-  find(api.submit, "b3SubmitClientCommandAndWaitStatus");
-  find(api.set_ray_threads, "b3RaycastBatchSetNumThreads");
-  find(api.send, "b3SubmitClientCommand");
-  find(api.receive, "b3ProcessServerStatus");
-  find(api.change_texture, "b3CreateChangeTextureCommandInit");
-  find(api.status_type, "b3GetStatusType");
-  auto imports = engine.imports();
+void confirm_client_functions() {
+  bind_symbol(*engine, "b3ConnectPhysicsDirect", api.connect);
+  bind_symbol(*engine, "b3DisconnectSharedMemory", api.disconnect);
+  bind_symbol(*engine, "b3CanSubmitCommand", api.can_submit);
+  bind_symbol(*engine, "b3SubmitClientCommandAndWaitStatus", api.submit);
+  bind_symbol(*engine, "b3RaycastBatchSetNumThreads", api.set_ray_threads);
+  bind_symbol(*engine, "b3SubmitClientCommand", api.send);
+  bind_symbol(*engine, "b3ProcessServerStatus", api.receive);
+  bind_symbol(*engine, "b3CreateChangeTextureCommandInit", api.change_texture);
+  bind_symbol(*engine, "b3GetStatusType", api.status_type);
+  auto imports = engine->imports();
   for (const char* name : {"malloc", "_Znwm", "PyArg_ParseTupleAndKeywords"}) {
     if (!std::ranges::binary_search(imports, name)) {
       throw std::runtime_error(std::string("its library does not import ") + name);
@@ -192,18 +189,18 @@ void confirm_client_functions(const Library& engine) {
   }
 }
 
-void redirect_client_functions(const Library& engine, const std::string& path) {
+void redirect_client_functions() {
   std::vector<Detour> without_slot;
   auto redirect = [&](const char* name, auto* hook) {
-    if (!engine.redirect(name, hook)) without_slot.push_back({name, reinterpret_cast<void*>(hook)});
+    if (!engine->redirect(name, hook)) without_slot.push_back({name, reinterpret_cast<void*>(hook)});
   };
   redirect("b3ConnectPhysicsDirect", connect);
   redirect("b3DisconnectSharedMemory", disconnect);
   redirect("b3CanSubmitCommand", can_submit);
   redirect("b3SubmitClientCommandAndWaitStatus", submit);
   redirect("b3RaycastBatchSetNumThreads", set_ray_threads);
-  if (!without_slot.empty()) redirect_direct_calls(engine, path, without_slot);
-  engine.redirect("PyArg_ParseTupleAndKeywords", parse_arguments);
+  if (!without_slot.empty()) redirect_direct_calls(without_slot);
+  engine->redirect("PyArg_ParseTupleAndKeywords", parse_arguments);
 }
 
 void rebuild_client(Connection& connection) {
@@ -213,25 +210,8 @@ void rebuild_client(Connection& connection) {
   connection.set_client(build_client(connection));
 }
 
-std::vector<uintptr_t> list_outside_blocks(Connection& connection,
-                                           const std::vector<intptr_t>& leaks) {
-  std::vector<uintptr_t> blocks;
-  connection.logs.detach(connection.client);
-  connection.heap.keeps_outside_blocks = true;
-  kept_blocks = &blocks;
-  call_inside(connection, reinterpret_cast<uintptr_t>(api.disconnect),
-              {reinterpret_cast<intptr_t>(connection.client)});
-  for (intptr_t object : leaks) {
-    uintptr_t deleting_destructor = (*reinterpret_cast<uintptr_t**>(object))[1];
-    call_inside(connection, deleting_destructor, {object});
-  }
-  kept_blocks = nullptr;
-  return blocks;
-}
-
-uintptr_t call_inside(Connection& connection, uintptr_t function,
-                      std::array<intptr_t, 6> arguments) {
-  using Function = uintptr_t(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
+uintptr_t call_inside(Connection& connection, uintptr_t function, std::array<uintptr_t, 6> arguments) {
+  using Function = uintptr_t(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
   Connection::activate(&connection);
   Routed routed(inside(connection));
   return std::apply(reinterpret_cast<Function*>(function), arguments);

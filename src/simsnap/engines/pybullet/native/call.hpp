@@ -2,8 +2,6 @@
 // connection it is about.
 #pragma once
 
-#include <Python.h>
-
 #include <array>
 #include <memory>
 #include <vector>
@@ -11,7 +9,8 @@
 #include "allocation.hpp"
 #include "arguments.hpp"
 #include "connection.hpp"
-#include "reading.hpp"
+#include "file_access.hpp"
+#include "objects.hpp"
 
 namespace simsnap::bullet {
 
@@ -53,23 +52,21 @@ class Call {
   Call* outer_;
   Reading* outer_reading_;
   Routed routed_{{}};
-  bool collector_was_on_;
+  NoCollection no_collection_;
 };
 
+// Why the last DIRECT connection that got no heap did not, and the remedy.
+inline std::string why_no_heap;
+
 // Throws std::runtime_error, and changes nothing, if the library lacks a function.
-void confirm_client_functions(const Library& engine);
+void confirm_client_functions();
 // Throws too. The hooks only pass calls on until the module's functions are wrapped.
-void redirect_client_functions(const Library& engine, const std::string& path);
+void redirect_client_functions();
 
 // Builds a new, empty client in a connection, in place of any that it had.
 void rebuild_client(Connection& connection);
-// The system's blocks that are freed with the client, and with the objects that it `leaks`, whose
-// first virtual function is their destructor. Only for a forked process: it destroys them all.
-std::vector<uintptr_t> list_outside_blocks(Connection& connection,
-                                           const std::vector<intptr_t>& leaks);
 // Calls one of Bullet's own functions that takes only integers and pointers, as the server would.
-uintptr_t call_inside(Connection& connection, uintptr_t function,
-                      std::array<intptr_t, 6> arguments);
+uintptr_t call_inside(Connection& connection, uintptr_t function, std::array<uintptr_t, 6> arguments);
 // How many texture ids the connection has handed out. resetSimulation does not take them back.
 int count_textures(Connection& connection);
 

@@ -2,7 +2,8 @@
 
 #include <stdexcept>
 
-#include "reading.hpp"
+#include "allocation.hpp"
+#include "file_access.hpp"
 #include "record.hpp"
 
 namespace simsnap::bullet {
@@ -17,15 +18,8 @@ uint64_t connections_made = 0, current_restore = 1;
 }  // namespace
 
 std::string record_of(const Settings& settings) {
-  Record record(settings_record, 0, 3);
-  record.add_none();
-  record.add_integer(0);
-  record.add_float(settings.contact_breaking_threshold);
-  record.add_integer(1);
-  record.add_integer(settings.file_caching);
-  record.add_integer(2);
-  record.add_text(settings.search_path);
-  return std::string(record.bytes());
+  return own_record(settings_record, settings.contact_breaking_threshold, settings.file_caching,
+                    settings.search_path);
 }
 
 const std::vector<std::shared_ptr<Connection>>& Connection::all() { return connections; }
@@ -92,7 +86,10 @@ void Connection::spread_settings(Connection* source, const Settings& before) {
   if (!active) process_globals.install();
 }
 
-Connection::Connection() : serial(++connections_made) { globals_.settings = settings_of(nullptr); }
+Connection::Connection() : serial(++connections_made) {
+  redirect_runtime_allocation();
+  globals_.settings = settings_of(nullptr);
+}
 
 Connection::~Connection() {
   if (active == this) activate(nullptr);
@@ -140,7 +137,7 @@ void Connection::record_settings(bool loads) {
   journal.settings = settings;
   std::string record = record_of(settings);
   journal.calls.append(record);
-  journal.outline.append(record);
+  journal.building.append(record);
 }
 
 void Connection::set_counters(const Counters& counters) {
@@ -149,7 +146,6 @@ void Connection::set_counters(const Counters& counters) {
 }
 
 void Connection::inherit(std::vector<uintptr_t> blocks) {
-  if (!lacks_blocks()) return;
   inherited_.emplace(std::move(blocks));
   heap.keeps_outside_blocks = true;
 }

@@ -7,7 +7,7 @@
 
 #include "globals.hpp"
 #include "heap.hpp"
-#include "inherited.hpp"
+#include "inherited_blocks.hpp"
 #include "journal.hpp"
 #include "logs.hpp"
 
@@ -33,9 +33,6 @@ struct State {
   MemoryCopy memory;
   Counters counters;
   Journal journal;
-  // Why fields cannot restore it, once that was tried; empty if they can.
-  std::optional<std::string> replay_because = {};
-  std::shared_ptr<const std::string> fields = {};  // As that trial read them.
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -54,6 +51,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // The connections that are restored before the next call of this go on sharing their counters.
   static void begin_restore();
 
+  // Throws std::bad_alloc or std::runtime_error.
   Connection();
   ~Connection();
   void open(void* client_handle);

@@ -1,5 +1,6 @@
 #include "direct_calls.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mapping.hpp"
+#include "arena.hpp"
 #include "symbols.hpp"
 
 namespace simsnap::bullet {
@@ -63,13 +64,12 @@ void protect(void* address, size_t size, int protection) {
 
 }  // namespace
 
-void redirect_direct_calls(const Library& engine, const std::string& path,
-                           std::span<const Detour> detours) {
+void redirect_direct_calls(std::span<const Detour> detours) {
   std::vector<std::vector<unsigned char*>> calls(detours.size());
-  each_symbol(engine, path, [&](const Symbol& symbol) {
+  each_symbol([&](const Symbol& symbol) {
     if (!knows_instructions || symbol.is_variable || !is_of_python_module(symbol.name)) return;
     for (size_t i = 0; i < detours.size(); ++i) {
-      find_calls(symbol, engine.find(detours[i].name), calls[i]);
+      find_calls(symbol, engine->find(detours[i].name), calls[i]);
     }
   });
   uintptr_t low = UINTPTR_MAX, high = 0, page = sysconf(_SC_PAGESIZE);

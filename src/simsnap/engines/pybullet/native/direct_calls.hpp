@@ -5,8 +5,6 @@
 #include <span>
 #include <string>
 
-#include "got_patch.hpp"
-
 namespace simsnap::bullet {
 
 struct Detour {
@@ -15,7 +13,6 @@ struct Detour {
 };
 
 // Points those call instructions at the replacements, in memory only. Throws std::runtime_error.
-void redirect_direct_calls(const Library& engine, const std::string& path,
-                           std::span<const Detour> detours);
+void redirect_direct_calls(std::span<const Detour> detours);
 
 }  // namespace simsnap::bullet

@@ -4,14 +4,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
-
-#include "recording.hpp"
+#include "errors.hpp"
 
 namespace simsnap::bullet {
-
-uint64_t remote_resets = 0;
-
 namespace {
 
 struct Function {
@@ -19,7 +14,7 @@ struct Function {
   PyCFunction original;
   bool takes_keywords;
   Effect effect;
-  std::optional<std::vector<std::string>> outlined_with = {};
+  std::optional<std::vector<std::string>> builds_with = {};
 
   PyObject* operator()(PyObject* args, PyObject* kwargs) const {
     if (!takes_keywords) return original(nullptr, args);
@@ -73,14 +68,8 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   if (call.settings_before) Connection::spread_settings(call.connection, before);
   if (effect == Effect::Reset && result) note_reset(call);
   return result;
-} catch (nb::python_error& error) {
-  error.restore();
-  return nullptr;
-} catch (const std::bad_alloc&) {
-  return PyErr_NoMemory();
-} catch (const std::exception& error) {
-  PyErr_SetString(PyExc_RuntimeError, error.what());
-  return nullptr;
+} catch (...) {
+  return raise_in_python();
 }
 
 template <size_t index>
@@ -95,7 +84,7 @@ constexpr auto make_wrappers(std::index_sequence<index...>) {
 
 }  // namespace
 
-void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict builders, nb::object make_id,
                     nb::object on_reset) {
   static constexpr auto wrappers = make_wrappers(std::make_index_sequence<most_functions>());
   PyMethodDef* table = PyModule_GetDef(module.ptr())->m_methods;
@@ -107,8 +96,8 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb:
     }
     found.push_back({each->ml_name, each->ml_meth, bool(each->ml_flags & METH_KEYWORDS),
                      nb::cast<Effect>(effects[each->ml_name])});
-    if (outlined.contains(each->ml_name)) {
-      found.back().outlined_with = nb::cast<std::vector<std::string>>(outlined[each->ml_name]);
+    if (builders.contains(each->ml_name)) {
+      found.back().builds_with = nb::cast<std::vector<std::string>>(builders[each->ml_name]);
     }
   }
   functions = std::move(found);
@@ -120,15 +109,17 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb:
   }
 }
 
-bool is_outlined(size_t function, const Arguments& arguments) {
-  const auto& keywords = functions[function].outlined_with;
+bool builds_world(size_t function, const Arguments& arguments) {
+  const auto& keywords = functions[function].builds_with;
   auto given = [&](const std::string& keyword) { return arguments.find(keyword.c_str()) >= 0; };
   return keywords && (keywords->empty() || std::ranges::any_of(*keywords, given));
 }
 
-size_t function_count() { return functions.size(); }
-
-const char* function_name(size_t function) { return functions.at(function).name; }
+std::vector<const char*> function_names() {
+  std::vector<const char*> names;
+  for (const Function& each : functions) names.push_back(each.name);
+  return names;
+}
 
 std::vector<Signature> signatures_of(size_t function) {
   std::vector<Signature> found;
@@ -154,9 +145,9 @@ nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple ar
     } slot{std::exchange(client_with_id(0), connection.client)};
     call.counters_before = connection.counters();
     result = called(args.ptr(), kwargs.ptr());
-    if (!record.empty() && is_outlined(function, call.arguments)) {
+    if (!record.empty() && builds_world(function, call.arguments)) {
       nb::error_scope keeps_exception;
-      outline_call(call, called.effect, record, result);
+      add_to_building(call, called.effect, record, result);
     }
   }
   nb::object owned = nb::steal(result);
@@ -165,12 +156,10 @@ nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple ar
   return owned;
 }
 
-nb::object read_parameters(Connection& connection) {
-  auto found = std::ranges::find_if(functions, [](const Function& each) {
-    return !std::strcmp(each.name, "getPhysicsEngineParameters");
-  });
+nb::object call_by_name(Connection& connection, std::string_view name, nb::dict kwargs) {
+  size_t function = std::ranges::find(functions, name, &Function::name) - functions.begin();
   Shelf empty;
-  return call_unrecorded(connection, found - functions.begin(), nb::tuple(), nb::dict(), empty);
+  return call_unrecorded(connection, function, nb::tuple(), kwargs, empty);
 }
 
 }  // namespace simsnap::bullet

@@ -9,7 +9,7 @@ namespace simsnap::bullet {
 
 namespace nb = nanobind;
 
-// What a function means for the journal. effects.py gives each function one of these.
+// What a function means for the journal. call_effects.py gives each function one of these.
 enum class Effect {
   None,        // changes nothing that lasts
   Change,
@@ -31,27 +31,33 @@ enum class Effect {
   Unwrapped,
 };
 
-// `effects` has one for each name. `outlined` has the functions that go in the outline, each with
+// `effects` has one for each name. `builders` has the functions that go in the building calls, each with
 // the keywords of which a call needs one for that, if any. `make_id(id, connection)` makes what
 // `connect` returns, and `on_reset(connection)` follows each resetSimulation.
-void wrap_functions(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+void wrap_functions(nb::module_ module, nb::dict effects, nb::dict builders, nb::object make_id,
                     nb::object on_reset);
 
-bool is_outlined(size_t function, const Arguments& arguments);
+bool builds_world(size_t function, const Arguments& arguments);
 
 // How often a GUI or remote connection was opened or reset.
-extern uint64_t remote_resets;
+inline uint64_t remote_resets = 0;
 
-const char* function_name(size_t function);
-size_t function_count();
+// In the order of PyBullet's method table, which numbers them.
+std::vector<const char*> function_names();
 std::vector<Signature> signatures_of(size_t function);
 
 // Calls a function on `connection`, unrecorded. It can open only the files on `shelf`. A call
-// that repeats a `record` enters the outline as it did in the run.
+// that repeats a `record` enters the building calls as it did in the run.
 nb::object call_unrecorded(Connection& connection, size_t function, nb::tuple args, nb::dict kwargs,
                            Shelf& shelf, std::string_view record = {});
 
-// What getPhysicsEngineParameters gives.
-nb::object read_parameters(Connection& connection);
+// The same for a call that reads no file.
+nb::object call_by_name(Connection& connection, std::string_view name, nb::dict kwargs = {});
+
+// Adds a finished call to its journal. `result` is null if it raised; the exception is left as it is.
+void record_call(Call& call, int function, Effect effect, PyObject* result);
+
+// Adds a call that has just ended to the building calls.
+void add_to_building(Call& call, Effect effect, std::string_view record, PyObject* result);
 
 }  // namespace simsnap::bullet

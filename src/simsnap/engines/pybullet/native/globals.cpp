@@ -47,12 +47,12 @@ const Array& mesh_keys() { return (&meshes.as<Array>())[3]; }
 
 }  // namespace
 
-void locate_globals(const Library& engine, const std::string& path) {
+void locate_globals() {
   Variable* wanted[] = {&threshold,     &caching,       &search_path,   &meshes,
                         &textures,      &work_vector,   &names,         &contact_order,
                         &clients,       &methods,       &never_profiled,
                         &enter_zone[0], &enter_zone[1], &leave_zone[0], &leave_zone[1]};
-  each_symbol(engine, path, [&](const Symbol& symbol) {
+  each_symbol([&](const Symbol& symbol) {
     std::string_view name = symbol.name;
     if (name.starts_with("_ZN10UrdfParser") && name.find("cxx11") != name.npos) size_of_string = 32;
     if (name == "_Z15LoadMeshFromObjPKcS0_P21CommonFileIOInterface") load_mesh = symbol.address;
@@ -92,9 +92,34 @@ void Globals::install() const {
 
 Counters read_counters() { return {names.as<int>(), contact_order.as<uint64_t>()}; }
 
-void write_counters(const Counters& counters) {
+static void write_counters(const Counters& counters) {
   names.as<int>() = counters.names;
   contact_order.as<uint64_t>() = counters.contact_order;
+}
+
+// Never destroyed: PyBullet disconnects its clients at exit.
+SharedCounters& SharedCounters::of_process() {
+  static auto& counters = *new SharedCounters;
+  return counters;
+}
+
+SharedCounters& SharedCounters::installed() {
+  static auto& counters = *new SharedCounters(of_process());
+  return counters;
+}
+
+void SharedCounters::install() const {
+  if (*this == installed()) return;
+  *installed().kept_ = read_counters();
+  write_counters(*kept_);
+  installed() = *this;
+}
+
+Counters SharedCounters::get() const { return *this == installed() ? read_counters() : *kept_; }
+
+void SharedCounters::set(const Counters& counters) const {
+  *kept_ = counters;
+  if (*this == installed()) write_counters(counters);
 }
 
 int cached_mesh_count() { return mesh_keys().size; }

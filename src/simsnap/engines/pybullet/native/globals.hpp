@@ -2,10 +2,9 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <memory>
 #include <string>
-
-#include "counters.hpp"
-#include "got_patch.hpp"
 
 namespace simsnap::bullet {
 
@@ -34,11 +33,42 @@ struct Globals {
   void install() const;
 };
 
-// Finds the variables by name and size in the symbol table of `path`, or throws runtime_error.
-void locate_globals(const Library& engine, const std::string& path);
+// Sequences that PyBullet keeps once per process, so that its connections draw on them in turn.
+struct Counters {
+  // Numbers the links and joints that an MJCF file leaves without a name.
+  int names = 0;
+  // Shuffles the contacts between deformable bodies. Only the low 32 bits are used.
+  uint64_t contact_order = 243703;
+
+  bool operator==(const Counters&) const = default;
+};
+
+// One set of them, which copies of this object share. There is a single set until a restore, which
+// must not rewind the connections that it is not about.
+class SharedCounters {
+ public:
+  // The set that new, GUI and remote connections draw on.
+  static SharedCounters& of_process();
+
+  explicit SharedCounters(Counters first = {}) : kept_(std::make_shared<Counters>(first)) {}
+
+  // Makes the engine draw on this set.
+  void install() const;
+  Counters get() const;
+  void set(const Counters& counters) const;
+
+  bool operator==(const SharedCounters&) const = default;
+
+ private:
+  static SharedCounters& installed();
+
+  std::shared_ptr<Counters> kept_;  // Out of date while it is installed.
+};
+
+// Finds the variables by name and size in the symbol table of the library, or throws runtime_error.
+void locate_globals();
 
 Counters read_counters();
-void write_counters(const Counters& counters);
 
 // The engine's cache of parsed OBJ files. `cache_mesh` has it open and parse one.
 int cached_mesh_count();

@@ -11,7 +11,7 @@ void Journal::note_rendering(uint32_t argument_set, std::string record) {
 
 void Journal::note_file(const std::string& path, Contents contents) {
   if (Contents known = contents_of(path); known && contents && *known == *contents) return;
-  files_.push({calls.mark(), outline.mark(), path, std::move(contents)});
+  files_.push({calls.mark(), building.mark(), path, std::move(contents)});
 }
 
 void Journal::note_file_read_earlier(const std::string& path, Contents contents) {
@@ -25,7 +25,7 @@ Contents Journal::contents_of(const std::string& path) const {
 
 void Journal::restart(bool keep_files) {
   calls.restart();
-  outline.restart();
+  building.restart();
   if (!keep_files) files_ = {};
   settings = {};
   counters = {};
@@ -46,9 +46,9 @@ std::vector<FileRead> Journal::files() const {
   for (const FileRead* each : files_.items()) {
     FileRead& file = all.emplace_back(*each);
     file.position = calls.position_of(file.position);
-    file.outline_position = outline.position_of(file.outline_position);
+    file.building_position = building.position_of(file.building_position);
   }
-  std::ranges::stable_sort(all, {}, [](auto& each) { return each.position + each.outline_position; });
+  std::ranges::stable_sort(all, {}, [](auto& each) { return each.position + each.building_position; });
   return all;
 }
 

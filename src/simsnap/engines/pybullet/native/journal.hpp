@@ -14,7 +14,7 @@ namespace simsnap::bullet {
 using Contents = std::shared_ptr<const std::string>;
 
 struct FileRead {
-  size_t position, outline_position;  // Of the call that read it.
+  size_t position, building_position;  // Of the call that read it.
   std::string path;
   Contents contents;
 };
@@ -37,7 +37,7 @@ class Journal {
 
   Tape calls;
   // Only the calls that build the world; fields stand for all the others.
-  Tape outline;
+  Tape building;
   // What the last record of settings says.
   Settings settings;
   // As repeating `calls` leaves them. Other connections move the real ones too.

@@ -11,7 +11,7 @@ namespace simsnap::bullet {
 // The server's members that lead to its logs.
 class Logs {
  public:
-  // Where a client's data has the pointer to its server. Set before anything is saved.
+  // Where a client's data has the pointer to its server.
   static inline size_t server_offset = 0;
 
   // Whether a log of this type can be kept so. The others point at a body, or drive the world.

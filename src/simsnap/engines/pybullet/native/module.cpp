@@ -1,31 +1,33 @@
 // What the Python side sees. _native.pyi documents it.
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "bytes.hpp"
+#include "fields/world.hpp"
 #include "functions.hpp"
 #include "symbols.hpp"
 
 namespace simsnap::bullet {
 namespace {
 
-nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-void install(nb::module_ module, nb::dict effects, nb::dict outlined, nb::object make_id,
+void install(nb::module_ module, nb::dict effects, nb::dict builders, nb::object make_id,
              nb::object on_reset, size_t journal_limit) {
-  Library engine = Library::containing(PyModule_GetDef(module.ptr()));
-  auto path = nb::cast<std::string>(module.attr("__file__"));
-  locate_globals(engine, path);
-  confirm_client_functions(engine);
-  redirect_client_functions(engine, path);
-  wrap_functions(module, effects, outlined, make_id, on_reset);
+  engine = Library::containing(PyModule_GetDef(module.ptr()));
+  engine_path = nb::cast<std::string>(module.attr("__file__"));
+  // The client's cache for getTetraMeshData lies before its pointer to the server.
+  Logs::server_offset = nb::hasattr(module, "getTetraMeshData") ? 8463912 : 8463896;
+  locate_globals();
+  confirm_client_functions();
+  redirect_client_functions();
+  wrap_functions(module, effects, builders, make_id, on_reset);
   Tape::limit = journal_limit;
-  redirect_allocation(engine);
-  redirect_reading(engine);
+  redirect_allocation();
+  redirect_reading();
   keep_timings_outside();
   Connection::take_over_open_clients();
 }
@@ -36,22 +38,28 @@ CounterValues values_of(const Counters& counters) {
   return {counters.names, int(counters.contact_order)};
 }
 
-nb::set names_of(const std::bitset<most_functions>& functions) {
-  nb::set names;
-  for (size_t i = 0; i < function_count(); ++i) {
-    if (functions[i]) names.add(function_name(i));
-  }
-  return names;
+std::vector<nb::bytes> to_python(const Fields& fields) {
+  std::vector<nb::bytes> tables;
+  for (const std::string& each : fields) tables.push_back(to_bytes(each));
+  return tables;
 }
 
-nb::dict symbols(nb::module_ module) {
-  nb::dict found;
-  each_symbol(Library::containing(PyModule_GetDef(module.ptr())),
-              nb::cast<std::string>(module.attr("__file__")), [&](const Symbol& symbol) {
-                found[symbol.name] = reinterpret_cast<uintptr_t>(symbol.address);
-              });
-  return found;
+// Puts a state in its connection's heap. The live one is set aside until `resume`.
+Connection& show(const State& state) {
+  if (state.connection->calls_running) throw std::runtime_error("a call is running");
+  state.connection->view(state);
+  return *state.connection;
 }
+
+// Shows a state for work that changes it, during which no other thread and no finalizer runs.
+struct Scratch {
+  Connection& connection;
+  NoCollection no_collection;
+
+  // Even a query changes the buffer of commands, so an earlier view will not do.
+  explicit Scratch(const State& state) : connection((state.connection->resume(), show(state))) {}
+  ~Scratch() { connection.resume(); }
+};
 
 // Repeats a journal on a connection, which gets that journal as its own piece by piece.
 struct Replay {
@@ -63,6 +71,9 @@ struct Replay {
     connection->set_counters(connection->counters());
     for (const FileRead& each : connection->journal.files()) shelf.files[each.path] = each.contents;
   }
+
+  Connection& live() { return connection->resume(), *connection; }
+  Journal& journal() { return connection->journal; }
 
   void shelve(const nb::bytes& path, const std::optional<nb::bytes>& contents, bool noted) {
     Contents kept = contents ? std::make_shared<std::string>(to_string(*contents)) : nullptr;
@@ -94,7 +105,6 @@ void bind_effects(nb::module_& m) {
 }
 
 void bind_connection(nb::module_& m) {
-  static const std::span address_space(reinterpret_cast<std::byte*>(4096), size_t(1) << 48);
   nb::class_<Connection>(m, "Connection", nb::is_weak_referenceable())
       .def_ro("id", &Connection::id)
       .def_ro("serial", &Connection::serial)
@@ -102,15 +112,9 @@ void bind_connection(nb::module_& m) {
       .def_ro("escaped_by", &Connection::escaped_by)
       .def_ro("opened_early", &Connection::opened_early)
       .def_prop_ro("lacks_blocks", &Connection::lacks_blocks)
-      .def("list_outside_blocks", list_outside_blocks)
-      .def("inherit", &Connection::inherit)
-      .def("note_file_read_earlier",
-           [](Connection& self, nb::bytes path, nb::bytes contents) {
-             auto kept = std::make_shared<std::string>(to_string(contents));
-             self.journal.note_file_read_earlier(to_string(path), kept);
-           })
+      .def("adopt_early", adopt_early_connection)
       .def_prop_ro("used_by_default", [](Connection& self) { return self.called_without_id.any(); })
-      .def("called_without_id", [](Connection& self) { return names_of(self.called_without_id); })
+      .def("called_without_id", [](Connection& self, size_t i) { return self.called_without_id.test(i); })
       .def_prop_ro("is_open", &Connection::is_open)
       .def_prop_ro("search_path",
                    [](Connection& self) { return to_bytes(self.globals().settings.search_path); })
@@ -118,67 +122,50 @@ void bind_connection(nb::module_& m) {
       .def("restore", &Connection::restore)
       .def("resume", &Connection::resume)
       .def("rebuild", rebuild_client)
-      .def_prop_ro("client",
-                   [](Connection& self) { return reinterpret_cast<uintptr_t>(self.client); })
-      .def("heap",
-           [](Connection& self) {
-             auto bytes = self.opened_early ? address_space : self.heap.reach();
-             char* start = reinterpret_cast<char*>(bytes.data());
-             return nb::make_tuple(
-                 reinterpret_cast<uintptr_t>(start),
-                 nb::steal(PyMemoryView_FromMemory(start, bytes.size(), PyBUF_WRITE)));
-           })
-      .def("allocate",
-           [](Connection& self, size_t size) {
-             if (void* block = self.heap.allocate(size)) return reinterpret_cast<uintptr_t>(block);
-             throw std::bad_alloc();
-           })
-      .def("call_inside", call_inside)
       .def("holds", [](Connection& self, uintptr_t address) {
         return self.heap.contains(reinterpret_cast<void*>(address));
       });
 }
 
-std::shared_ptr<Connection> show(const State& state) {
-  if (state.connection->calls_running) throw std::runtime_error("a call is running");
-  state.connection->view(state);
-  return state.connection;
-}
-
 void bind_state(nb::module_& m) {
-  nb::class_<State>(m, "State")
+  nb::class_<State>(m, "State", nb::is_weak_referenceable())
       .def_prop_ro("gap", [](const State& self) { return self.journal.calls.gap(); })
-      .def_prop_ro("outline_gap", [](const State& self) { return self.journal.outline.gap(); })
+      .def_prop_ro("building_gap", [](const State& self) { return self.journal.building.gap(); })
       .def_prop_ro("has_soft_bodies",
                    [](const State& self) { return self.journal.has_soft_bodies; })
-      .def_rw("replay_because", &State::replay_because)
-      .def_prop_rw(
-          "fields", [](const State& self) { return to_bytes(self.fields ? *self.fields : ""); },
-          [](State& self, nb::bytes fields) {
-            self.fields = std::make_shared<std::string>(to_string(fields));
-          })
       .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
       .def_prop_ro("search_path",
                    [](const State& self) { return to_bytes(self.memory.globals.settings.search_path); })
       .def_prop_ro("counters", [](const State& self) { return values_of(self.counters); })
       .def_prop_ro("starts_midway", [](const State& self) { return self.journal.starts_midway; })
       .def("calls", [](const State& self) { return to_bytes(self.journal.calls.bytes()); })
-      .def("outline", [](const State& self) { return to_bytes(self.journal.outline.bytes()); })
+      .def("building", [](const State& self) { return to_bytes(self.journal.building.bytes()); })
       .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
       .def("files",
-           [](const State& self, bool of_outline) {
+           [](const State& self, bool of_building) {
              nb::list files;
              for (const FileRead& each : self.journal.files()) {
-               files.append(nb::make_tuple(of_outline ? each.outline_position : each.position,
+               files.append(nb::make_tuple(of_building ? each.building_position : each.position,
                                            to_bytes(each.path), to_bytes(*each.contents)));
              }
              return files;
            },
-           nb::arg("of_outline") = false)
-      .def("view", show)
-      .def("query", [](const State& self, size_t function, nb::args args) {
-        Shelf empty;
-        return call_unrecorded(*show(self), function, args, nb::dict(), empty);
+           nb::arg("of_building") = false)
+      .def("query",
+           [](const State& self, size_t function, nb::args args) {
+             Shelf empty;
+             return call_unrecorded(show(self), function, args, nb::dict(), empty);
+           })
+      .def("read_fields",
+           [](const State& self, int steps) {
+             Scratch scratch(self);
+             while (steps--) call_by_name(scratch.connection, "stepSimulation");
+             return to_python(read_fields(scratch.connection));
+           },
+           nb::arg("steps") = 0)
+      .def("try_own_fields", [](const State& self) {
+        Scratch scratch(self);
+        write_fields(scratch.connection, read_fields(scratch.connection));
       });
 }
 
@@ -189,9 +176,22 @@ void bind_replay(nb::module_& m) {
       .def("shelve", &Replay::shelve, nb::arg(), nb::arg().none(), nb::arg("noted"))
       .def("call",
            [](Replay& self, size_t function, nb::dict kwargs, nb::bytes record) {
-             self.connection->resume();
-             return call_unrecorded(*self.connection, function, nb::tuple(), kwargs, self.shelf,
+             return call_unrecorded(self.live(), function, nb::tuple(), kwargs, self.shelf,
                                     {record.c_str(), record.size()});
+           })
+      .def("write_fields",
+           [](Replay& self, const std::vector<nb::bytes>& tables) {
+             Fields fields;
+             for (const nb::bytes& each : tables) fields.push_back(to_string(each));
+             NoCollection no_collection;
+             write_fields(self.live(), std::move(fields));
+           })
+      .def("set_next_bodies", [](Replay& self, Integers ids) { Server(self.live()).set_next_bodies(ids); })
+      .def("repeat_textures", [](Replay& self, Integers ids) { Server(self.live()).repeat_textures(ids); })
+      .def("set_next_constraint",
+           [](Replay& self, int id) {
+             Server server(self.live());
+             server.integer(server.data + Server::next_constraint) = id;
            })
       .def("change_settings",
            [](Replay& self, double threshold, int caching, nb::bytes path) {
@@ -208,25 +208,17 @@ void bind_replay(nb::module_& m) {
             auto [names, contact_order] = values;
             self.connection->set_counters({names, uint32_t(contact_order)});
           })
-      .def("note_counters",
-           [](Replay& self) { self.connection->journal.counters = self.connection->counters(); })
-      .def("append_to_outline",
-           [](Replay& self, nb::bytes record) {
-             self.connection->journal.outline.append({record.c_str(), record.size()});
-           })
-      .def("append",
-           [](Replay& self, nb::bytes calls) {
-             self.connection->journal.calls.append({calls.c_str(), calls.size()});
-           })
+      .def("note_counters", [](Replay& self) { self.journal().counters = self.connection->counters(); })
+      .def("append", [](Replay& self, nb::bytes calls) { self.journal().calls.append(to_string(calls)); })
+      .def("append_to_building",
+           [](Replay& self, nb::bytes record) { self.journal().building.append(to_string(record)); })
       .def("note_rendering",
            [](Replay& self, uint32_t argument_set, nb::bytes record) {
-             self.connection->journal.note_rendering(argument_set, to_string(record));
+             self.journal().note_rendering(argument_set, to_string(record));
            })
-      .def("note_spans_resets",
-           [](Replay& self, bool spans) { self.connection->journal.spans_resets = spans; })
-      .def("note_caches_files",
-           [](Replay& self, bool caches) { self.connection->journal.caches_files = caches; })
-      .def("note_soft_body", [](Replay& self) { self.connection->journal.has_soft_bodies = true; });
+      .def("note_spans_resets", [](Replay& self, bool spans) { self.journal().spans_resets = spans; })
+      .def("note_caches_files", [](Replay& self, bool caches) { self.journal().caches_files = caches; })
+      .def("note_soft_body", [](Replay& self) { self.journal().has_soft_bodies = true; });
 }
 
 }  // namespace
@@ -236,15 +228,15 @@ NB_MODULE(_native, m) {
   using namespace simsnap::bullet;
   // Connections stay open until PyBullet's own exit handler, which runs after the leak check.
   nb::set_leak_warnings(false);
+  simsnap::translate_errors();
   bind_effects(m);
   bind_connection(m);
   bind_state(m);
   bind_replay(m);
   m.def("install", install);
-  m.def("spare_connection", [] { return std::make_shared<Connection>(); });
-  m.def("symbols", symbols);
-  m.def("string_size", string_size);
-  m.def("set_server_offset", [](size_t offset) { Logs::server_offset = offset; });
+  m.attr("Unreachable") = nb::steal(PyErr_NewException("simsnap.Unreachable", nullptr, nullptr));
+  m.def("define_table", define_table);
+  m.def("why_no_heap", [] { return why_no_heap; });
   m.def("remote_resets", [] { return remote_resets; });
   m.def("begin_restore", Connection::begin_restore);
   m.def("connections", [] { return Connection::all(); });
@@ -255,11 +247,7 @@ NB_MODULE(_native, m) {
     }
     return ids;
   });
-  m.def("function_names", [] {
-    nb::list names;
-    for (size_t i = 0; i < function_count(); ++i) names.append(function_name(i));
-    return names;
-  });
+  m.def("function_names", function_names);
   m.def("signatures", [](size_t function) {
     nb::list found;
     for (auto [format, keywords] : signatures_of(function)) {

@@ -1,6 +1,7 @@
 #include "record.hpp"
 
 #include <endian.h>
+#include <nanobind/nanobind.h>
 
 #include <bit>
 #include <cstring>
@@ -10,11 +11,6 @@ namespace {
 
 // PyBullet reads lists of vectors at most.
 constexpr int deepest = 4;
-
-struct Owned {
-  PyObject* object;
-  ~Owned() { Py_XDECREF(object); }
-};
 
 }  // namespace
 
@@ -91,8 +87,8 @@ bool Record::add_items(PyObject* items, int depth) {
   for (Py_ssize_t i = 0; i < length; ++i) {
     // An item's __float__ may change the list.
     if (PySequence_Fast_GET_SIZE(items) != length) return false;
-    Owned item{Py_NewRef(PySequence_Fast_GET_ITEM(items, i))};
-    if (!add_object(item.object, depth + 1)) return false;
+    auto item = nanobind::borrow(PySequence_Fast_GET_ITEM(items, i));
+    if (!add_object(item.ptr(), depth + 1)) return false;
   }
   return true;
 }
@@ -121,12 +117,12 @@ bool Record::add_other(PyObject* value, int depth) {
   if (length >= 0) {
     // An array of one item serves as a number too. A map around it says so.
     if (length == 1) add_tagged('\x81', uint8_t(0));
-    Owned items{PySequence_Fast(value, "")};
-    return items.object && add_items(items.object, depth);
+    auto items = nanobind::steal(PySequence_Fast(value, ""));
+    return items.ptr() && add_items(items.ptr(), depth);
   }
-  Owned number{PyIndex_Check(value) ? PyNumber_Index(value) : nullptr};
+  auto number = nanobind::steal(PyIndex_Check(value) ? PyNumber_Index(value) : nullptr);
   PyErr_Clear();
-  if (number.object) return add_object(number.object, depth);
+  if (number.ptr()) return add_object(number.ptr(), depth);
   add_float(PyFloat_AsDouble(value));
   return !PyErr_Occurred();
 }

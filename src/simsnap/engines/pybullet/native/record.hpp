@@ -1,12 +1,12 @@
 // Writes one call as a MessagePack array: function, signature, outcome, then each argument's
-// position in that signature and its value. calls.py reads it.
+// position in that signature and its value. journal_records.py reads it.
 #pragma once
 
 #include <Python.h>
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
+#include <string>
 #include <utility>
 
 namespace simsnap::bullet {
@@ -48,5 +48,22 @@ class Record {
   char* data_ = short_;
   size_t size_ = 0, capacity_ = sizeof short_;
 };
+
+// One of the records that are no function of PyBullet's, with ints, doubles, strings and objects.
+template <class... Values>
+std::string own_record(int kind, const Values&... values) {
+  Record record(kind, 0, sizeof...(values));
+  record.add_none();
+  int position = 0;
+  auto add = [&]<class T>(const T& value) {
+    record.add_integer(position++);
+    if constexpr (std::is_integral_v<T>) record.add_integer(value);
+    if constexpr (std::is_same_v<T, double>) record.add_float(value);
+    if constexpr (std::is_same_v<T, std::string>) record.add_text(value);
+    if constexpr (std::is_same_v<T, PyObject*>) record.add_object(value);
+  };
+  (add(values), ...);
+  return std::string(record.bytes());
+}
 
 }  // namespace simsnap::bullet

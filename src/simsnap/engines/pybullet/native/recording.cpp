@@ -1,7 +1,7 @@
-#include "recording.hpp"
-
+// Decides what a finished call adds to its connection's journal.
 #include <bit>
 
+#include "functions.hpp"
 #include "record.hpp"
 
 namespace simsnap::bullet {
@@ -35,14 +35,7 @@ bool write(Record& record, const Arguments& arguments, PyObject* result) {
 }
 
 std::string record_of(const Counters& counters) {
-  Record record(counters_record, 0, 2);
-  record.add_none();
-  int position = 0;
-  for (int count : {counters.names, int(counters.contact_order)}) {
-    record.add_integer(position++);
-    record.add_integer(count);
-  }
-  return std::string(record.bytes());
+  return own_record(counters_record, counters.names, int(counters.contact_order));
 }
 
 // A call that drew on the counters must find them as it did, whatever other connections drew.
@@ -56,21 +49,12 @@ void record_counters(Call& call) {
 
 // resetSimulation leaves little behind. This is a note of that.
 std::string record_carried(Connection& connection) {
-  nb::object parameters = read_parameters(connection);
-  Record carried(carried_record, 0, 7);
-  carried.add_none();
-  int position = 0;
-  for (const char* name : {"fixedTimeStep", "numSubSteps", "useRealTimeSimulation"}) {
-    carried.add_integer(position++);
-    carried.add_object(nb::object(parameters[name]).ptr());
-  }
+  nb::object parameters = call_by_name(connection, "getPhysicsEngineParameters");
+  auto parameter = [&](const char* name) { return PyDict_GetItemString(parameters.ptr(), name); };
   Counters counters;  // A call that draws on them has a record of its own.
-  for (int count : {count_textures(connection), counters.names, int(counters.contact_order),
-                    int(connection.journal.caches_files)}) {
-    carried.add_integer(position++);
-    carried.add_integer(count);
-  }
-  return std::string(carried.bytes());
+  return own_record(carried_record, parameter("fixedTimeStep"), parameter("numSubSteps"),
+                    parameter("useRealTimeSimulation"), count_textures(connection), counters.names,
+                    int(counters.contact_order), connection.journal.caches_files);
 }
 
 void restart_journal(Connection& connection) {
@@ -78,41 +62,35 @@ void restart_journal(Connection& connection) {
   std::string carried = record_carried(connection);
   journal.restart(journal.caches_files || Connection::settings_of(&connection).file_caching);
   journal.calls.append(carried);
-  journal.outline.append(carried);
+  journal.building.append(carried);
   connection.record_settings();
 }
 
 // Fields cover what keeps the journal from starting again, except for the obsolete calls.
-void restart_outline(Connection& connection) {
+void restart_building(Connection& connection) {
   Journal& journal = connection.journal;
-  if (journal.outline.gap() == obsolete_call) return;
-  journal.outline.restart();
+  if (journal.building.gap() == obsolete_call) return;
+  journal.building.restart();
   journal.has_soft_bodies = journal.starts_midway = false;
-  journal.outline.append(record_carried(connection));
-  journal.outline.append(record_of(journal.settings));
+  journal.building.append(record_carried(connection));
+  journal.building.append(record_of(journal.settings));
 }
 
 }  // namespace
 
-void outline_call(Call& call, Effect effect, std::string_view record, PyObject* result) {
+void add_to_building(Call& call, Effect effect, std::string_view record, PyObject* result) {
   Connection& connection = *call.connection;
-  if (effect == Effect::Reset && connection.journal.spans_resets) restart_outline(connection);
+  if (effect == Effect::Reset && connection.journal.spans_resets) restart_building(connection);
   if (effect == Effect::Bodies) {
     if (connection.counters() != call.counters_before) {
-      connection.journal.outline.append(record_of(call.counters_before));
+      connection.journal.building.append(record_of(call.counters_before));
     }
     // What the call used up, which a restore needs to leave out the bodies that were removed.
-    Record made(bodies_record, 0, 3);
-    made.add_none();
-    made.add_integer(0);
-    made.add_object(result ? result : Py_None);
-    made.add_integer(1);
-    made.add_integer(count_textures(connection));
-    made.add_integer(2);
-    made.add_integer(0);  // Older journals have the counter of names here.
-    connection.journal.outline.append(made.bytes());
+    // Older journals have the counter of names in place of the 0.
+    connection.journal.building.append(
+        own_record(bodies_record, result ? result : Py_None, count_textures(connection), 0));
   }
-  connection.journal.outline.append(record);
+  connection.journal.building.append(record);
 }
 
 void record_call(Call& call, int function, Effect effect, PyObject* result) {
@@ -122,7 +100,7 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (effect == Effect::SoftQuery && !journal.has_soft_bodies) return;
   if (effect == Effect::Obsolete) {
     connection.called_without_id[function] = journal.spans_resets = true;
-    journal.outline.give_up(obsolete_call);
+    journal.building.give_up(obsolete_call);
     return journal.calls.give_up(obsolete_call);
   }
   bool raised = !result || PyErr_Occurred();
@@ -139,8 +117,8 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
     if (long enable = integer_at(arguments, at); enable >= 0) journal.caches_files = enable;
   }
   if (effect == Effect::Reset && !journal.spans_resets) restart_journal(connection);
-  bool outlined = is_outlined(function, arguments);
-  if (journal.calls.gap() && !outlined && effect != Effect::Rendering) return;
+  bool builds = builds_world(function, arguments);
+  if (journal.calls.gap() && !builds && effect != Effect::Rendering) return;
   if (effect == Effect::Load || effect == Effect::Bodies || effect == Effect::SoftBody) {
     connection.record_settings(true);
     share_cached_meshes(call.files);
@@ -151,12 +129,12 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   if (!write(record, arguments, raised ? nullptr : result)) {
     PyErr_Clear();
     journal.calls.give_up(unknown_argument);
-    if (outlined || effect == Effect::Rendering) journal.outline.give_up(unknown_argument);
+    if (builds || effect == Effect::Rendering) journal.building.give_up(unknown_argument);
   } else if (effect == Effect::Rendering) {
     journal.note_rendering(arguments.given(), std::string(record.bytes()));
   } else {
     journal.calls.append(record.bytes());
-    if (outlined) outline_call(call, effect, record.bytes(), raised ? nullptr : result);
+    if (builds) add_to_building(call, effect, record.bytes(), raised ? nullptr : result);
   }
 }
 

@@ -17,9 +17,8 @@ std::vector<T> read_table(std::ifstream& file, size_t offset, size_t bytes) {
 
 }  // namespace
 
-void each_symbol(const Library& engine, const std::string& path,
-                 const std::function<void(const Symbol&)>& visit) {
-  std::ifstream file(path, std::ios::binary);
+void each_symbol(const std::function<void(const Symbol&)>& visit) {
+  std::ifstream file(engine_path, std::ios::binary);
   auto header = read_table<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)))[0];
   auto sections = read_table<ElfW(Shdr)>(file, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr)));
   for (const auto& section : sections) {
@@ -29,7 +28,7 @@ void each_symbol(const Library& engine, const std::string& path,
     for (const auto& symbol : read_table<ElfW(Sym)>(file, section.sh_offset, section.sh_size)) {
       int type = ELF64_ST_TYPE(symbol.st_info);
       if (symbol.st_shndx == SHN_UNDEF || (type != STT_OBJECT && type != STT_FUNC)) continue;
-      visit({&names.at(symbol.st_name), reinterpret_cast<void*>(engine.base() + symbol.st_value),
+      visit({&names.at(symbol.st_name), reinterpret_cast<void*>(engine->base() + symbol.st_value),
              symbol.st_size, type == STT_OBJECT});
     }
   }

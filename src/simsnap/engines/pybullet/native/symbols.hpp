@@ -2,11 +2,16 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "got_patch.hpp"
 
 namespace simsnap::bullet {
+
+// PyBullet's library and its file. Set before anything else runs.
+inline std::optional<Library> engine;
+inline std::string engine_path;
 
 struct Symbol {
   const char* name;
@@ -16,7 +21,6 @@ struct Symbol {
 };
 
 // Visits the functions and variables that the library defines. Throws std::runtime_error.
-void each_symbol(const Library& engine, const std::string& path,
-                 const std::function<void(const Symbol&)>& visit);
+void each_symbol(const std::function<void(const Symbol&)>& visit);
 
 }  // namespace simsnap::bullet

@@ -1,0 +1,45 @@
+"""Reads a world's journal and fields from a tree. Nothing in it is trusted."""
+
+from __future__ import annotations
+
+import os
+
+from simsnap.engines._kit.nodes import check_layout, component, damaged, require
+from simsnap.engines.pybullet.assets import Asset, digest_of, may_carry
+from simsnap.engines.pybullet.history import LAYOUTS, History
+from simsnap.engines.pybullet.journal_records import LONGEST_TEXT
+from simsnap.model.tree import Node
+
+import numpy as np
+
+
+def read_history(world: Node) -> History:
+    node = component(world, "journal")
+    layout = check_layout(node, "PyBullet", *LAYOUTS)
+    parts = [part for part in world.components if part.name == "fields"]
+    history = History(
+        node.array("calls", np.uint8, (None,)).tobytes(),
+        node.value("rendering", bytes),
+        tuple(map(_read_asset, node.components)),
+        node.value("search_path", bytes),
+        node.value("spans_resets", bool),
+        {each.name: part.value(each.name, np.ndarray) for part in parts for each in part.internal},
+        tuple(node.array("counters", np.int32, (2,)).tolist()) if layout > 2 else None,
+        layout > 2 and node.value("starts_midway", bool),
+    )
+    # JSON files have no checksum of their own.
+    require(history.digest == node.value("sha256", str), "PyBullet's journal", "has changed")
+    require(len(history.search_path) <= LONGEST_TEXT, "search_path", "is too long")
+    return history
+
+
+def _read_asset(node: Node) -> Asset:
+    path, digest = node.value("path", str), node.value("sha256", str)
+    carried = node.value("contents", (bytes, type(None)))
+    if carried is not None and not (digest_of(carried) == digest and may_carry(path, carried)):
+        raise damaged(f"the copy of {path!r} has changed")
+    try:
+        os.fsencode(path)
+    except UnicodeError:
+        raise damaged(f"{path!r} is not a path") from None
+    return Asset(node.value("position", int), path, node.value("size", int), digest, carried)
