@@ -52,7 +52,7 @@ class Finder:
     @classmethod
     def of(cls, state: State) -> Finder:
         """With the files that a connection has read, and its search path."""
-        return cls([each[2] for each in state.files()], os.fsdecode(state.search_path))
+        return cls([each[2] for each in state.journal.files()], os.fsdecode(state.search_path))
 
     @functools.cached_property
     def _by_digest(self) -> dict[str, bytes]:

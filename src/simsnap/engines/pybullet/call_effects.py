@@ -1,9 +1,7 @@
 """What each of PyBullet's functions means for the journal; native/functions.hpp has the terms."""
 
-from simsnap.engines.pybullet._native import Effect
-
 _FUNCTIONS = {
-    Effect.CHANGE: """
+    "change": """
         stepSimulation performCollisionDetection setGravity setTimeStep setDefaultContactERP
         setRealTimeSimulation saveState removeState removeCollisionShape resetMeshData
         createSoftBodyAnchor createConstraint changeConstraint removeConstraint
@@ -15,28 +13,28 @@ _FUNCTIONS = {
         calculateInverseDynamics calculateJacobian calculateMassMatrix
         calculateInverseKinematics calculateInverseKinematics2
     """,  # The `calculate` functions cache a body's masses at their first call.
-    Effect.LOAD: """
+    "load": """
         loadTexture restoreState
         createCollisionShape createCollisionShapeArray createVisualShape createVisualShapeArray
     """,
-    Effect.BODIES: "loadURDF loadSDF loadMJCF loadBullet createMultiBody",
-    Effect.MOTOR: """
+    "bodies": "loadURDF loadSDF loadMJCF loadBullet createMultiBody",
+    "motor": """
         setJointMotorControl2 setJointMotorControlArray setJointMotorControlMultiDof
         setJointMotorControlMultiDofArray
     """,
-    Effect.LASTING: "setInternalSimFlags",
-    Effect.SOFT_BODY: "loadSoftBody",
-    Effect.SOFT_QUERY: "rayTest rayTestBatch getClosestPoints",
-    Effect.KINEMATICS: "getLinkState getLinkStates",
-    Effect.SETTING: "setAdditionalSearchPath",
-    Effect.PARAMETER: "setPhysicsEngineParameter",
-    Effect.RENDERING: "getCameraImage",
-    Effect.RESET: "resetSimulation",
-    Effect.CONNECT: "connect",
-    Effect.OBSOLETE: "setJointMotorControl renderImage",
-    Effect.ESCAPE: "loadPlugin unloadPlugin executePluginCommand",
-    Effect.START_LOG: "startStateLogging",
-    Effect.NONE: """
+    "lasting": "setInternalSimFlags",
+    "soft body": "loadSoftBody",
+    "soft query": "rayTest rayTestBatch getClosestPoints",
+    "kinematics": "getLinkState getLinkStates",
+    "setting": "setAdditionalSearchPath",
+    "parameter": "setPhysicsEngineParameter",
+    "rendering": "getCameraImage",
+    "reset": "resetSimulation",
+    "connect": "connect",
+    "obsolete": "setJointMotorControl renderImage",
+    "escape": "loadPlugin unloadPlugin executePluginCommand",
+    "start log": "startStateLogging",
+    "none": """
         disconnect getConnectionInfo isConnected getPhysicsEngineParameters saveBullet saveWorld
         getMeshData getTetraMeshData getNumBodies getBodyUniqueId getBodyInfo computeDofCount
         getUserData getUserDataId getNumUserData getUserDataInfo getNumConstraints
@@ -51,7 +49,7 @@ _FUNCTIONS = {
         submitProfileTiming setTimeOut stopStateLogging
     """,
     # These use no connection.
-    Effect.UNWRAPPED: """
+    "unwrapped": """
         isNumpyEnabled getAPIVersion vhacd computeViewMatrix computeViewMatrixFromYawPitchRoll
         computeProjectionMatrix computeProjectionMatrixFOV getQuaternionFromEuler
         getEulerFromQuaternion multiplyTransforms invertTransform getMatrixFromQuaternion
@@ -65,24 +63,12 @@ EFFECTS = {name: effect for effect, names in _FUNCTIONS.items() for name in name
 
 #: The functions that read or change a world.
 ON_A_WORLD = frozenset(
-    name for name, effect in EFFECTS.items() if effect not in (Effect.UNWRAPPED, Effect.CONNECT)
+    name for name, effect in EFFECTS.items() if effect not in ("unwrapped", "connect")
 ) - {"disconnect", "isConnected", "getConnectionInfo"}
 
 #: The only effects that a call in a file's journal may have.
-REPLAYED = frozenset(
-    {
-        Effect.CHANGE,
-        Effect.LOAD,
-        Effect.BODIES,
-        Effect.MOTOR,
-        Effect.LASTING,
-        Effect.SOFT_BODY,
-        Effect.SOFT_QUERY,
-        Effect.KINEMATICS,
-        Effect.PARAMETER,
-        Effect.RESET,
-    }
-)
+REPLAYED = {"change", "load", "bodies", "motor", "lasting", "parameter", "reset", "kinematics"}
+REPLAYED |= {"soft body", "soft query"}
 
 _ALWAYS_BUILDING = """
     resetSimulation loadURDF loadSDF loadMJCF loadBullet createMultiBody removeBody loadTexture

@@ -24,7 +24,7 @@ class SavedWorld:
         # getCollisionShapeData reads out of bounds on the capsules that these formats make.
         self._has_capsule_hulls = any(
             b"<mujoco" in contents or contents.startswith(b"BULLET")
-            for _, _, contents in state.files()
+            for _, _, contents in state.journal.files()
         )
 
     def ask(self, name: str, *arguments: Any) -> Any:

@@ -76,7 +76,7 @@ def ids_in(value: Any) -> list[int]:
     return list(value) if isinstance(value, list) else [] if value is None else [value]
 
 
-def read_calls(data: bytes, effects: Container[_native.Effect], start: int = 0) -> Iterator[Call]:
+def read_calls(data: bytes, effects: Container[str], start: int = 0) -> Iterator[Call]:
     """The calls from byte `start` on. Each must have one of `effects`, and fit its signature."""
     unpacker = msgpack.Unpacker(
         max_buffer_size=len(data) + 1,
@@ -116,7 +116,7 @@ _Parameters = dict[int, tuple[str, Callable[[Any], bool]]]
 
 
 @functools.lru_cache(maxsize=None, typed=True)
-def _signature(function: int, variant: int) -> tuple[str, _native.Effect | None, _Parameters]:
+def _signature(function: int, variant: int) -> tuple[str, str | None, _Parameters]:
     names = _native.function_names()
     if function in _OWN_RECORDS:
         name, letters, keywords = _OWN_RECORDS[function]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from simsnap.engines.pybullet import _native
-from simsnap.engines.pybullet._native import Connection, Effect
+from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.call_effects import EFFECTS, REPLAYED
 from simsnap.engines.pybullet.history import History
@@ -46,7 +46,7 @@ _BODY_OF_LINK = {
     "parentLinkIndex": ("parentBodyUniqueId", "parentObjectUniqueId"),
     "childLinkIndex": ("childBodyUniqueId",),
 }
-_KEEP_BODIES = (Effect.CHANGE, Effect.MOTOR, Effect.KINEMATICS, Effect.SOFT_QUERY)
+_KEEP_BODIES = ("change", "motor", "kinematics", "soft query")
 _MOST_TEXTURES = 1 << 22
 _ONE_PIXEL = b"\0\0\2\0\0\0\0\0\0\0\0\0\1\0\1\0\x18\0\0\0\0"  # A TGA file.
 
@@ -95,7 +95,8 @@ class Player:
         assets: int,
     ) -> None:
         self.native = _native.Replay(connection)
-        self.native.note_spans_resets(history.spans_resets)
+        self.journal = connection.journal
+        self.journal.spans_resets = history.spans_resets
         self._journaled = journaled
         self._history = history
         self._finder = finder
@@ -113,14 +114,14 @@ class Player:
     def finish(self, own_search_path: bytes) -> None:
         """Set all that follows the calls."""
         history = self._history
-        for call in read_calls(history.rendering, {Effect.RENDERING}):
+        for call in read_calls(history.rendering, {"rendering"}):
             self._before_call()
             self._render(call)
         if history.fields:
             self._before_call()
             fields = fields_of(history.fields)
             self.native.write_fields(fields)
-            self.native.append(own_record(FIELDS, list(zip(DTYPES, fields, strict=True))))
+            self.journal.calls.append(own_record(FIELDS, list(zip(DTYPES, fields, strict=True))))
         self.native.counters = history.counters or self.native.counters
         # The recorded folder may be of another machine.
         moved = history.search_path and not os.path.isdir(history.search_path.replace(b"\0", b""))
@@ -128,7 +129,7 @@ class Player:
 
     def _catch_up(self, position: int) -> None:
         """Bring the journal up to `position`, with the files that a call there may read."""
-        self.native.append(self._history.calls[self._journaled : position])
+        self.journal.calls.append(self._history.calls[self._journaled : position])
         self._journaled = position
         while self._assets and self._assets[0].position <= position:
             asset = self._assets.popleft()
@@ -147,7 +148,7 @@ class Player:
     def _play_own(self, call: Call) -> None:
         arguments = call.arguments
         if call.function in (SETTINGS, CARRIED, SKIPPED):
-            self.native.append_to_building(self._history.calls[call.start : call.end])
+            self.journal.building.append(self._history.calls[call.start : call.end])
         if call.function == SETTINGS:
             path = arguments["search_path"].encode(errors="surrogateescape")
             self.native.change_settings(
@@ -172,7 +173,7 @@ class Player:
         if call.function >= 0:
             self._outcome(call.function, {**call.arguments, "width": 1, "height": 1})
             record = self._history.rendering[call.start : call.end]
-            self.native.note_rendering(call.argument_set, record)
+            self.journal.note_rendering(call.argument_set, record)
 
     def _repeat(self, call: Call) -> None:
         record = self._history.calls[call.start : call.end]
@@ -180,10 +181,10 @@ class Player:
         effect = EFFECTS[call.name]
         if effect not in _KEEP_BODIES or call.name == "removeBody":
             self._link_counts.clear()
-            if effect is Effect.SOFT_BODY:
-                self.native.note_soft_body()
+            if effect == "soft body":
+                self.journal.has_soft_bodies = True
             if (caching := int(call.arguments.get("enableFileCaching", -1))) >= 0:
-                self.native.note_caches_files(bool(caching))
+                self.journal.caches_files = bool(caching)
             if self.native.first_missing:
                 raise MismatchError(
                     f"the saved run read {os.fsdecode(self.native.first_missing)!r}, which is "
@@ -233,7 +234,7 @@ class Player:
             enableFileCaching=carried["caching"],
         )
         self.call("setRealTimeSimulation", enableRealTimeSimulation=carried["real_time"])
-        self.native.note_caches_files(bool(carried["caching"]))
+        self.journal.caches_files = bool(carried["caching"])
         self.native.counters = int(carried["names"]), int(carried["contact_order"])
         # Texture ids are handed out in order, and only by loading one.
         self.native.shelve(b"simsnap-pixel.tga", _ONE_PIXEL, noted=False)

@@ -58,7 +58,7 @@ def rebuild_early(
 
 def _made_already(state: State, history: History) -> int:
     """The length of the longest start of the history with which the state's own calls end."""
-    own = [record for record, _ in _records(state.building())]
+    own = [record for record, _ in _records(state.journal.building.read())]
     theirs = _records(history.calls)
     for count in range(min(len(own), len(theirs)), 0, -1):
         if all(own[index - count] == theirs[index][0] for index in range(count)):
@@ -77,4 +77,4 @@ def _remove_other_constraints(connection: Connection, history: History, player: 
     existing = constraint_ids(connection.save().read_fields())
     for number in sorted(existing - constraint_ids(fields_of(history.fields))):
         player.call("removeConstraint", userConstraintUniqueId=number)
-        player.native.append(own_record(function_numbers()["removeConstraint"], number))
+        player.journal.calls.append(own_record(function_numbers()["removeConstraint"], number))

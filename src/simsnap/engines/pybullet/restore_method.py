@@ -34,18 +34,27 @@ def history_of(state: State) -> History:
     reason, with_fields = _method_of(state)
     if with_fields:
         return with_fields
-    if state.gap:
-        causes = state.gap if state.gap == reason else f"{reason}, and {state.gap}"
+    if gap := state.journal.calls.gap:
+        causes = gap if gap == reason else f"{reason}, and {gap}"
         raise UnsupportedError(
             f"this snapshot can only be restored in place, since {causes}; "
             "the journal starts again at resetSimulation or on a new connection"
         )
-    return _history(state, state.calls(), tuple(Asset.of(*each) for each in state.files()), [])
+    return _history(
+        state,
+        state.journal.calls.read(),
+        tuple(Asset.of(*each) for each in state.journal.files()),
+        [],
+    )
 
 
 def _method_of(state: State) -> _Method:
     if state not in _methods:
-        reason = "the run loaded a soft body" if state.has_soft_bodies else state.building_gap
+        reason = (
+            "the run loaded a soft body"
+            if state.journal.has_soft_bodies
+            else state.journal.building.gap
+        )
         try:
             _methods[state] = _Method(reason) if reason else _Method("", _proven_fields(state))
         except Unreachable as error:
@@ -57,8 +66,10 @@ def _method_of(state: State) -> _Method:
 
 def _proven_fields(state: State) -> History:
     fields = state.read_fields()
-    assets = tuple(Asset.of(*each) for each in state.files(of_building=True))
-    history = _history(state, *shorten(state.building(), assets, constraint_ids(fields)), fields)
+    assets = tuple(Asset.of(*each) for each in state.journal.files(of_building=True))
+    history = _history(
+        state, *shorten(state.journal.building.read(), assets, constraint_ids(fields)), fields
+    )
     try:
         found = fields_after(history, Finder.of(state), _TRIAL_STEPS)
         for name, one, other in zip(DTYPES, found, state.read_fields(_TRIAL_STEPS), strict=True):
@@ -66,10 +77,10 @@ def _proven_fields(state: State) -> History:
                 raise Unreachable(f"a trial of its fields went another way, in {name!r}")
     except (SnapshotError, Unreachable):
         # Of the worlds from before simsnap's import, only one that was empty then can be built.
-        if not state.starts_midway:
+        if not state.journal.starts_midway:
             raise
         state.try_own_fields()
-        return _history(state, state.building(), assets, fields, starts_midway=True)
+        return _history(state, state.journal.building.read(), assets, fields, starts_midway=True)
     return history
 
 
@@ -81,7 +92,7 @@ def _history(
     starts_midway: bool = False,
 ) -> History:
     tables = tables_of(fields) if fields else {}
-    settings = state.search_path, state.spans_resets
+    settings = state.search_path, state.journal.spans_resets
     return History(
-        calls, state.rendering(), assets, *settings, tables, state.counters, starts_midway
+        calls, state.journal.rendering(), assets, *settings, tables, state.counters, starts_midway
     )

@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "direct_calls.hpp"
 #include "errors.hpp"
 #include "symbols.hpp"
 

@@ -1,5 +1,4 @@
-#include "direct_calls.hpp"
-
+// Redirects calls that reach their target without an import slot.
 #include <sys/mman.h>
 #include <unistd.h>
 

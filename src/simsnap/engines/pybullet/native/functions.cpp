@@ -94,8 +94,9 @@ void wrap_functions(nb::module_ module, nb::dict effects, nb::dict builders, nb:
         (each->ml_flags & ~METH_KEYWORDS) != METH_VARARGS) {
       throw std::runtime_error(std::string("it has the unknown function ") + each->ml_name);
     }
+    auto* effect = std::ranges::find(effect_names, nb::cast<std::string>(effects[each->ml_name]));
     found.push_back({each->ml_name, each->ml_meth, bool(each->ml_flags & METH_KEYWORDS),
-                     nb::cast<Effect>(effects[each->ml_name])});
+                     Effect(effect - effect_names)});
     if (builders.contains(each->ml_name)) {
       found.back().builds_with = nb::cast<std::vector<std::string>>(builders[each->ml_name]);
     }

@@ -30,6 +30,11 @@ enum class Effect {
   StartLog,
   Unwrapped,
 };
+// Their names there.
+constexpr std::string_view effect_names[] = {
+    "none", "change", "motor", "lasting", "load", "bodies", "soft body", "soft query", "kinematics",
+    "setting", "parameter", "rendering", "reset", "connect", "obsolete", "escape", "start log",
+    "unwrapped"};
 
 // `effects` has one for each name. `builders` has the functions that go in the building calls, each with
 // the keywords of which a call needs one for that, if any. `make_id(id, connection)` makes what

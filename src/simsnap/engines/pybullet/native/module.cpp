@@ -73,7 +73,6 @@ struct Replay {
   }
 
   Connection& live() { return connection->resume(), *connection; }
-  Journal& journal() { return connection->journal; }
 
   void shelve(const nb::bytes& path, const std::optional<nb::bytes>& contents, bool noted) {
     Contents kept = contents ? std::make_shared<std::string>(to_string(*contents)) : nullptr;
@@ -82,31 +81,10 @@ struct Replay {
   }
 };
 
-void bind_effects(nb::module_& m) {
-  nb::enum_<Effect>(m, "Effect")
-      .value("NONE", Effect::None)
-      .value("CHANGE", Effect::Change)
-      .value("MOTOR", Effect::Motor)
-      .value("LASTING", Effect::Lasting)
-      .value("LOAD", Effect::Load)
-      .value("BODIES", Effect::Bodies)
-      .value("SOFT_BODY", Effect::SoftBody)
-      .value("SOFT_QUERY", Effect::SoftQuery)
-      .value("KINEMATICS", Effect::Kinematics)
-      .value("SETTING", Effect::Setting)
-      .value("PARAMETER", Effect::Parameter)
-      .value("RENDERING", Effect::Rendering)
-      .value("RESET", Effect::Reset)
-      .value("CONNECT", Effect::Connect)
-      .value("OBSOLETE", Effect::Obsolete)
-      .value("ESCAPE", Effect::Escape)
-      .value("START_LOG", Effect::StartLog)
-      .value("UNWRAPPED", Effect::Unwrapped);
-}
-
 void bind_connection(nb::module_& m) {
   nb::class_<Connection>(m, "Connection", nb::is_weak_referenceable())
       .def_ro("id", &Connection::id)
+      .def_ro("journal", &Connection::journal)
       .def_ro("serial", &Connection::serial)
       .def_ro("calls_running", &Connection::calls_running)
       .def_ro("escaped_by", &Connection::escaped_by)
@@ -122,35 +100,40 @@ void bind_connection(nb::module_& m) {
       .def("restore", &Connection::restore)
       .def("resume", &Connection::resume)
       .def("rebuild", rebuild_client)
-      .def("holds", [](Connection& self, uintptr_t address) {
-        return self.heap.contains(reinterpret_cast<void*>(address));
-      });
+      .def("holds", [](Connection& self, Address at) { return self.heap.contains((void*)at); });
+}
+
+void bind_journal(nb::module_& m) {
+  nb::class_<Tape>(m, "Tape")
+      .def_prop_ro("gap", &Tape::gap)
+      .def("read", [](const Tape& self) { return to_bytes(self.bytes()); })
+      .def("append", [](Tape& self, nb::bytes records) { self.append(to_string(records)); });
+  nb::class_<Journal>(m, "Journal")
+      .def_ro("calls", &Journal::calls)
+      .def_ro("building", &Journal::building)
+      .def_ro("starts_midway", &Journal::starts_midway)
+      .def_rw("spans_resets", &Journal::spans_resets)
+      .def_rw("caches_files", &Journal::caches_files)
+      .def_rw("has_soft_bodies", &Journal::has_soft_bodies)
+      .def("rendering", [](const Journal& self) { return to_bytes(self.rendering()); })
+      .def("note_rendering", [](Journal& self, uint32_t argument_set,
+                                nb::bytes record) { self.note_rendering(argument_set, to_string(record)); })
+      .def("files", [](const Journal& self, bool of_building) {
+        nb::list files;
+        for (const FileRead& each : self.files()) {
+          files.append(nb::make_tuple(of_building ? each.building_position : each.position,
+                                      to_bytes(each.path), to_bytes(*each.contents)));
+        }
+        return files;
+      }, nb::arg("of_building") = false);
 }
 
 void bind_state(nb::module_& m) {
   nb::class_<State>(m, "State", nb::is_weak_referenceable())
-      .def_prop_ro("gap", [](const State& self) { return self.journal.calls.gap(); })
-      .def_prop_ro("building_gap", [](const State& self) { return self.journal.building.gap(); })
-      .def_prop_ro("has_soft_bodies",
-                   [](const State& self) { return self.journal.has_soft_bodies; })
-      .def_prop_ro("spans_resets", [](const State& self) { return self.journal.spans_resets; })
+      .def_ro("journal", &State::journal)
       .def_prop_ro("search_path",
                    [](const State& self) { return to_bytes(self.memory.globals.settings.search_path); })
       .def_prop_ro("counters", [](const State& self) { return values_of(self.counters); })
-      .def_prop_ro("starts_midway", [](const State& self) { return self.journal.starts_midway; })
-      .def("calls", [](const State& self) { return to_bytes(self.journal.calls.bytes()); })
-      .def("building", [](const State& self) { return to_bytes(self.journal.building.bytes()); })
-      .def("rendering", [](const State& self) { return to_bytes(self.journal.rendering()); })
-      .def("files",
-           [](const State& self, bool of_building) {
-             nb::list files;
-             for (const FileRead& each : self.journal.files()) {
-               files.append(nb::make_tuple(of_building ? each.building_position : each.position,
-                                           to_bytes(each.path), to_bytes(*each.contents)));
-             }
-             return files;
-           },
-           nb::arg("of_building") = false)
       .def("query",
            [](const State& self, size_t function, nb::args args) {
              Shelf empty;
@@ -208,17 +191,8 @@ void bind_replay(nb::module_& m) {
             auto [names, contact_order] = values;
             self.connection->set_counters({names, uint32_t(contact_order)});
           })
-      .def("note_counters", [](Replay& self) { self.journal().counters = self.connection->counters(); })
-      .def("append", [](Replay& self, nb::bytes calls) { self.journal().calls.append(to_string(calls)); })
-      .def("append_to_building",
-           [](Replay& self, nb::bytes record) { self.journal().building.append(to_string(record)); })
-      .def("note_rendering",
-           [](Replay& self, uint32_t argument_set, nb::bytes record) {
-             self.journal().note_rendering(argument_set, to_string(record));
-           })
-      .def("note_spans_resets", [](Replay& self, bool spans) { self.journal().spans_resets = spans; })
-      .def("note_caches_files", [](Replay& self, bool caches) { self.journal().caches_files = caches; })
-      .def("note_soft_body", [](Replay& self) { self.journal().has_soft_bodies = true; });
+      .def("note_counters",
+           [](Replay& self) { self.connection->journal.counters = self.connection->counters(); });
 }
 
 }  // namespace
@@ -229,7 +203,7 @@ NB_MODULE(_native, m) {
   // Connections stay open until PyBullet's own exit handler, which runs after the leak check.
   nb::set_leak_warnings(false);
   simsnap::translate_errors();
-  bind_effects(m);
+  bind_journal(m);
   bind_connection(m);
   bind_state(m);
   bind_replay(m);

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "got_patch.hpp"
@@ -22,5 +23,15 @@ struct Symbol {
 
 // Visits the functions and variables that the library defines. Throws std::runtime_error.
 void each_symbol(const std::function<void(const Symbol&)>& visit);
+
+// Debian's and Ubuntu's Python link extensions with -Bsymbolic-functions. PyBullet's Python
+// functions then call its C interface directly, with no import slot between to redirect.
+struct Detour {
+  const char* name;
+  void* replacement;
+};
+
+// Points those call instructions at the replacements, in memory only. Throws std::runtime_error.
+void redirect_direct_calls(std::span<const Detour> detours);
 
 }  // namespace simsnap::bullet
