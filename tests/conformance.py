@@ -150,13 +150,13 @@ class Conformance:
             assert run(scene, other, scene.save_at, count) == expected[:count]
 
     def test_copy(self, scene):
+        expected = never_saved(scene)[scene.save_at :]  # First, as it may draw on a process's seed.
         sim = started(scene)
         if scene.copy_refused:
             with pytest.raises(simsnap.UnsupportedError, match=scene.copy_refused):
                 simsnap.copy(sim)
             return
         twin, start = simsnap.copy(sim), scene.save_at
-        expected = never_saved(scene)[start:]
         # In turns, so that anything that they share would be stepped twice.
         for t in range(10):
             assert run(scene, twin, start + t, 1) == run(scene, sim, start + t, 1) == [expected[t]]

@@ -33,6 +33,10 @@ class Writer(Protocol):
 class Loader(Protocol):
     """What `Adapter.load` may ask about the rest of the restore."""
 
+    @property
+    def copying(self) -> Copying | None:
+        """None unless this is a copy."""
+
     def references(self, node: Node) -> Any:
         """The node's references, as `save` gave them. Their contents may not be filled yet."""
 
@@ -47,3 +51,19 @@ class Loader(Protocol):
 
     def objects(self) -> Iterable[Any]:
         """All the objects that the simulation had before the restore."""
+
+
+class Copying(Protocol):
+    """What `Adapter.load` may ask in `simsnap.copy`, where the originals are at hand."""
+
+    #: For adapters whose objects share something: it lasts for this one copy.
+    notes: dict[Any, Any]
+
+    def original(self, node: Node) -> Any:
+        """The object that the node has just been saved of."""
+
+    def originals(self) -> Iterable[Any]:
+        """The captured objects of which the copy gets its own."""
+
+    def twin(self, original: Any) -> Any:
+        """The copy of one of them. Its attributes and items may not be filled yet."""

@@ -50,6 +50,10 @@ class TreeLoader:
             # As a cycle, this would hold the simulation's objects until the collector ran.
             del self._arrays
 
+    @property
+    def copying(self) -> Any:
+        return None
+
     def _to_load(self) -> list[Saved]:
         return list(self._tree.objects.values())
 

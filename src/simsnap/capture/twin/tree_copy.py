@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from typing import Any
 
@@ -16,7 +17,7 @@ from simsnap.capture.tree.plan import Plan
 from simsnap.capture.twin.copy_rules import CopyRules
 from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Snapshot
-from simsnap.model.tree import Datum
+from simsnap.model.tree import Datum, Node
 
 
 @collection_paused()
@@ -65,6 +66,25 @@ class _CopyLoader(TreeLoader):
             if saved is not plan.tree.root and rules.is_shared(entry.obj):
                 self._objects[saved] = entry.obj
         self._shared = set(self._objects)
+        self.notes: dict[Any, Any] = {}
+
+    @property
+    def copying(self) -> _CopyLoader:
+        return self
+
+    def original(self, node: Node) -> Any:
+        return self._plan.partners[self._by_node[id(node)]].obj
+
+    def originals(self) -> list[Any]:
+        return [self._plan.partners[saved].obj for saved in self._by_original.values()]
+
+    def twin(self, original: Any) -> Any:
+        return self._object(self._by_original[id(original)])
+
+    @functools.cached_property
+    def _by_original(self) -> dict[int, Saved]:
+        partners = self._plan.partners
+        return {id(partners[saved].obj): saved for saved in self._to_load() if saved in partners}
 
     def objects(self) -> list[Any]:
         return []
