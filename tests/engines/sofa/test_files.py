@@ -83,3 +83,17 @@ def test_an_exporter_goes_on_with_the_same_files(kind, tmp_path, monkeypatch):
 
     assert resume(None) == rest
     assert resume("last time" if kind == "WriteState" else "steps counted") != rest
+
+
+@pytest.mark.parametrize("exporter", [*EXPORTERS, "compressed"])
+def test_a_copy_has_its_own_process_and_leaves_the_files_alone(exporter, tmp_path):
+    options = EXPORTERS.get(exporter, EXPORTERS["WriteState"].replace(".txt", ".gz"))
+    kind = exporter if exporter in EXPORTERS else "WriteState"
+    case = with_component(tmp_path, f"<{kind} {options.format(tmp_path / 'out')}/>")
+    scene = case.build()
+    run(case, scene, 0, 11)
+    before, twin = written(tmp_path), simsnap.copy(scene)
+    future = run(case, twin, 11, 10)
+    assert before and written(tmp_path) == before
+    assert twin._run.worker._process.pid != scene._run.worker._process.pid
+    assert run(case, scene, 11, 10) == future

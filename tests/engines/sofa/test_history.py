@@ -95,3 +95,15 @@ def test_a_forged_point_of_resumption_is_refused(damage, message):
         digest = adapters._digest(records.from_tree(forged.root), History.read(forged.root), True)
         simsnap.restore(scene, with_internal(forged, digest=digest))
     assert run(FEM, scene, 50, 5) == run(FEM, retuned(started(FEM)), 50, 5)
+
+
+@pytest.mark.parametrize("case", [FEM, REPLAYED], ids=["direct", "replay"])
+def test_a_seed_reaches_rand_and_lasts_through_a_file(case):
+    scene, other, states = started(case), case.build(), []
+    snap = simsnap.save(scene)
+    for seed in (None, 1, 2, 1):
+        simsnap.restore(scene, snap, seed=seed)
+        states.append(simsnap.save(scene)["/.rand"].tobytes())
+    assert len(set(states)) == 3 and states[1] == states[3]
+    simsnap.restore(other, through_a_file(scene))
+    assert simsnap.save(other)["/.rand"].tobytes() == states[1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture.adapter import Adapter, References
+from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Datum, Node
 
@@ -31,6 +31,19 @@ class _Instance(Adapter):
     def check(self, obj: Any, node: Node) -> None:
         if (saved := node.value("fields", str)) != _signature(obj):
             raise MismatchError(f"the saved jitclass has {saved}, and this has {_signature(obj)}")
+
+    def blank(self, obj: Any) -> Any:
+        from simsnap.engines.numba.allocation import allocator
+
+        return allocator(obj._numba_type_)()
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        """In a copy, two Python objects for one instance must again have one instance."""
+        if not (copying := loader.copying):
+            return obj
+        from simsnap.engines.numba.allocation import address_of
+
+        return copying.notes.setdefault((cls, address_of(copying.original(node))), obj)
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         self.restore(obj, {name: references[name] for name in obj._numba_type_.struct})

@@ -8,8 +8,11 @@ from typing import Any
 
 from simsnap.capture._native import forget_vouched
 from simsnap.capture.adapter import Adapter, Loader, Writer
-from simsnap.engines.ode import _native, address_map, pairing
+from simsnap.capture.tree_access import Copying
+from simsnap.engines.ode import _native, address_map, ownership, pairing
 from simsnap.engines.ode.compat import gate_for
+from simsnap.engines.ode.copying import Copy, callbacks
+from simsnap.engines.ode.decode import Tables
 from simsnap.engines.ode.encode import describe
 from simsnap.engines.ode.handles import Handles, address_in, pointee
 from simsnap.engines.ode.inventory import Inventory
@@ -21,6 +24,8 @@ from simsnap.engines.ode.validate import validated
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Datum, Node
+
+import numpy as np
 
 _KINDS_BY_POINTEE = {
     "dxWorld": ("world",),
@@ -94,17 +99,46 @@ class HandlesAdapter(Adapter):
     def load(self, obj: Handles, cls: type, node: Node, loader: Loader) -> Handles:
         tables = validated(obj._library, node)
         pointers = pairing.linked_pointers(tables, loader)
-        now = Inventory(obj._library, obj._scene.save())
-        if len(tables.roots) != len(now.state.roots):
-            raise MismatchError(
-                f"the snapshot names {len(tables.roots) - 1} spaces and contact groups, and these "
-                f"Handles name {len(now.state.roots) - 1}; this is a snapshot of another simulation"
-            )
-        pairs = zip(tables.roots, now.state.roots, strict=True)
-        anchors = {number: address for number, address in pairs if number >= 0 and address}
-        addresses = Rebuild(tables, now, anchors, pointers).run()
+        if copying := loader.copying:
+            addresses = _copy(obj, copying.original(node), tables, pointers, copying)
+        else:
+            addresses = _rebuild(obj, tables, pointers)
         obj._loaded = dict(zip(tables.paths(), addresses, strict=True))
         codes = [CODES[kind] for kind in tables.kinds]
         obj._scene.set_roots([(addresses[n], codes[n]) if n >= 0 else (0, 0) for n in tables.roots])
         obj._scene.set_strays(list(zip(addresses, codes, strict=True)))
         return obj
+
+    def blank(self, obj: Handles) -> Handles:
+        ownership.destroy_dropped()
+        twin = object.__new__(type(obj))
+        twin._library, twin._census, twin._stale = obj._library, obj._census, set()
+        twin._scene = _native.Scene(obj._library.native, False)
+        return twin
+
+    def reseed(self, obj: Handles, seed: np.random.SeedSequence) -> None:
+        if world := address_in(obj.world, "world"):
+            obj._library.reseed(world, seed)
+
+
+def _rebuild(obj: Handles, tables: Tables, pointers: pairing.Pointers) -> list[int]:
+    now = Inventory(obj._library, obj._scene.save())
+    if len(tables.roots) != len(now.state.roots):
+        raise MismatchError(
+            f"the snapshot names {len(tables.roots) - 1} spaces and contact groups, and these "
+            f"Handles name {len(now.state.roots) - 1}; this is a snapshot of another simulation"
+        )
+    pairs = zip(tables.roots, now.state.roots, strict=True)
+    anchors = {number: address for number, address in pairs if number >= 0 and address}
+    return Rebuild(tables, now, anchors, pointers).run()
+
+
+def _copy(
+    obj: Handles, original: Handles, tables: Tables, pointers: pairing.Pointers, copying: Copying
+) -> list[int]:
+    saved = Inventory(obj._library, original._scene.save())
+    pointers |= callbacks(tables, saved, copying)
+    copy: Copy = copying.notes.setdefault(obj._library, Copy())
+    addresses = copy.make(tables, saved, pointers, copying, None)
+    ownership.own(obj, obj._library, dict(zip(addresses, tables.kinds, strict=True)))
+    return addresses

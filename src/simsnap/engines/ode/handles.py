@@ -8,7 +8,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from simsnap.engines.ode import _native
+from simsnap.engines.ode import _native, ownership
 from simsnap.engines.ode.compat import confirmed
 from simsnap.engines.ode.inventory import Inventory
 from simsnap.engines.ode.layout.common import GEOMS, SPACES
@@ -82,7 +82,9 @@ class Handles:
         state = self._scene.save()
         for identity, (address, _, _) in enumerate(state.objects()):
             _native.set_identity(address, identity)
-        built = Inventory(self._library, state).addresses
+        inventory = Inventory(self._library, state)
+        ownership.claim(self, inventory.numbers)
+        built = inventory.addresses
         #: How many of each kind were built. The run may change them, so this tells scenes apart.
         self._census = tuple((kind, len(built[kind])) for kind in built if kind != "contact")
 

@@ -131,6 +131,9 @@ class Library:
     def delete_array(self, address: int) -> None:
         self.call("_ZdaPv", address)
 
+    def reseed(self, world: int, seed: np.random.SeedSequence) -> None:
+        self.native.restore_seed(world, int(seed.generate_state(1)[0]))
+
     def view(self, kind: str, address: int, name: str) -> np.ndarray:
         """One field of one live object."""
         layout = self.layouts[kind]

@@ -32,6 +32,13 @@ _CONVEX = {
     "polygons": (4, np.uint32, (-1,)),
     "edges": (5, np.uint32, (-1, 2)),
 }
+#: The fields that may point into arrays of the user's, each with the place of its buffer.
+BORROWED = {
+    "convex": {name: _CONVEX[name][0] for name in ("planes", "points", "polygons")},
+    "trimesh_data": {"vertices": _VERTICES, "triangles": _TRIANGLES},
+    "heightfield_data": {"heights": 0},
+}
+STRIDES = {"vertices": "vertex_stride", "triangles": "triangle_stride"}
 
 
 def form(parts: Parts, deformable: bool) -> Hashable:
@@ -153,31 +160,33 @@ def _check_tree(children: np.ndarray, triangles: int) -> None:
     require(reached == len(children), "a trimesh's tree", "has a cycle, or is too deep")
 
 
-def build(library: Library, kind: str, address: int, parts: Parts) -> None:
-    """Give a blank object its own copy of the parts."""
+def build(library: Library, kind: str, address: int, parts: Parts, given: dict[str, int]) -> None:
+    """Give a blank object the parts. It gets its own copy of those whose address is not `given`."""
+    if kind == "trimesh_data" and not len(parts["triangles"]):
+        return
+    pointers = {
+        name: given.get(name) or _native.keep_copy(address, index, parts[name].tobytes())
+        for name, index in BORROWED[kind].items()
+        if len(parts[name])
+    }
+    if kind == "trimesh_data":
+        _build_trimesh(library, address, parts, given | pointers)
+        return
+    for name, pointer in pointers.items():
+        library.view(kind, address, name)[...] = pointer
     if kind == "convex":
-        for name in ("planes", "points", "polygons"):
-            pointer = _native.keep_copy(address, _CONVEX[name][0], parts[name].tobytes())
-            library.view(kind, address, name)[...] = pointer
         library.view(kind, address, "edges")[...] = library.new_array(parts["edges"])
         counts = [len(parts[name]) for name in ("planes", "points", "edges")]
         library.view(kind, address, "counts")[...] = counts
-    elif kind == "heightfield_data":
-        if len(parts["heights"]):
-            pointer = _native.keep_copy(address, 0, parts["heights"].tobytes())
-            library.view(kind, address, "heights")[...] = pointer
-    elif len(parts["triangles"]):
-        _build_trimesh(library, address, parts)
 
 
-def _build_trimesh(library: Library, data: int, parts: Parts) -> None:
+def _build_trimesh(library: Library, data: int, parts: Parts, places: dict[str, int]) -> None:
     vertices, triangles = parts["vertices"], parts["triangles"]
     library.call(
         f"dGeomTriMeshDataBuild{'Single' if vertices.dtype == np.float32 else 'Double'}",
         data,
-        *(_native.keep_copy(data, _VERTICES, vertices.tobytes()), 3 * vertices.itemsize),
-        len(vertices),
-        *(_native.keep_copy(data, _TRIANGLES, triangles.tobytes()), triangles.size, 12),
+        *(places["vertices"], places.get("vertex_stride", 3 * vertices.itemsize), len(vertices)),
+        *(places["triangles"], triangles.size, places.get("triangle_stride", 12)),
     )
     if len(flags := parts["edge_flags"]):
         pointer = _native.keep_copy(data, _USERS_FLAGS, flags.tobytes())

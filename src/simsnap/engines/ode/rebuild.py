@@ -30,6 +30,8 @@ class Rebuild:
         anchors: Mapping[int, int],
         pointers: pairing.Pointers,
         classes: Mapping[int, str] | None = None,
+        *,
+        adds_worlds: bool = False,
     ) -> None:
         """`anchors` are addresses by number. `classes` is given if PyODE owns the objects."""
         now.state.require_still_scenery()
@@ -39,7 +41,8 @@ class Rebuild:
         self.space_of = now.mapping(GEOMS, "space")
         self.matches = pairing.match(tables, now, anchors, classes or {})
         self.pointers = pairing.kept_pointers(tables, now, self.matches, pointers)
-        if set(tables.numbers.get("world", ())).difference(self.matches, tables.roots):
+        new_worlds = set(tables.numbers.get("world", ())).difference(self.matches, tables.roots)
+        if new_worlds and not adds_worlds:
             raise MismatchError(
                 "the snapshot has two worlds that share a space or a joint group, and the "
                 "simulation's do not share one yet"
@@ -123,7 +126,9 @@ class Rebuild:
                 placeable=bool(tables.value(number, "flags") & objects.GEOM_PLACEABLE),
             )
             if kind in meshes.KINDS:
-                meshes.build(self.library, kind, address, parts)
+                names = (*meshes.BORROWED[kind], *meshes.STRIDES.values())
+                given = {name: at for name in names if (at := self.pointers.get((number, name)))}
+                meshes.build(self.library, kind, address, parts, given)
             elif kind == "group":
                 self.library.native.add_group(address)
 

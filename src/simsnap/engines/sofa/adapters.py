@@ -12,7 +12,7 @@ from simsnap.engines._kit.nodes import check_layout, data_of
 from simsnap.engines.sofa import records, upstream_json, wire
 from simsnap.engines.sofa.compat import GATE
 from simsnap.engines.sofa.history import History, Jump, read_text_pairs
-from simsnap.engines.sofa.run import Identity, Run, check_identity
+from simsnap.engines.sofa.run import RAND, Identity, Run, check_identity
 from simsnap.engines.sofa.saved_state import SavedState, check_replay
 from simsnap.engines.sofa.scene import Scene
 from simsnap.model.errors import FormatError, MismatchError
@@ -74,6 +74,14 @@ class SceneAdapter(Adapter):
         direct = history.steps > 0 and not node.get("replay because")
         obj._run = (_write_fields if direct else _replay)(obj._run, fields, history, layout)
         return obj
+
+    def blank(self, obj: Scene) -> Scene:
+        loaded, twin = obj._run.loaded, object.__new__(type(obj))
+        twin._run = Run(loaded.again(loaded.source._replace(writes_files=False)))
+        return twin
+
+    def reseed(self, obj: Scene, seed: np.random.SeedSequence) -> None:
+        obj._running().set(RAND, wire.Value.of(np.int64(seed.generate_state(1)[0])))
 
 
 def _replay(old: Run, fields: list[records.Record], history: History, layout: int) -> Run:

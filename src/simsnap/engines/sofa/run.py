@@ -15,6 +15,8 @@ from simsnap.model.errors import MismatchError, PathError, SnapshotError
 # For each path in a freshly loaded scene, the class there and a digest of its values.
 Identity = dict[str, tuple[str, int]]
 _NEW = History()
+#: Setting this, which is no Data, seeds C's `rand`. So a replay seeds it at the same step.
+RAND = "/.rand"
 
 
 class Source(NamedTuple):
@@ -23,6 +25,8 @@ class Source(NamedTuple):
     path: str
     search_paths: tuple[str, ...]
     folder: str
+    #: A copy's exporters must not write into its original's files.
+    writes_files: bool = True
 
 
 class Loaded(NamedTuple):
@@ -40,6 +44,8 @@ class Loaded(NamedTuple):
         worker.quiet = quiet
         plugins = wire.pack(map(str, bridge().install.plugin_folders))
         try:
+            if not source.writes_files:
+                worker.call("discard output")
             worker.call("parse", source.path, wire.pack(source.search_paths), plugins)
             objects = list(wire.groups(worker.call("init"), 4))
         except SnapshotError as error:
@@ -55,7 +61,11 @@ class Loaded(NamedTuple):
         """The scene as it was loaded: in this worker if it can go back, else in a new one."""
         if self.image and self.image.restore():
             return self
-        other = Loaded.start(self.source, quiet=True)
+        return self.again(self.source)
+
+    def again(self, source: Source) -> Loaded:
+        """The same scene in a new worker."""
+        other = Loaded.start(source, quiet=True)
         check_identity(self.identity, other.identity)
         return other
 
@@ -123,8 +133,9 @@ class Run:
 
     def set(self, path: str, value: Value) -> None:
         """Write one Data."""
+        request = ("seed", value.content) if path == RAND else ("set", *address_of(path), *value)
         try:
-            self._record(self.history.edited(path, value), "set", *address_of(path), *value)
+            self._record(self.history.edited(path, value), *request)
         except RefusedError as refusal:
             raise SnapshotError(f"cannot be set: {refusal.cause}", path) from None
 

@@ -43,8 +43,15 @@ struct Watched {
   bool alive() const { return block && block->alive && block->birth == birth; }
 };
 
+// The seed of some worlds while ODE holds that of others, and the clock when it was put aside.
+struct SeedStream {
+  unsigned long seed = 0;
+  uint64_t left = 0;
+};
+
 // How a world uses the random seed; see seed.hpp.
 struct SeedUse {
+  std::shared_ptr<SeedStream> stream;  // Null unless the world is a copy's.
   bool stepped = false, quick = false;
   // A restore that left the seed alone found the first, and wants the second.
   std::optional<unsigned long> found;

@@ -62,6 +62,11 @@ void bind_engine(nb::module_& module) {
              auto lock = lock_blocks();
              engine.seed.restore(static_cast<World*>(at(world)), seed);
            })
+      .def("separate_seed",
+           [](Engine& engine, uintptr_t world, uintptr_t sibling, unsigned long seed) {
+             auto lock = lock_blocks();
+             engine.seed.separate(at(world), at(sibling), seed);
+           })
       .def("world_around", [](Engine&, uintptr_t geom) {
         return uintptr_t(world_around(static_cast<Geom*>(at(geom))));
       });
@@ -156,6 +161,11 @@ void bind_blocks(nb::module_& module) {
     const Block* block = find_block(at(address));
     if (!block) return std::nullopt;
     return std::pair(block->alive, block->size);
+  });
+  module.def("birth_of", [](uintptr_t address) {
+    auto lock = lock_blocks();
+    const Block* block = find_block(at(address));
+    return block && block->alive ? block->birth : 0;
   });
   module.def("gone_by", [](const State& state) {
     auto lock = lock_blocks();

@@ -27,7 +27,7 @@ struct StepHook {
     const bool done = original(world, islands, size, stepper, estimate);
     if (quick) {
       lock.lock();
-      seed->after_quickstep();
+      seed->after_quickstep(world);
     }
     return done;
   }
@@ -54,7 +54,35 @@ Seed::Seed(const Library& library) {
 
 void Seed::watch_steps(const Library& library) { install_hooks<StepHook>(library, *this); }
 
-unsigned long Seed::of(const World* world) const {
+const std::shared_ptr<SeedStream>& Seed::stream_of(const World* world) const {
+  const auto& assets = block_of(world).assets;
+  return assets && assets->seed.stream ? assets->seed.stream : shared_;
+}
+
+// Whether the world goes on from what ODE holds. Building a new one may have set the same again.
+bool Seed::is_meant_for(const World* world) const {
+  const auto& stream = stream_of(world);
+  return stream == current_ || get_() != known_ || block_of(world).birth > stream->left;
+}
+
+void Seed::make_current(const World* world) {
+  if (stream_of(world) != current_) *current_ = {known_, tick()};
+  current_ = stream_of(world);
+  known_ = get_();
+}
+
+void Seed::separate(const void* world, const void* sibling, unsigned long seed) {
+  block_of(world).own_assets().seed.stream =
+      sibling ? block_of(sibling).own_assets().seed.stream
+              : std::make_shared<SeedStream>(SeedStream{seed, never});
+}
+
+unsigned long Seed::of(const World* world) {
+  const bool is_busy = is_another_threads(true);
+  if (stream_of(world) != current_ && (is_busy || !is_meant_for(world))) {
+    return stream_of(world)->seed;
+  }
+  if (!is_busy) make_current(world);
   const auto& assets = block_of(world).assets;
   const unsigned long now = get_();
   // If the seed has moved since the restore, the world would have gone on from the new one.
@@ -66,9 +94,11 @@ void Seed::restore(const World* world, unsigned long seed) {
   if (!use.quick && is_another_threads(use.stepped)) {
     use.found = get_();
     use.wanted = seed;
+    if (use.stream) use.stream->seed = seed;
   } else {
     use.found.reset();
     set_(seed);
+    make_current(world);
   }
 }
 
@@ -83,11 +113,19 @@ void Seed::before_step(const World* world, bool quick) {
   use.stepped = true;
   if (!quick) return;
   use.quick = true;
-  if (std::exchange(use.found, std::nullopt) == get_()) set_(use.wanted);
+  if (std::exchange(use.found, std::nullopt) == get_()) {
+    set_(use.wanted);
+  } else if (!is_meant_for(world)) {
+    set_(stream_of(world)->seed);
+  }
+  make_current(world);
   drawer_ = this_thread();
   left_.reset();
 }
 
-void Seed::after_quickstep() { left_ = get_(); }
+void Seed::after_quickstep(const World* world) {
+  make_current(world);
+  left_ = known_;
+}
 
 }  // namespace simsnap::ode

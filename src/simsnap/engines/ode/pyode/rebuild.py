@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.naming import name_of, split
+from simsnap.capture.tree_access import Copying
 from simsnap.engines.ode import _native
+from simsnap.engines.ode.copying import Copy, outside_pointers
 from simsnap.engines.ode.decode import Tables
 from simsnap.engines.ode.inventory import Inventory
 from simsnap.engines.ode.layout.common import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.layout.joints import JOINTS
+from simsnap.engines.ode.pairing import Pointers
 from simsnap.engines.ode.pyode import wrappers
 from simsnap.engines.ode.pyode.wrappers import set_fields
 from simsnap.engines.ode.rebuild import Rebuild
@@ -32,42 +35,68 @@ def classes_of(objects: list[Any]) -> dict[int, str]:
     }
 
 
+def load(
+    tables: Tables, world: Any, now: Inventory, inside: list[Any], held: dict[int, Any]
+) -> Load:
+    """`inside` are the simulation's objects; `held` the wrappers that the world leads to."""
+    _check_wrappable(tables)
+    classes = classes_of(inside)
+    rebuild = Rebuild(tables, now, _anchors(tables, now, classes), _moved(tables), classes)
+    for _, _, group in now.objects(["group"]):
+        wrappers.disown_joints(held[group])
+    return Load(world, tables, rebuild.run(), held | _by_address(inside))
+
+
+def copy(tables: Tables, world: Any, original: Inventory, copying: Copying) -> Load:
+    """`world` is a wrapper without an object. All the worlds of one copy share their wrappers."""
+    _check_wrappable(tables)
+    # A heightfield's wrapper points it at its own source of heights later.
+    pointers = _moved(tables) | {
+        (number, name): pointer
+        for (number, name), pointer in outside_pointers(tables, original).items()
+        if tables.kinds[number] == "heightfield_data" and tables.nodes[number].get("wrapper")
+    }
+    so_far: Copy = copying.notes.setdefault(tables.library, Copy())
+    addresses = so_far.make(tables, original, pointers, copying, {})
+    wrappers.set_handle(world, addresses[tables.roots[0]])
+    shared = copying.notes.setdefault(Load, {})
+    shared[_native.handle_of(world)] = world
+    made = copying.notes[id(world)] = _CopyLoad(world, tables, addresses, shared)
+    return made
+
+
+def _moved(tables: Tables) -> Pointers:
+    return {
+        (number, "moved_callback"): wrappers.moved_callback()
+        for number in tables.numbers.get("body", ())
+        if tables.nodes[number].get("moved_callback") is not None
+    }
+
+
+def _anchors(tables: Tables, now: Inventory, classes: dict[int, str]) -> dict[int, int]:
+    """The world, and the spaces and groups that the two simulations list at one place."""
+    kinds = {address: kind for kind, _, address in now.objects()}
+    if not tables.roots or tables.roots[0] not in tables.numbers.get("world", ()):
+        raise FormatError("the snapshot of a world does not begin with that world")
+    return {
+        number: address
+        for number, address in zip(tables.roots, now.state.roots, strict=False)
+        if number >= 0 and tables.kinds[number] == kinds.get(address)
+        if kinds[address] in ("world", "group", *SPACES)
+        if kinds[address] == "world" or tables.nodes[number].get("wrapper") == classes[address]
+    }
+
+
 class Load:
-    """Changes the ODE objects when it is made; the wrappers follow as the tree asks for them."""
+    """The ODE objects have been changed; their wrappers follow as the tree asks for them."""
 
     def __init__(
-        self, world: Any, tables: Tables, now: Inventory, inside: list[Any], held: dict[int, Any]
+        self, world: Any, tables: Tables, addresses: list[int], known: dict[int, Any]
     ) -> None:
-        """`inside` are the simulation's objects; `held` the wrappers that the world leads to."""
-        _check_wrappable(tables)
-        self._world, self._tables = world, tables
-        classes = classes_of(inside)
-        moved = {
-            (number, "moved_callback"): wrappers.moved_callback()
-            for number in tables.numbers.get("body", ())
-            if tables.nodes[number].get("moved_callback") is not None
-        }
-        rebuild = Rebuild(tables, now, self._anchors(now, classes), moved, classes)
-        for _, _, group in now.objects(["group"]):
-            wrappers.disown_joints(held[group])
-        self._addresses = rebuild.run()
-        self.by_path = dict(zip(tables.paths(), self._addresses, strict=True))
-        self._numbers = {address: number for number, address in enumerate(self._addresses)}
-        self._wrappers = held | _by_address(inside)
+        self._world, self._tables, self._addresses, self._wrappers = world, tables, addresses, known
+        self.by_path = dict(zip(tables.paths(), addresses, strict=True))
+        self._numbers = {address: number for number, address in enumerate(addresses)}
         self._grouped: list[Any] = []
-
-    def _anchors(self, now: Inventory, classes: dict[int, str]) -> dict[int, int]:
-        """The world, and the spaces and groups that the two simulations list at one place."""
-        tables, kinds = self._tables, {address: kind for kind, _, address in now.objects()}
-        if not tables.roots or tables.roots[0] not in tables.numbers.get("world", ()):
-            raise FormatError("the snapshot of a world does not begin with that world")
-        return {
-            number: address
-            for number, address in zip(tables.roots, now.state.roots, strict=False)
-            if number >= 0 and tables.kinds[number] == kinds.get(address)
-            if kinds[address] in ("world", "group", *SPACES)
-            if kinds[address] == "world" or tables.nodes[number].get("wrapper") == classes[address]
-        }
 
     def wrapper(self, address: int, cls: type) -> Any:
         """The wrapper of an object that the tree has as a `cls`."""
@@ -121,6 +150,18 @@ class Load:
         """The load has failed, and the joints that it put in groups are about to go."""
         for joint in self._grouped:
             wrappers.disown(joint)
+
+
+class _CopyLoad(Load):
+    """A copy that fails has no backup to undo it; it is only dropped."""
+
+    def finish(self) -> None:
+        super().finish()
+        self._grouped.clear()
+        wrappers.note_copy(self._world)
+
+    def __del__(self) -> None:
+        self.abandon()
 
 
 def _check_wrappable(tables: Tables) -> None:

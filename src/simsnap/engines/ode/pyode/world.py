@@ -15,13 +15,15 @@ from simsnap.engines.ode.encode import describe
 from simsnap.engines.ode.inventory import Inventory
 from simsnap.engines.ode.layout.common import GEOMS, MESH_DATA, SPACES
 from simsnap.engines.ode.layout.objects import CODES
-from simsnap.engines.ode.pyode import scene_match, wrappers
+from simsnap.engines.ode.pyode import rebuild, scene_match, wrappers
 from simsnap.engines.ode.pyode.rebuild import Load, classes_of
 from simsnap.engines.ode.pyode.wrappers import fields_of, library, pyode, set_fields
 from simsnap.engines.ode.validate import validated
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
+
+import numpy as np
 
 _handle = _native.handle_of
 
@@ -56,6 +58,7 @@ class _Latest(threading.local):
 
     def __init__(self) -> None:
         self.saved: weakref.WeakValueDictionary[int, Saved] = weakref.WeakValueDictionary()
+        self.loads: weakref.WeakValueDictionary[int, Load] = weakref.WeakValueDictionary()
 
 
 _latest = _Latest()
@@ -73,9 +76,7 @@ def is_covered(geom: object, capture: object) -> bool:
 
 def load_of(world: object) -> Load:
     """The restore from a tree that is under way."""
-    load = _latest.saved[_handle(world)].load
-    assert load is not None
-    return load
+    return _latest.loads[_handle(world)]
 
 
 def _apart(objects: list[Any]) -> list[Any]:
@@ -204,11 +205,18 @@ class WorldAdapter(Adapter):
         scene_match.check(obj, now.addresses.keys() & SPACES, node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        backup = _latest.saved[_handle(obj)]
-        now = Inventory(library(), _saved(obj, backup.apart)[1])
-        _native.collect_soon(now.state)
-        held = _wrappers(now.state, backup.apart)
-        backup.load = Load(obj, validated(library(), node), now, backup.inside, held)
+        tables = validated(library(), node)
+        if copying := loader.copying:
+            original = Inventory(library(), _latest.saved[_handle(copying.original(node))].state)
+            load = rebuild.copy(tables, obj, original, copying)
+            _native.collect_soon(_saved(obj, [])[1])
+        else:
+            backup = _latest.saved[_handle(obj)]
+            now = Inventory(library(), _saved(obj, backup.apart)[1])
+            _native.collect_soon(now.state)
+            held = _wrappers(now.state, backup.apart)
+            load = backup.load = rebuild.load(tables, obj, now, backup.inside, held)
+        _latest.loads[_handle(obj)] = load
         _native.set_kinds_used(obj, scene_match.read(node))
         return obj
 
@@ -217,3 +225,10 @@ class WorldAdapter(Adapter):
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         load_of(obj).finish()
+
+    def blank(self, obj: Any) -> Any:
+        wrappers.release_dropped_copies()
+        return _native.allocate(type(obj))
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        library().reseed(_handle(obj), seed)

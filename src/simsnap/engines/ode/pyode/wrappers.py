@@ -70,6 +70,24 @@ _CLASS_BY_KIND = {
 _offsets: dict[type, dict[str, int]] = {}
 #: Wrappers that a restore brought back and that the user does not hold, by world and address.
 orphans: dict[int, dict[int, Any]] = {}
+_copies_with_orphans: list[Any] = []
+
+
+def note_copy(world: Any) -> None:
+    if _native.handle_of(world) in orphans:
+        _copies_with_orphans.append(world)
+
+
+def release_dropped_copies() -> None:
+    """A copy's orphans would keep its world alive for ever."""
+    with FIRST_USE:
+        for index in reversed(range(len(_copies_with_orphans))):
+            home = _native.handle_of(_copies_with_orphans[index])
+            bodies = sum(isinstance(each, pyode.Body) for each in orphans.get(home, {}).values())
+            # Each body refers to the world, and so do the list and this call.
+            if sys.getrefcount(_copies_with_orphans[index]) <= bodies + 2:
+                del _copies_with_orphans[index]
+                orphans.pop(home, None)
 
 
 def family(cls: type) -> str | None:

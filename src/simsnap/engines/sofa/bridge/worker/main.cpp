@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 #include "arena.hpp"
@@ -101,6 +102,10 @@ Serve* open_scene_library(const char* path) {
         images.restore(request.number());
       } else if (command == "fork") {
         if (fork_onto(descriptor, images)) continue;
+      } else if (command == "discard output") {
+        discard_output();
+      } else if (command == "seed") {
+        std::srand(request.number());
       } else {
         serve(command, request, reply);
         if (command == "init") images.start();

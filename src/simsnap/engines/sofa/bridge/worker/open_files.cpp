@@ -31,12 +31,18 @@ std::vector<int> open_descriptors() {
   return open;
 }
 
+const char* path_for(const char* path, const char* mode) {
+  return discards_output && *mode != 'r' ? "/dev/null" : path;
+}
+
 ino_t inode_of(int descriptor) {
   struct stat status;
   return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
 }
 
 }  // namespace
+
+void discard_output() { discards_output = true; }
 
 OpenFiles::OpenFiles() : open_(open_descriptors()) {}
 
@@ -69,7 +75,7 @@ void OpenFiles::seek(const Positions& positions) const {
 }
 
 void OpenFiles::detach() const {
-  discards_output = true;
+  discard_output();
   for (const File& file : files_) {
     std::string path = "/proc/self/fd/" + std::to_string(file.descriptor);
     int own = file.input ? open(path.c_str(), O_RDONLY) : open("/dev/null", O_WRONLY);
@@ -81,9 +87,13 @@ void OpenFiles::detach() const {
 
 }  // namespace simsnap
 
-// C++ streams open files through these. A fork's exporters must not write the steps that it tries.
+// C++ streams and zlib open files through these. A fork or a copy must not write the scene's.
 extern "C" FILE* fopen(const char* path, const char* mode) {
   static auto* const real = reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen64"));
-  return real(simsnap::discards_output && *mode != 'r' ? "/dev/null" : path, mode);
+  return real(simsnap::path_for(path, mode), mode);
 }
 extern "C" FILE* fopen64(const char* path, const char* mode) { return fopen(path, mode); }
+extern "C" void* gzopen(const char* path, const char* mode) {
+  static auto* const real = reinterpret_cast<decltype(&gzopen)>(dlsym(RTLD_NEXT, "gzopen"));
+  return real(simsnap::path_for(path, mode), mode);
+}

@@ -7,6 +7,9 @@
 
 namespace simsnap {
 
+// From now on, a file that the scene opens for writing is not touched.
+void discard_output();
+
 class OpenFiles {
  public:
   using Positions = std::vector<off_t>;
