@@ -247,6 +247,7 @@ def test_an_array_resized_in_place_gets_its_shape_back():
     assert sim["a"].tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
+@pytest.mark.parametrize("save", ["memory", "file"], indirect=True)
 def test_constants_are_pointed_at_and_never_overwritten(save):
     sim = {"goal": scenes.WAYPOINTS[1], "gain": scenes.GAINS[2], "mode": FAST, "mark": UNSET}
     sim["own"] = np.array([5.0, 5.0])

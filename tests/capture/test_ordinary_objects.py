@@ -160,6 +160,10 @@ def test_a_window_gets_its_pixels_back_and_is_never_closed(save, monkeypatch):
         simsnap.restore(sim, snap)
         simsnap.restore(sim, before)
         assert sim.screen is window and window.get_at((0, 0)) == pygame.Color("red")
+        twin = simsnap.copy(sim)
+        window.fill("blue")
+        simsnap.restore(twin, save(sim))
+        assert twin.screen is not window and twin.screen.get_at((0, 0)) == pygame.Color("blue")
     finally:
         pygame.display.quit()
 
@@ -217,6 +221,7 @@ def test_a_row_of_a_structured_array_is_a_view(cls, replaced, save):
     assert sim["all"]["x"].tolist() == [0, 7, 0] and type(sim["row"]) is type(sim["all"][0])
 
 
+@pytest.mark.parametrize("save", ["memory", "file"], indirect=True)
 def test_a_file_that_is_read_is_rewound_and_one_that_is_written_is_not(save, tmp_path):
     (tmp_path / "wind").write_text("1\n2\n3\n")
     with open(tmp_path / "wind") as wind, open(tmp_path / "log", "w") as log:
@@ -285,10 +290,11 @@ def test_matplotlib_s_geometry_is_state_and_its_figures_are_not(replaced, save):
     sim.disc.center = sim.drawn.center = (5, 5)
     sim.fence.vertices += 5
     if replaced:
-        sim.disc, sim.fence = Circle((7, 7), 2), None
+        sim.disc = sim.fence = None
     simsnap.restore(sim, snap)
     assert sim.disc.contains_point((0.5, 0.5)) and sim.fence.contains_point((0.5, 0.5))
-    assert sim.drawn.center == (5, 5) and {"/.figure", "/.drawn"} <= snap.left_alone.keys()
+    assert sim.drawn.center == (5, 5)
+    assert {"/.figure", "/.drawn"} <= simsnap.save(sim).left_alone.keys()
 
 
 def test_a_time_keeps_its_zone(save):

@@ -103,6 +103,7 @@ def test_excluding_a_path_that_is_not_there_is_an_error():
         simsnap.save({"replay": []}, exclude=["repaly"])
 
 
+@pytest.mark.parametrize("save", ["memory", "file"], indirect=True)
 def test_a_restore_that_fails_changes_nothing(save):
     sim = {"array": np.zeros(3), "flaky": Flaky(), "items": [1]}
     sim["flaky"].level = 13

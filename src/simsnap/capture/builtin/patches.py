@@ -14,7 +14,8 @@ PATCH = "matplotlib.patches:Patch"
 
 class Patch(Selective):
     def is_exempt(self, obj: Any) -> bool:
-        return obj.axes is not None or obj.figure is not None
+        # One that a restore has just made has no attributes yet.
+        return bool(vars(obj)) and (obj.axes is not None or obj.figure is not None)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         return class_layout.allocate(cls) if obj is None else obj

@@ -35,10 +35,6 @@ class _State(NamedTuple):
 
 
 class Surface(Standard):
-    def __init__(self, *, is_display: bool) -> None:
-        # A window is never opened or closed by a restore, but it gets its pixels back.
-        self.stays = is_display
-
     def save(self, obj: Any) -> tuple[Any, References]:
         if _is_closed(obj):
             return None, None
@@ -73,7 +69,8 @@ class Surface(Standard):
         pygame, wanted = sys.modules["pygame"], tuple(node.get(name) for name in _FORMAT)
         parent = loader.reference(node, "parent") if node.get("offset") is not None else None
         if node.get("display") and (self.stays or pygame.display.get_surface() is not None):
-            obj = obj if self.stays else pygame.display.get_surface()
+            is_own = self.stays or (obj is not None and _format(obj) == wanted)
+            obj = obj if is_own else pygame.display.get_surface()
         elif node.get("pixels") is None:
             return None
         elif obj is None or self.stays or (_format(obj), obj.get_parent()) != (wanted, parent):
@@ -88,8 +85,19 @@ class Surface(Standard):
         return {"pixels": np.frombuffer(obj.get_buffer(), np.uint8)} if has_own else {}
 
 
+class Window(Surface):
+    """A restore never opens or closes one, but it gets its pixels back."""
+
+    stays = True
+    transfer: Any = None
+
+    def blank(self, obj: Any) -> Any:
+        """A copy draws off screen."""
+        return None if _is_closed(obj) else obj.copy()
+
+
 class OffScreen(Surface, Selective):
-    exempt_adapter = Surface(is_display=True)
+    exempt_adapter = Window()
 
     def is_exempt(self, obj: Any) -> bool:
         return _is_closed(obj) or obj is sys.modules["pygame"].display.get_surface()
@@ -170,7 +178,7 @@ class Mask(Standard):
         return obj
 
 
-_SURFACE = OffScreen(is_display=False)
+_SURFACE = OffScreen()
 ADAPTERS: dict[str, Adapter] = {
     "pygame.surface:Surface": _SURFACE,
     "pygame:Surface": _SURFACE,
