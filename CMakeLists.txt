@@ -52,7 +52,7 @@ target_link_libraries(simsnap_shared PUBLIC ${CMAKE_DL_LIBS})
 
 # The `native` folder of each of these packages becomes its `_native` module.
 list(TRANSFORM engines PREPEND engines/)
-foreach(name platform capture ${engines})
+foreach(name platform formats capture ${engines})
   string(REPLACE "/" "_" target simsnap_${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${package}/${name}/native/*.cpp)
   list(REMOVE_ITEM sources ${shared_sources})
@@ -66,6 +66,7 @@ foreach(name platform capture ${engines})
   list(APPEND modules ${target})
 endforeach()
 target_link_libraries(simsnap_capture PRIVATE Python::NumPy)
+target_link_libraries(simsnap_formats PRIVATE Python::NumPy)
 
 # Parsing these again for each file is a third of the build. A cache such as ccache does better.
 if(NOT MSVC AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -117,12 +117,19 @@ FORGED = {
     "8 bytes are not an array": one_array(lambda f: f.block(bytes(8))),
     "layout that the tree does not list": lambda f: f.with_values(array(b"", 7)),
     "unknown kind 9": lambda f: f.with_values(msgpack.ExtType(9, b"")),
-    "class dict": lambda f: f.with_values({}),
-    "class Timestamp": lambda f: f.with_values([msgpack.Timestamp(1)]),
+    "holds a map": lambda f: f.with_values({}),
+    "unknown kind -1": lambda f: f.with_values([msgpack.Timestamp(1)]),
     "tuples are nested": lambda f: f.with_values(nested(100)),
-    "malformed: StackError": lambda f: f.with_tree(b"\x90" + b"\x91" * 100_000),
+    "malformed: StackError": lambda f: f.with_tree(b"\x91" * 100_000 + tree([LEAF])),
+    "ends early": lambda f: f.with_tree(tree([LEAF])[:-1]),
+    "something follows": lambda f: f.with_tree(tree([LEAF]) + b"\0"),
+    "not UTF-8": lambda f: f.with_tree(tree([LEAF]).replace(b"root", b"ro\xfft")),
+    "class ndarray": lambda f: f.with_values([array(bytes(16))], layouts=DOUBLES),
+    "scalar cannot have the shape": lambda f: f.with_values(
+        msgpack.ExtType(3, bytes(20)), layouts=DOUBLES
+    ),
     "tree is malformed": lambda f: f.with_tree(
-        b"\x90" + b"\xdd\x00\x0f\x00\x00" * 900 + bytes(1 << 20)
+        b"\x90\x94" + b"\xdd\x00\x0f\x00\x00" * 900 + bytes(1 << 20)
     ),
     "four columns": lambda f: f.with_tree(b"\x90\x90"),
     "differ in length": lambda f: f.with_columns([LEAF], ["a"]),

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
-from simsnap.formats import binary_tree, json_text, limits, values
+from simsnap.formats import binary_tree, json_text, limits
 from simsnap.formats.blocks import Block, BlockReader, BlockWriter, compressor_against
 from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed
 from simsnap.formats.storage import Opener
-from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.model.errors import FormatError
 from simsnap.model.snapshot import Snapshot
 
 import xxhash
@@ -35,11 +35,9 @@ def write(file: BinaryIO, members: Iterable[Member], *, group: bool, compress: b
     entries = []
     for member in members:
         root, origin = member.snapshot._decoded(for_file=True)
-        try:
-            tree = binary_tree.encode(root, blocks)
-        except SnapshotError as error:
-            raise values.blame(root, error) from None
-        entries.append(facts(member, origin) | trees.add(tree))
+        tree, assets = binary_tree.encode(root, blocks)
+        marks = {"assets": assets} if assets else {}
+        entries.append(facts(member, origin) | trees.add(tree) | marks)
     index = json.dumps({"members": entries}, separators=(",", ":")).encode()
     limits.require(len(index), limits.INDEX_BYTES, "the size of the index")
     if group:
@@ -127,7 +125,8 @@ def _read_member(reopen: Opener, length: int, entry: dict[str, Any]) -> Snapshot
         blocks = BlockReader(file, length)
         base = bytes(_read_tree(blocks, entry["base"], b"")) if "base" in entry else b""
         tree = _read_tree(blocks, entry.get("tree"), base)
-        return Snapshot(binary_tree.decode(tree, blocks), origin)
+        assets = set(map(integer, listed(entry.get("assets"))))
+        return Snapshot(binary_tree.decode(tree, blocks, assets), origin)
 
 
 def _read_tree(blocks: BlockReader, place: Any, base: bytes) -> memoryview:

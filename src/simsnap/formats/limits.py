@@ -20,6 +20,8 @@ EMPTY_ARRAY_EXTENT = 1 << 26
 #: How many times larger than its stored form a block may be. A tree grows again when decoded.
 ARRAY_EXPANSION = 1024
 TREE_EXPANSION = 64
+#: Smaller arrays and bytes stand in the tree itself.
+SMALLEST_BLOCK = 1024
 
 
 def require(found: int, limit: int, what: str) -> None:

@@ -21,17 +21,20 @@ _IN_DATA = {np.ndarray, UnreadArray, *_IN_TUPLES}
 
 def check(values: Sequence[Any]) -> None:
     """Raise unless a datum may have each of these values."""
-    allowed = _IN_DATA
-    for _ in range(limits.TUPLE_DEPTH + 1):
+    for depth in range(limits.TUPLE_DEPTH + 1):
         kinds = set(map(type, values))
-        if not kinds <= allowed:
-            name = min(kind.__name__ for kind in kinds - allowed)
-            raise FormatError(f"a file cannot hold a value of class {name} there")
+        for kind in kinds:
+            check_kind(kind, depth > 0)
         if tuple not in kinds:
             return
         values = list(chain.from_iterable(each for each in values if type(each) is tuple))
-        allowed = _IN_TUPLES
     raise FormatError(f"tuples are nested past the limit of {limits.TUPLE_DEPTH}")
+
+
+def check_kind(kind: type, is_in_tuple: bool) -> None:
+    """Raise unless a value of this class may stand there."""
+    if kind not in (_IN_TUPLES if is_in_tuple else _IN_DATA):
+        raise FormatError(f"a file cannot hold a value of class {kind.__name__} there")
 
 
 def check_names(names: Sequence[Any]) -> None:
