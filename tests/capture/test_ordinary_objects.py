@@ -290,7 +290,7 @@ def test_matplotlib_s_geometry_is_state_and_its_figures_are_not(replaced, save):
     sim.disc.center = sim.drawn.center = (5, 5)
     sim.fence.vertices += 5
     if replaced:
-        sim.disc = sim.fence = None
+        sim.disc, sim.fence = Circle((7, 7), 2), None
     simsnap.restore(sim, snap)
     assert sim.disc.contains_point((0.5, 0.5)) and sim.fence.contains_point((0.5, 0.5))
     assert sim.drawn.center == (5, 5)
