@@ -7,8 +7,8 @@ import statistics
 import subprocess
 import sys
 
-from simsnap.checking.process import call_in_new_process
 from simsnap.model.summary import byte_size
+from simsnap.platform.worker_process import call_in_new_process
 
 from benchmarks import rows, timing
 

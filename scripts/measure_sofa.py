@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import simsnap
-from simsnap.checking.process import call_in_new_process
+from simsnap.platform.worker_process import call_in_new_process
 
 SCENE = """<Node name="root" dt="0.01" gravity="0 -9.81 0">
   <DefaultAnimationLoop/>

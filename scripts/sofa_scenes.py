@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 import simsnap
-from simsnap.checking.process import call_in_new_process
+from simsnap.platform.worker_process import call_in_new_process
 from simsnap.targets.sofa.target import target
 
 # A scene that comes to need a replay has another record of its past if it was resumed.

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from simsnap.branching import RolloutError, branch
     from simsnap.capture.copy import copy
     from simsnap.checking.diff import diff
-    from simsnap.checking.verify import verify
     from simsnap.formats import StorageError, read
     from simsnap.manager import DamagedFileWarning, SnapshotManager
+    from simsnap.verification import verify
 
 __all__ = [
     "Adapter",
@@ -57,7 +57,7 @@ _LAZY = {
     "read": "simsnap.formats",
     "SnapshotManager": "simsnap.manager",
     "diff": "simsnap.checking.diff",
-    "verify": "simsnap.checking.verify",
+    "verify": "simsnap.verification",
     "branch": "simsnap.branching",
     "RolloutError": "simsnap.branching",
     "StorageError": "simsnap.formats",

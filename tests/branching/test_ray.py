@@ -3,7 +3,7 @@ from pathlib import Path
 
 import simsnap
 from simsnap.branching import RolloutError
-from simsnap.checking.process import call_in_new_process
+from simsnap.platform.worker_process import call_in_new_process
 
 import pytest
 

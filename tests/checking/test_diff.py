@@ -3,7 +3,7 @@ import math
 import struct
 
 import simsnap
-from simsnap.checking.diff import compare_values
+from simsnap.checking.compare import compare_values
 from simsnap.model.snapshot import Origin
 from simsnap.model.tree import Component, Datum, Link, Node
 

@@ -1,10 +1,12 @@
 import math
 
 import simsnap
+from simsnap.checking.report import Check
 from simsnap.cli import main
 from simsnap.model.snapshot import Engine, Origin
 from simsnap.model.tree import Component, Datum, Link, Node
-from simsnap.viewer import page, write_report
+from simsnap.verification import Report
+from simsnap.viewer import page
 
 import numpy as np
 import pytest
@@ -99,10 +101,10 @@ def test_names_stay_text(tab, tmp_path):
         assert '<img src=x onerror=alert(1)><a href="x">' in label
     assert tab.page.locator("img, a").count() == 0
 
-    report = {"errors": [], "first_divergence": None, "expected": None, "found": None}
-    write_report(tmp_path / "report.html", title=name, notes=[name], **report)
+    Report(1, 0, [Check("run")], notes=[name]).write_page(tmp_path / "report.html", name)
     tab.open(tmp_path / "report.html")
-    assert tab.text("h1") == tab.text("#notes") == name
+    assert tab.text("h1") == name
+    assert f"note: {name}" in tab.text("#notes")
 
 
 def test_a_thousand_snapshots_share_their_mesh(tab, tmp_path):
@@ -137,15 +139,8 @@ def test_too_much_for_a_page_is_refused_with_the_remedy(tmp_path, monkeypatch, c
 
 
 def test_report_marks_the_divergence_on_a_log_scale(tab, tmp_path):
-    write_report(
-        tmp_path / "report.html",
-        title="run",
-        errors=[(1, 0.0), (2, 1e-16), (3, np.float32(0.5)), (4, math.inf)],
-        first_divergence=2,
-        expected=ball(1.0),
-        found=ball(2.0),
-        notes=["a module global"],
-    )
+    check = Check("run", 2, errors=[(1, 0.0), (2, 1e-16), (3, 0.5), (4, math.inf)], state=ball(2.0))
+    Report(5, 1, [check], expected=ball(1.0)).write_page(tmp_path / "report.html")
     tab.open(tmp_path / "report.html")
     layout, (growth, crosses) = tab.chart("growth", "layout"), tab.chart("growth")
     assert (layout["yaxis"]["type"], layout["shapes"][0]["x0"]) == ("log", 2)
@@ -157,8 +152,8 @@ def test_report_marks_the_divergence_on_a_log_scale(tab, tmp_path):
 def test_a_narrow_window_opens_at_the_verdict(tab, tmp_path):
     filler = {f"still{index}": 0 for index in range(60)}
     a, b = (snapshot(**filler, x=x) for x in (1.0, 2.0))
-    report = {"errors": [(2, 1.0)], "first_divergence": 2, "notes": ["a cause"]}
-    write_report(tmp_path / "report.html", title="run", expected=a, found=b, **report)
+    check = Check("run", 2, errors=[(2, 1.0)], state=b)
+    Report(3, 1, [check], expected=a).write_page(tmp_path / "report.html")
     tab.page.set_viewport_size({"width": 380, "height": 600})
     tab.open(tmp_path / "report.html")
     assert tab.page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 380]

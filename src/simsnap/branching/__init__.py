@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar
 from simsnap.branching import worker
 from simsnap.branching.local import LocalPool
 from simsnap.branching.schedule import Pool, RolloutError, Schedule
-from simsnap.checking.process import pack
 from simsnap.model.errors import SnapshotError
 from simsnap.model.snapshot import Snapshot
+from simsnap.platform.pickling import pack
 
 from tqdm import tqdm
 

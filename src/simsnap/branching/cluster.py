@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.checking.process import ProcessDied, answer, result_of
 from simsnap.model.errors import SnapshotError
+from simsnap.platform.pickling import answer, result_of
+from simsnap.platform.worker_process import ProcessDied
 
 import ray
 from ray.exceptions import RayError

@@ -5,8 +5,8 @@ from __future__ import annotations
 from multiprocessing.connection import wait
 from typing import Any
 
-from simsnap.checking.process import Process, ProcessDied
 from simsnap.platform.processes import usable_cores
+from simsnap.platform.worker_process import Process, ProcessDied
 
 
 class LocalPool:

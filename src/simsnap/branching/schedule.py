@@ -9,9 +9,10 @@ from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
 from simsnap.branching import worker
-from simsnap.checking.process import ProcessDied, pack
 from simsnap.model.errors import SnapshotError
 from simsnap.model.summary import brief
+from simsnap.platform.pickling import pack
+from simsnap.platform.worker_process import ProcessDied
 
 _log = logging.getLogger("simsnap")
 

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import simsnap
-from simsnap.checking.process import Failure, pack_reply
+from simsnap.capture.restore import restore
+from simsnap.capture.save import save
 from simsnap.model import paths
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import EXCLUDED
+from simsnap.platform.pickling import Failure, pack_reply
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ _job: tuple[Any, Snapshot, Callable[[Any, Any], Any]]
 def start(build: Callable[[], Any], snap: Snapshot, rollout: Callable[[Any, Any], Any]) -> None:
     global _job
     sim = build()
-    simsnap.restore(sim, snap)
+    restore(sim, snap)
     # A snapshot taken here restores from memory, which is far faster than from the tree.
-    _job = sim, simsnap.save(sim, exclude=_excluded(snap)), rollout
+    _job = sim, save(sim, exclude=_excluded(snap)), rollout
 
 
 def run(inputs: list[Any]) -> Outcome:
@@ -39,7 +40,7 @@ def run(inputs: list[Any]) -> Outcome:
     results, failure, started = [], None, time.perf_counter()
     try:
         for each in inputs:
-            simsnap.restore(sim, snap)
+            restore(sim, snap)
             # Pickled at once: a result may be a view of state that the next restore overwrites.
             results.append(pack_reply(rollout(sim, each)))
     except (Exception, SystemExit) as error:

@@ -10,19 +10,19 @@ from typing import Any
 
 from simsnap.checking import clock_entropy, global_state
 from simsnap.checking.difference import Difference
-from simsnap.checking.global_state import Suspect
+from simsnap.checking.global_state import Variable
+from simsnap.checking.inputs import Detour, Recipe
 from simsnap.checking.observe import differences
 from simsnap.checking.report import Cause
-from simsnap.checking.subprocess_run import Elsewhere
+from simsnap.checking.subprocess_run import NewProcess
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
 from simsnap.model.snapshot import Snapshot
-from simsnap.targets.target import Detour, Recipe
 
 _MOST_EXPERIMENTS = 8
 _MOST_PATHS = 4
 _HASH_SEEDS = (1, 2, 3, 4, 5)
-_UNSEEN = Cause(
+_OUT_OF_SIGHT = Cause(
     "state out of sight",
     "in native code, another thread, a file, or an order that follows memory addresses",
     "put its owner in sim; give a native class save_internal_state and load_internal_state",
@@ -35,21 +35,21 @@ def of_unequal_runs(trial: Trial, state_differences: list[Difference]) -> list[C
         return _float_mode(trial)
     changed = _changed(trial)
 
-    def repeats(held: list[Suspect]) -> bool:
+    def repeats(held: list[Variable]) -> bool:
         saved = [each.save() for each in held]
         again = replace(trial)
         again.record()
-        _wind_back(held, saved)
+        _restore_variables(held, saved)
         return again.repeated().exact
 
-    if guilty := _needed(changed, repeats):
-        return guilty
+    if found := _needed(changed, repeats):
+        return found
     causes = clock_entropy.readings(replace(trial).record) + _unseeded(state_differences)
-    return causes or [each.cause for each in changed] or [_UNSEEN]
+    return causes or [each.cause for each in changed] or [_OUT_OF_SIGHT]
 
 
 def of_incomplete_restore(
-    trial: Trial, detour: Detour | None, elsewhere: Elsewhere | None
+    trial: Trial, detour: Detour | None, new_process: NewProcess | None
 ) -> list[Cause]:
     """Why a restore, or saving itself, changes a run that repeats otherwise."""
     if trial.mode_changes:
@@ -58,22 +58,22 @@ def of_incomplete_restore(
     if detour and _restores(trial):
         # The detour set something for good, so only a new process can see that happen again.
         with contextlib.suppress(SnapshotError):
-            return elsewhere.run(_causes_changed_by, detour) if elsewhere else []
+            return new_process.run(_causes_changed_by, detour) if new_process else []
         return []
-    if guilty := _excluded(trial):
-        return guilty
+    if found := _excluded(trial):
+        return found
     changed = _changed(trial)
 
-    def restores(held: list[Suspect]) -> bool:
+    def restores(held: list[Variable]) -> bool:
         def put_back(sim: Any, saved: Any) -> None:
             trial.restore(sim, saved[0])
-            _wind_back(held, saved[1])
+            _restore_variables(held, saved[1])
 
         recipe = Recipe("", lambda sim: (trial.save(sim), [s.save() for s in held]), put_back)
         return _restores(trial, recipe)
 
-    guilty = _needed(changed, restores)
-    return guilty or [each.cause for each in changed] or _clock_readings(trial)
+    found = _needed(changed, restores)
+    return found or [each.cause for each in changed] or _clock_readings(trial)
 
 
 def _clock_readings(trial: Trial) -> list[Cause]:
@@ -81,17 +81,17 @@ def _clock_readings(trial: Trial) -> list[Cause]:
     return clock_entropy.readings(replace(trial).record, only=clock_entropy.CLOCK)
 
 
-def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
+def of_unequal_processes(trial: Trial, new_process: NewProcess) -> list[Cause]:
     """Why a run that was never saved differs in a new process; empty if it does not."""
 
     def same(first: Any, second: Any) -> bool:
         return not any(map(differences, first, second))
 
-    first = elsewhere.own_run(_HASH_SEEDS[0])
-    if not same(first, elsewhere.own_run(_HASH_SEEDS[0])):
+    first = new_process.unsaved_run(_HASH_SEEDS[0])
+    if not same(first, new_process.unsaved_run(_HASH_SEEDS[0])):
         causes = clock_entropy.readings(replace(trial).record)
-        return causes or [each.cause for each in _changed(trial)] or [_UNSEEN]
-    if not all(same(first, elsewhere.own_run(seed)) for seed in _HASH_SEEDS[1:]):
+        return causes or [each.cause for each in _changed(trial)] or [_OUT_OF_SIGHT]
+    if not all(same(first, new_process.unsaved_run(seed)) for seed in _HASH_SEEDS[1:]):
         where = "the run follows the order of a set of strings, or hash(), which each process draws"
         return [
             Cause("hash seed", where, "iterate over sorted(...) or a dict, or set PYTHONHASHSEED")
@@ -102,13 +102,18 @@ def of_unequal_processes(trial: Trial, elsewhere: Elsewhere) -> list[Cause]:
     return _float_mode(trial) or [Cause("process state", where, "set it up in build")]
 
 
-def unseen(state: Snapshot | None) -> list[Cause]:
+def unexplained(state: Snapshot | None) -> list[Cause]:
     """What is left when nothing else explains a divergence."""
     alone = [f"{path} ({kind})" for path, kind in state.left_alone.items()] if state else []
     if not alone:
-        return [_UNSEEN]
+        return [_OUT_OF_SIGHT]
     listed = ", ".join(alone[:_MOST_PATHS]) + ", ..." * (len(alone) > _MOST_PATHS)
-    return [replace(_UNSEEN, where=f"in what a restore leaves alone: {listed}; or {_UNSEEN.where}")]
+    return [
+        replace(
+            _OUT_OF_SIGHT,
+            where=f"in what a restore leaves alone: {listed}; or {_OUT_OF_SIGHT.where}",
+        )
+    ]
 
 
 def _float_mode(trial: Trial) -> list[Cause]:
@@ -122,8 +127,8 @@ def _excluded(trial: Trial) -> list[Cause]:
         return _restores(replace(trial, exclude=rest))
 
     remedy = "the run reads it, so take it out of exclude"
-    guilty = _minimal(trial.exclude, restores)
-    return [Cause("excluded path", getattr(each, "__name__", each), remedy) for each in guilty]
+    found = _minimal(trial.exclude, restores)
+    return [Cause("excluded path", getattr(each, "__name__", each), remedy) for each in found]
 
 
 def _restores(trial: Trial, recipe: Recipe | None = None) -> bool:
@@ -138,7 +143,7 @@ def _causes_changed_by(trial: Trial, detour: Detour) -> list[Cause]:
     return [each.cause for each in _changed_by(trial, detour)]
 
 
-def _changed_by(trial: Trial, detour: Detour) -> list[Suspect]:
+def _changed_by(trial: Trial, detour: Detour) -> list[Variable]:
     with trial.built(trial.save_at) as sim:
         run = functools.partial(trial.take_detour, detour, sim, trial.save(sim))
         return global_state.changed_by(run, sim, [trial.build, trial.step])
@@ -150,7 +155,7 @@ def _unseeded(state_differences: list[Difference]) -> list[Cause]:
     return [Cause("unseeded generator", path, "give it a seed in build") for path in owners[:3]]
 
 
-def _changed(trial: Trial) -> list[Suspect]:
+def _changed(trial: Trial) -> list[Variable]:
     functions = [trial.build, trial.step]
     with trial.built() as sim:
 
@@ -168,7 +173,7 @@ def _changed(trial: Trial) -> list[Suspect]:
     return list({each.cause: each for each in by_steps + by_build + by_detours}.values())
 
 
-def _needed(changed: list[Suspect], cures: Callable[[list[Suspect]], bool]) -> list[Cause]:
+def _needed(changed: list[Variable], cures: Callable[[list[Variable]], bool]) -> list[Cause]:
     return [each.cause for each in _minimal(changed, cures)]
 
 
@@ -190,6 +195,6 @@ def _minimal(candidates: Any, cures: Callable[[list[Any]], bool]) -> list[Any]:
     return needed
 
 
-def _wind_back(held: list[Suspect], saved: list[Any]) -> None:
-    for suspect, state in zip(held, saved, strict=True):
-        suspect.restore(state)
+def _restore_variables(held: list[Variable], saved: list[Any]) -> None:
+    for variable, state in zip(held, saved, strict=True):
+        variable.restore(state)

@@ -13,9 +13,9 @@ from typing import Any
 
 from simsnap.capture.naming import is_standard_module, module_of
 from simsnap.capture.object_graph import Entry, ObjectGraph
+from simsnap.checking.engine_detours import ENGINE_DETOURS
+from simsnap.checking.inputs import Detour
 from simsnap.model.snapshot import Snapshot
-from simsnap.targets.engine_detours import ENGINE_DETOURS
-from simsnap.targets.target import Detour
 
 import numpy as np
 

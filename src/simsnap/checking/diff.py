@@ -13,8 +13,6 @@ from simsnap.model.errors import SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Datum, Link, Node
 
-__all__ = ["Difference", "PathFilter", "compare_values", "diff"]
-
 
 def diff(
     a: Snapshot,
@@ -24,11 +22,28 @@ def diff(
     exclude: Iterable[str] = (),
     tolerance: float | None = None,
 ) -> list[Difference]:
-    """Every path at which `b` differs from `a`, parents first; empty if there is none.
+    """List the paths at which two snapshots differ.
 
-    Equal means equal bytes, internal state included, unless numbers are given an absolute
-    `tolerance`. `include` and `exclude` are paths, in which `*` stands for any text; each covers
-    all that is below it.
+    Equal means equal bytes, internal state included: `0.0` differs from `-0.0`.
+
+    Args:
+        a: The first snapshot.
+        b: The second.
+        include: Compare only these paths and what is below them. `*` stands for any text.
+        exclude: Leave out these paths and what is below them.
+        tolerance: Numbers that are at most this far apart count as equal.
+
+    Returns:
+        The differences, parents first. The list is empty if there is none.
+
+    Raises:
+        SnapshotError: `a` or `b` is not a snapshot, or `tolerance` is negative.
+
+    Example:
+        >>> import simsnap
+        >>> [found] = simsnap.diff(simsnap.save({"x": 1, "y": 2}), simsnap.save({"x": 1, "y": 5}))
+        >>> print(found)
+        changed /.y: 2 -> 5, error 3
     """
     for each in (a, b):
         if not isinstance(each, Snapshot):

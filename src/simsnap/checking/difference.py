@@ -14,28 +14,36 @@ import numpy as np
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Difference:
-    """What is at `path` in the first snapshot (`a`) and in the second (`b`).
+    """One place where two snapshots differ.
 
-    A side that lacks the path is None, and a whole added or removed node is a `Node`. The fields
-    from `count` on are set where the two values can be compared element by element.
+    The attributes from `count` on are set where the values can be compared element by element.
+
+    Attributes:
+        path: The place in the tree.
+        kind: `added`, `removed` or `changed`.
+        a: The value in the first snapshot, or None if it has none. A whole node is a `Node`.
+        b: The same for the second snapshot.
+        aspect: What changed where it is not the value: `class`, `type` or `order`.
+        count: How many elements differ.
+        size: How many elements there are.
+        index: The first element that differs; `()` for a single number.
+        first_a: That element in the first snapshot.
+        first_b: That element in the second.
+        max_error: The largest absolute error. It is infinite between a NaN and a number.
+        ulps: How many representable floats apart `first_a` and `first_b` are.
     """
 
     path: str
     kind: Literal["added", "removed", "changed"]
     a: Any = None
     b: Any = None
-    #: What changed where it is not the value: "class", "type" or "order".
     aspect: str | None = None
-    #: How many elements differ, and out of how many.
     count: int | None = None
     size: int | None = None
-    #: The first element that differs; () for a single number.
     index: tuple[int, ...] | None = None
     first_a: Any = None
     first_b: Any = None
-    #: The largest absolute error among numbers; infinite between a NaN and a number.
     max_error: float | None = None
-    #: How many representable floats apart `first_a` and `first_b` are.
     ulps: int | None = None
 
     def __str__(self) -> str:
@@ -61,7 +69,15 @@ class Difference:
         return change
 
     def to_json(self) -> dict[str, Any]:
-        """For `json.dumps`. What strict JSON cannot hold, such as NaN or an array, is text."""
+        """Give the difference in the form that `simsnap diff --json` prints.
+
+        Returns:
+            A dict for `json.dumps`. What strict JSON cannot hold, such as NaN or an array, is text.
+
+        Example:
+            >>> Difference("/arm.x", "changed", 1.0, math.nan).to_json()["b"]
+            'nan'
+        """
         return {name: _jsonable(getattr(self, name)) for name in self.__dataclass_fields__} | {
             "index": None if self.index is None else list(self.index)
         }

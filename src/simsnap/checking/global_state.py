@@ -25,7 +25,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Variable:
     """One variable, and how to wind it back."""
 
     cause: Cause
@@ -41,23 +41,23 @@ class Suspect:
         self.set(saved[0][0])
 
 
-def changed_by(run: Callable[[], object], sim: Any, functions: list[Any]) -> list[Suspect]:
+def changed_by(run: Callable[[], object], sim: Any, functions: list[Any]) -> list[Variable]:
     """The variables around `sim` and `functions` that `run` changes."""
-    before = [(each, _state(each)) for each in _suspects(sim, functions)]
+    before = [(each, _state(each)) for each in _variables(sim, functions)]
     run()
     after = ((each, state, _state(each)) for each, state in before if state is not None)
     return [each for each, old, new in after if new is None or diff(old, new)]
 
 
-def _state(suspect: Suspect) -> Snapshot | None:
+def _state(variable: Variable) -> Snapshot | None:
     try:
-        snap = suspect.save()[1]
+        snap = variable.save()[1]
         return Snapshot(snap.root, snap.origin)
     except (SnapshotError, LookupError, ValueError):
         return None
 
 
-def _suspects(sim: Any, functions: list[Any]) -> Iterator[Suspect]:
+def _variables(sim: Any, functions: list[Any]) -> Iterator[Variable]:
     graph = ObjectGraph(capture_graph(sim))
     for name, module in (("random", random), ("numpy.random", np.random)):
         remedy = (
@@ -65,7 +65,7 @@ def _suspects(sim: Any, functions: list[Any]) -> Iterator[Suspect]:
         )
         if id(module) not in graph.by_id:
             cause = Cause("global generator", f"that of {name}", remedy)
-            yield Suspect(cause, functools.partial(_same, module), _same)
+            yield Variable(cause, functools.partial(_same, module), _same)
     code = [*map(inspect.unwrap, functions), *(entry.obj for entry in graph.entries)]
     namespaces, classes = _reach(code + [entry.rule.cls for entry in graph.entries])
     for namespace in namespaces:
@@ -113,27 +113,27 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _global(namespace: dict[str, Any], name: str) -> Suspect:
+def _global(namespace: dict[str, Any], name: str) -> Variable:
     module = namespace.get("__name__")
     remedy = f"keep it in sim, or reset it in build and put the module {module} in sim"
-    return Suspect(
+    return Variable(
         Cause("module global", f"{module}.{name}", remedy),
         lambda: namespace[name],
         lambda value: namespace.__setitem__(name, value),
     )
 
 
-def _class_attribute(cls: type, name: str) -> Suspect:
+def _class_attribute(cls: type, name: str) -> Variable:
     remedy = "make it an attribute of the instance, or cover it in save_internal_state"
-    return Suspect(
+    return Variable(
         Cause("class attribute", f"{cls.__qualname__}.{name}", remedy),
         lambda: vars(cls)[name],
         lambda value: setattr(cls, name, value),
     )
 
 
-def _closure_variable(function: Any, name: str, cell: Any) -> Suspect:
-    return Suspect(
+def _closure_variable(function: Any, name: str, cell: Any) -> Variable:
+    return Variable(
         Cause("closure variable", f"{name} of {function.__qualname__}", "keep it in sim"),
         lambda: cell.cell_contents,
         lambda value: setattr(cell, "cell_contents", value),

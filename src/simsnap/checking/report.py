@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from simsnap.checking.difference import Difference
+from simsnap.checking.inputs import Detour
 from simsnap.model.printable import printable
 from simsnap.model.snapshot import Engine, Snapshot
 from simsnap.model.summary import byte_size
-from simsnap.targets.target import Detour
 
 _SHOWN = 5
 _PLAIN_FIELDS = (
@@ -21,7 +20,13 @@ _PLAIN_FIELDS = (
 
 @dataclass(frozen=True)
 class Cause:
-    """A likely reason for a divergence. `kind` is a fixed phrase, such as `module global`."""
+    """A likely reason for a divergence.
+
+    Attributes:
+        kind: A fixed phrase, such as `module global` or `wall clock`.
+        where: The variable, path or line of code at fault.
+        remedy: What to change.
+    """
 
     kind: str
     where: str
@@ -33,21 +38,27 @@ class Cause:
 
 @dataclass
 class Check:
-    """One run, held against the run that was never saved."""
+    """One run, compared with the run that was never saved.
+
+    Attributes:
+        name: What was done to the run, such as `restored in memory`.
+        first_divergence: The `t` of the first step whose result differed, or None.
+        differences: How the results of that step differ.
+        errors: Each step with its largest absolute error.
+        state: The simulation after the step that diverged, if it could be saved.
+        detour: What it took to make the run diverge, if running on was not enough.
+    """
 
     name: str
     first_divergence: int | None = None
-    #: How the results of that step differ.
     differences: list[Difference] = field(default_factory=list)
-    #: The largest absolute error of each step.
     errors: list[tuple[int, float]] = field(default_factory=list, repr=False)
-    #: The simulation after that step, where it could be saved.
     state: Snapshot | None = field(default=None, repr=False)
-    #: What it took to make it diverge, if running on was not enough.
     detour: Detour | None = field(default=None, repr=False)
 
     @property
     def exact(self) -> bool:
+        """Whether every step gave equal bytes."""
         return self.first_divergence is None
 
     def __str__(self) -> str:
@@ -55,6 +66,7 @@ class Check:
         return f"{self.name:<32}  {verdict}{_after(self)}"
 
     def to_json(self) -> dict[str, Any]:
+        """This check's part of `Report.to_json`."""
         return {
             "name": self.name,
             "exact": self.exact,
@@ -65,27 +77,40 @@ class Check:
 
 
 @dataclass
-class Report:
-    """The checks that ran, in order; they stop at the first that diverges."""
+class Findings:
+    """What the checks found. It is true if the simulation restores exactly.
+
+    Attributes:
+        steps: The length of each run.
+        save_at: The step before which the snapshot was taken.
+        checks: The checks that ran, in order. They stop at the first that diverges.
+        deterministic: False if two runs differ even without saving.
+        differences: The paths in the tree that differ after the first step that diverged.
+        causes: The likely reasons for a divergence, each with a remedy.
+        baseline: How the engine's own way to save did, if that was asked for.
+        snapshot_bytes: The size of the binary file.
+        save_seconds: The median time of a save to memory.
+        restore_seconds: The median time of a restore from memory.
+        engines: The engines in the simulation, with their versions.
+        notes: Anything else that you should know, such as a detour that raised.
+        expected: The run that was never saved, after the first step that diverged. If none did,
+            the simulation at the save.
+        detours: The names of the detours that the simulation allows.
+    """
 
     steps: int
     save_at: int
     checks: list[Check] = field(default_factory=list)
-    #: False if two runs differ even without saving.
     deterministic: bool = True
-    #: The paths in the tree that differ after the first step that diverged.
     differences: list[Difference] = field(default_factory=list)
     causes: list[Cause] = field(default_factory=list)
     baseline: Check | None = None
-    #: The size of the binary file, and the median times in memory.
     snapshot_bytes: int | None = None
     save_seconds: float | None = None
     restore_seconds: float | None = None
     engines: tuple[Engine, ...] = ()
     notes: list[str] = field(default_factory=list)
-    #: The run that was never saved, after the first step that diverged; if none did, at the save.
     expected: Snapshot | None = field(default=None, repr=False)
-    #: The names of the detours that the simulation allows.
     detours: list[str] = field(default_factory=list)
 
     @property
@@ -134,7 +159,17 @@ class Report:
         return "\n".join(printable(part) for line in lines for part in line.split("\n"))
 
     def to_json(self) -> dict[str, Any]:
-        """For `json.dumps`."""
+        """Give the report in the form that `simsnap verify --json` prints.
+
+        Returns:
+            A dict for `json.dumps`. Long lists of differences are cut short.
+
+        Example:
+            >>> import simsnap
+            >>> report = simsnap.verify(list, list.append, steps=4, new_process=False)
+            >>> report.to_json()["exact"]
+            True
+        """
         return {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
             "checks": [check.to_json() for check in self.checks],
             "baseline": self.baseline and self.baseline.to_json(),
@@ -142,22 +177,6 @@ class Report:
             "causes": [asdict(cause) for cause in self.causes],
             "engines": [asdict(engine) for engine in self.engines],
         }
-
-    def write_page(self, path: str | os.PathLike[str], title: str = "simsnap verify") -> None:
-        """Write a page with the error's growth and both runs' states. Needs the `view` extra."""
-        from simsnap.viewer import write_report
-
-        last = self.checks[-1]
-        write_report(
-            path,
-            title=title,
-            errors=last.errors,
-            first_divergence=last.first_divergence,
-            expected=self.expected,
-            step=self.save_at if self.exact else None,
-            found=last.state,
-            notes=[self.verdict, *map(str, self.causes), *self._summary()],
-        )
 
 
 def _after(check: Check) -> str:

@@ -9,24 +9,25 @@ from dataclasses import replace
 from importlib.machinery import PathFinder
 from typing import Any
 
-from simsnap.checking.process import call_in_new_process, pack
 from simsnap.checking.trial import Trial
+from simsnap.platform.pickling import pack
+from simsnap.platform.worker_process import call_in_new_process
 
 import cloudpickle
 
 
-class Elsewhere:
+class NewProcess:
     """Packs the functions at once: after a run, the globals that go with them have changed."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        stranded = {m for f in (trial.build, trial.step) if (m := _unimportable_module(f))}
-        for module in stranded:
+        unimportable = {m for f in (trial.build, trial.step) if (m := _unimportable_module(f))}
+        for module in unimportable:
             cloudpickle.register_pickle_by_value(module)
         try:
             self._functions = pack((trial.build, trial.step))
         finally:
-            for module in stranded:
+            for module in unimportable:
                 cloudpickle.unregister_pickle_by_value(module)
 
     def run(self, job: Callable[..., Any], *arguments: Any, hash_seed: int | None = None) -> Any:
@@ -35,9 +36,9 @@ class Elsewhere:
         env = None if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
         return call_in_new_process(_run, bare, self._functions, job, arguments, env=env)
 
-    def own_run(self, hash_seed: int) -> Any:
+    def unsaved_run(self, hash_seed: int) -> Any:
         """What a run that is never saved gives in a new process."""
-        return self.run(_own_run, hash_seed=hash_seed)
+        return self.run(_unsaved_run, hash_seed=hash_seed)
 
 
 def _run(trial: Trial, functions: bytes, job: Callable[..., Any], arguments: Any) -> Any:
@@ -45,7 +46,7 @@ def _run(trial: Trial, functions: bytes, job: Callable[..., Any], arguments: Any
     return job(trial, *arguments)
 
 
-def _own_run(trial: Trial) -> Any:
+def _unsaved_run(trial: Trial) -> Any:
     trial.record()
     return trial.reference
 

@@ -14,12 +14,13 @@ from simsnap.capture import _native
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
 from simsnap.checking.difference import Difference
+from simsnap.checking.inputs import Detour, Recipe
 from simsnap.checking.observe import Observation, differences, observe, observe_tree
 from simsnap.checking.report import Check
 from simsnap.engines._kit.import_hook import one_run
+from simsnap.formats import read
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
-from simsnap.targets.target import Detour, Recipe
 
 _DETOUR_STEPS = 25
 _SHUFFLED_STEPS = 100
@@ -42,7 +43,7 @@ class Trial:
     #: Each change of the floating-point mode that was seen, in words.
     mode_changes: list[str] = field(default_factory=list)
     #: Why a detour proved less than it should, by its name.
-    setbacks: dict[str, str] = field(default_factory=dict)
+    detour_failures: dict[str, str] = field(default_factory=dict)
 
     @contextlib.contextmanager
     def built(self, until: int = 0) -> Iterator[Any]:
@@ -133,7 +134,7 @@ class Trial:
             except SnapshotError as error:
                 if detour.required:
                     raise
-                self.setbacks[detour.name] = str(error)
+                self.detour_failures[detour.name] = str(error)
                 return
             if detour.then_steps:
                 # No step but the first is taken twice, since it may free native memory.
@@ -184,7 +185,9 @@ class Trial:
             except SnapshotError as error:
                 if detour.required:
                     raise
-                self.setbacks[detour.name] = f"after {detour.name}, restoring is refused: {error}"
+                self.detour_failures[detour.name] = (
+                    f"after {detour.name}, restoring is refused: {error}"
+                )
                 return None
             check = self.follow(_IN_MEMORY, sim, self.save_at)
         check.detour = None if check.exact else detour
@@ -202,8 +205,6 @@ class Trial:
             return self.follow("rolled back at every step", sim, 0, roll_back)
 
     def from_file(self, name: str, path: str) -> Check:
-        from simsnap.formats import read
-
         with self.built() as sim:
             self.restore(sim, read(path))
             return self.follow(name, sim, self.save_at)

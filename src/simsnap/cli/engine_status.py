@@ -11,10 +11,11 @@ import time
 from dataclasses import dataclass
 from importlib import metadata
 
-from simsnap.checking.process import Process, ProcessDied, pack
 from simsnap.engines._kit.downloads import OFFLINE, DownloadForbidden
 from simsnap.engines.availability import LEFT_OUT
 from simsnap.model.errors import SnapshotError
+from simsnap.platform.pickling import pack
+from simsnap.platform.worker_process import Process, ProcessDied
 
 READY, MISSING, REFUSED, BROKEN, LEFT = "ready", "missing", "refused", "broken", "left out"
 _SECONDS_FOR_ALL = 900

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import json
 
-from simsnap.checking.verify import verify
 from simsnap.cli.destinations import check_page
 from simsnap.cli.output import output_to_stderr
 from simsnap.model.printable import printable
 from simsnap.targets import resolve
+from simsnap.verification import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

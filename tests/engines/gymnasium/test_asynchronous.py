@@ -45,6 +45,25 @@ def test_a_pending_reset_comes_back(vector, context):
     assert run(env, 6) == expected
 
 
+@pytest.mark.parametrize("shared_memory", [True, False])
+@pytest.mark.parametrize("saved_at", [2, 3])
+def test_a_restore_between_any_two_points_of_an_episode(vector, shared_memory, saved_at):
+    def future(env):
+        # A worker that is left out of a partial reset gives its last observation again.
+        seen = env.reset(options={"reset_mask": np.array([True, False])})[0]
+        return as_bytes(seen), run(env, 5)
+
+    env, never_saved = (vector(*["CartPole-v1"] * 2, shared_memory=shared_memory) for _ in "ab")
+    assert run(env, saved_at) == run(never_saved, saved_at)
+    snap, expected = simsnap.save(env), future(never_saved)
+    for moved_on in range(5):
+        run(env, moved_on)
+        simsnap.restore(env, snap)
+        assert not simsnap.diff(simsnap.save(env), snap)
+        assert future(env) == expected
+    assert future(env) != expected
+
+
 def test_a_snapshot_outlives_its_workers(vector):
     env = vector("Hopper-v5", "Hopper-v5")
     run(env, 2)

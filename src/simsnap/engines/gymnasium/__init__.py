@@ -22,15 +22,15 @@ def adapter_for(subject: Any) -> Adapter | None:
     gate = gate_of(library_of(subject))
     gate.tier()
     if "AsyncVectorEnv" in names:
-        from simsnap.engines.gymnasium.asynchronous import AsyncAdapter
+        from simsnap.engines.gymnasium.async_vector import AsyncAdapter
 
         return AsyncAdapter(gate)
     if "SyncVectorEnv" in names and hasattr(subject, "step_async"):
-        from simsnap.engines.gymnasium.synchronous import TwoPhaseAdapter
+        from simsnap.engines.gymnasium.sync_vector import SyncAdapter
 
-        return TwoPhaseAdapter(gate)
+        return SyncAdapter(gate)
+    from simsnap.engines.gymnasium.adapters import DrawingAdapter, EnvironmentAdapter
     from simsnap.engines.gymnasium.cameras import CameraAdapter, has_cameras
-    from simsnap.engines.gymnasium.environment import DrawingAdapter, EnvironmentAdapter
 
     if names & {"Wrapper", "VectorWrapper", "VectorEnvWrapper"}:
         return EnvironmentAdapter(gate, "_observation_space", "_action_space")

@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.gymnasium.environment import DrawingAdapter
+from simsnap.engines.gymnasium.adapters import DrawingAdapter
 from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.tree import Datum, Node
 

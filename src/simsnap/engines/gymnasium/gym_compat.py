@@ -1,6 +1,6 @@
 """The version gate of gym, which Gymnasium succeeded."""
 
-from simsnap.engines.gymnasium.confirm import make_gate
+from simsnap.engines.gymnasium.version_gate import make_gate
 
 import gym
 

@@ -9,15 +9,17 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-import simsnap
+from simsnap.capture.restore import restore
+from simsnap.capture.save import save
 from simsnap.formats import Member, files, storage
 from simsnap.model.errors import InexactWarning, SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.targets import Target
-from simsnap.viewer.live.history import History
-from simsnap.viewer.recording import Frame, status_record
+from simsnap.viewer.page import ROOM_FOR_FIRST_FRAME
+from simsnap.viewer.recording import Frame, Recorder, status_record
 
 # After a slow stretch, playing catches up by at most this much.
 _SECONDS_OF_BACKLOG = 0.25
@@ -33,7 +35,11 @@ class Session:
             self._sim = target.build()
         except Exception as error:
             raise SnapshotError(f"cannot be built: {_explained(error)}", target.name) from error
-        self._history = History()
+        #: Nothing is ever dropped, so a snapshot's id is its position here.
+        self._frames: list[Frame] = []
+        #: Every page gets each of these records once, and the present moment after them.
+        self._log: list[bytes] = []
+        self._recorder = Recorder()
         self._step = 0
         #: The id of the snapshot that the run went on from, and whether it has moved since.
         self._last: int | None = None
@@ -81,18 +87,18 @@ class Session:
             return b""
         message, failed = self._message, self._failed
         try:
-            self._present = self._present or self._history.present(self._frame("now"))
+            self._present = self._present or self._record_present()
         except SnapshotError as error:
             message, failed = f"{message} Step {self._step} cannot be shown: {error}".strip(), True
         status = {
-            "seen": len(self._history.log),
+            "seen": len(self._log),
             "version": self._version,
             "step": self._step,
             "playing": self._due is not None,
             "message": message,
             "failed": failed,
         }
-        return b"".join([*self._history.log[seen:], self._present, status_record(status)])
+        return b"".join([*self._log[seen:], self._present, status_record(status)])
 
     def _attempt(self, control: str, action: Callable[[], str | None]) -> bool:
         self._version += 1
@@ -131,12 +137,26 @@ class Session:
 
     def _frame(self, label: str = "") -> Frame:
         remarks = (_FAILED,) * self._halfway
-        return Frame(simsnap.save(self._sim), self._step, label, self._last, remarks)
+        return Frame(save(self._sim), self._step, label, self._last, remarks)
+
+    def _record_present(self) -> bytes:
+        """The record of a moment that is not kept, and so has no id."""
+        names, record = self._recorder.record(
+            self._frame("now"), ROOM_FOR_FIRST_FRAME, passing=True
+        )
+        self._log += filter(None, [names])
+        return record
+
+    def _add(self, frame: Frame) -> int:
+        frame = replace(frame, id=len(self._frames))
+        self._log += filter(None, self._recorder.record(frame, ROOM_FOR_FIRST_FRAME))
+        self._frames.append(frame)
+        return len(self._frames) - 1
 
     def _keep(self, label: str = "") -> Frame:
         if self._moved or self._last is None:
-            self._last, self._moved = self._history.add(self._frame(label)), False
-        return self._history.frames[self._last]
+            self._last, self._moved = self._add(self._frame(label)), False
+        return self._frames[self._last]
 
     def _save(self) -> str:
         return f"Saved step {self._keep().step} to memory."
@@ -162,21 +182,21 @@ class Session:
             remarks.append(f"Step {self._step} could not be kept: {error}")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", InexactWarning)
-            simsnap.restore(self._sim, snapshot)
+            restore(self._sim, snapshot)
         self._pause()
         if left:
-            self._history.add(left)
+            self._add(left)
         remarks += (f"Warning: {each.message}" for each in caught)
         self._message, self._failed = " ".join(remarks), bool(remarks)
 
     def _go_to_saved(self, number: int) -> None:
-        frame = self._history.frames[number]
+        frame = self._frames[number]
         self._go_to(frame.snapshot)
         self._step, self._last = frame.step or 0, number
         self._moved, self._halfway = False, _FAILED in frame.remarks
 
     def _restore(self, number: int) -> str:
-        if not 0 <= number < len(self._history.frames):
+        if not 0 <= number < len(self._frames):
             raise SnapshotError("select a saved snapshot on the timeline first")
         self._go_to_saved(number)
         return f"Loaded step {self._step}."
@@ -193,7 +213,10 @@ class Session:
         return f"Loaded step {self._step} from {name}."
 
     def _rewind(self, step: int) -> str:
-        frames, branch = self._history.frames, self._history.branch(self._last)
+        frames, branch, ancestor = self._frames, [], self._last
+        while ancestor is not None:
+            branch.append(ancestor)
+            ancestor = frames[ancestor].parent
         first = frames[branch[-1]].step or 0
         if not first <= step <= self._step:
             raise SnapshotError(f"enter a step from {first} to {self._step}, not {step}")

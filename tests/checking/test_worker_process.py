@@ -5,8 +5,8 @@ import sys
 import threading
 import time
 
-from simsnap.checking.process import call_in_new_process
 from simsnap.model.errors import MismatchError, SnapshotError
+from simsnap.platform.worker_process import call_in_new_process
 
 import pytest
 
@@ -56,7 +56,7 @@ def test_what_cannot_be_pickled_is_named(call):
 def test_a_script_needs_no_guard_and_keeps_its_classes(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "from simsnap.checking.process import call_in_new_process\n"
+        "from simsnap.platform.worker_process import call_in_new_process\n"
         "class Result:\n"
         "    def scale(self): return SCALE\n"
         "SCALE = 1\n"

@@ -37,7 +37,7 @@ def set_up(env: Any, node: Node) -> None:
             env.render()
 
 
-def put_back(env: Any, before: dict[str, Any], node: Node = _NO_TREE) -> None:
+def keep(env: Any, before: dict[str, Any], node: Node = _NO_TREE) -> None:
     """Undo the restore of each attribute that holds no state, in the tree or in `before`."""
     now = vars(env)
     names = {datum.name for datum in node.data if datum.type == LEFT_ALONE}

@@ -9,11 +9,11 @@ from typing import Any
 
 from simsnap.capture.adapter import References
 from simsnap.engines._kit.gate import Gate
-from simsnap.engines.gymnasium.environment import EnvironmentAdapter
+from simsnap.engines.gymnasium.adapters import EnvironmentAdapter
 from simsnap.model.errors import UnsupportedError
 
 
-class TwoPhaseAdapter(EnvironmentAdapter):
+class SyncAdapter(EnvironmentAdapter):
     """`step_async` makes the iterator and `step_wait` uses it up, so it is no state after that."""
 
     def __init__(self, gate: Gate) -> None:

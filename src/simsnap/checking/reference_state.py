@@ -9,15 +9,15 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
-from simsnap.checking.report import Report
-from simsnap.checking.subprocess_run import Elsewhere
+from simsnap.checking.report import Findings
+from simsnap.checking.subprocess_run import NewProcess
 from simsnap.checking.trial import Trial
 from simsnap.model.errors import SnapshotError
 
 _MOST_PAIRS = 3
 
 
-def find(trial: Trial, report: Report, elsewhere: Elsewhere | None) -> None:
+def find(trial: Trial, report: Findings, new_process: NewProcess | None) -> None:
     """Set `report.expected`, from a run whose results are the report's."""
     failed = report.checks[-1]
     t = failed.first_divergence
@@ -26,9 +26,9 @@ def find(trial: Trial, report: Report, elsewhere: Elsewhere | None) -> None:
     if failed.state is None:
         return
     report.expected = trial.reference_state(t)
-    if report.expected is None and elsewhere:
+    if report.expected is None and new_process:
         with contextlib.suppress(SnapshotError):
-            report.expected = elsewhere.run(Trial.reference_state, t)
+            report.expected = new_process.run(Trial.reference_state, t)
     if report.expected is None and len(report.checks) == 1:
         with contextlib.suppress(SnapshotError):
             _compare_new_runs(trial, report, t)
@@ -36,7 +36,7 @@ def find(trial: Trial, report: Report, elsewhere: Elsewhere | None) -> None:
         report.notes.append("the first run could not be made again, so its state is not shown")
 
 
-def _compare_new_runs(trial: Trial, report: Report, t: int) -> None:
+def _compare_new_runs(trial: Trial, report: Findings, t: int) -> None:
     """No two runs are alike, so any two will do. The first is saved only after step `t`."""
     for _ in range(_MOST_PAIRS):
         again = replace(trial)

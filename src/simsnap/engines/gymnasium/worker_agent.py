@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import importlib
 import sys
 import warnings
@@ -27,6 +26,7 @@ CUSTOM_WORKER = (
 )
 # Users cannot put a worker's global generators in `sim`, so the agent does, under these names.
 _GENERATORS = {"random": "random", "numpy_random": "numpy.random"}
+_METHODS = frozenset({"step", "reset"})
 
 
 class Agent:
@@ -40,25 +40,28 @@ class Agent:
         self._sim: dict[str, Any] = {}
         self._staged: Snapshot | None = None
         self._generators: list[str] | None = None
+        self._own_methods: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An environment that copies itself to look ahead must not copy what the agent holds.
         return Agent, ()
 
-    def __call__(self, action: str, file: bytes) -> tuple[Any, list[str]]:
+    def __call__(self, action: str, argument: Any = None) -> tuple[Any, list[str]]:
         """The answer, and the warnings for the parent to give."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", InexactWarning)
-            answer = self._answer(action, file, sys._getframe(1))
+            answer = self._answer(action, argument, sys._getframe(1))
         return answer, [str(each.message) for each in caught if each.category is InexactWarning]
 
-    def _answer(self, action: str, file: bytes, loop: FrameType) -> Any:
+    def _answer(self, action: str, argument: Any, loop: FrameType) -> Any:
         try:
             _require_own(loop)
             if action == "commit":
-                return self._commit(loop)
+                return self._commit()
+            if action in ("pretend", "stop pretending"):
+                return self._pretend(argument) if action == "pretend" else self._stop_pretending()
             if action == "stage":
-                snap = loads(file)
+                snap = loads(argument)
                 self._gather(loop, [name for name in _GENERATORS if f"/{name}" in snap])
                 return self._stage(snap)
             if self._generators is None:
@@ -104,14 +107,27 @@ class Agent:
             restore(self._sim, before)
         return doubt
 
-    def _commit(self, loop: FrameType) -> None:
+    def _commit(self) -> int:
+        """Returns how many pretended steps the loop needs to take up its variables."""
         assert self._staged is not None
+        now = dict(self._sim)
         restore(self._sim, self._staged)
         self._staged = None
-        names = worker_loop.state_variables(loop.f_code)
-        loop.f_locals.update({name: self._sim[name] for name in names if name in self._sim})
-        if sys.version_info < (3, 13):
-            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(loop), ctypes.c_int(0))
+        return worker_loop.steps_to_assign(now, self._sim)
+
+    def _pretend(self, shown: Any) -> None:
+        """Have steps and resets only report the saved results. `shown` is in shared memory now."""
+        observation = self._sim.get("observation") if shown is None else shown
+        ended, attributes = self._sim.get("autoreset", False), vars(self._sim["env"])
+        self._own_methods = {name: attributes[name] for name in _METHODS if name in attributes}
+        attributes["step"] = lambda action: (observation, 0.0, ended, ended, {})
+        attributes["reset"] = lambda: (observation, {})
+
+    def _stop_pretending(self) -> None:
+        attributes = vars(self._sim["env"])
+        for name in _METHODS - self._own_methods.keys():
+            del attributes[name]
+        attributes.update(self._own_methods)
 
 
 def _require_own(loop: FrameType) -> None:

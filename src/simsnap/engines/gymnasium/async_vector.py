@@ -13,8 +13,8 @@ from simsnap.capture.adapter import Loader, References, Unlike, Writer
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines._kit.gate import NATIVE, Gate
 from simsnap.engines.gymnasium import worker_loop
-from simsnap.engines.gymnasium.environment import AGENT, EnvironmentAdapter
-from simsnap.engines.gymnasium.worker import CUSTOM_WORKER, Agent
+from simsnap.engines.gymnasium.adapters import AGENT, EnvironmentAdapter
+from simsnap.engines.gymnasium.worker_agent import CUSTOM_WORKER, Agent
 from simsnap.formats import dumps, loads
 from simsnap.model import paths
 from simsnap.model.errors import MismatchError, SnapshotError, UnsupportedError
@@ -95,17 +95,24 @@ class AsyncAdapter(EnvironmentAdapter):
 
     def _commit(self, env: Any) -> None:
         self._known[env].staged = None
-        self._ask(env, "commit")
+        counts = self._ask(env, "commit")
+        if any(counts):
+            self._ask(env, "pretend", _shared_observations(env))
+            for pipe, count in zip(env.parent_pipes, counts, strict=True):
+                for _ in range(count):
+                    pipe.send(("step", None))
+                    pipe.recv()
+            self._ask(env, "stop pretending")
 
-    def _ask(self, env: Any, action: str, files: list[bytes] | None = None) -> list[Any]:
+    def _ask(self, env: Any, action: str, arguments: list[Any] | None = None) -> list[Any]:
         _require_reachable(env)
         if env not in self._known:
             self._require_known_workers(env)
             env.set_attr(AGENT, Agent())
             self._known[env] = _Workers()
-        # Not `env.call`, which would send every worker the files of all.
+        # Not `env.call`, which would send every worker the arguments of all.
         for index, pipe in enumerate(env.parent_pipes):
-            pipe.send(("_call", (AGENT, (action, files[index] if files else b""), {})))
+            pipe.send(("_call", (AGENT, (action, arguments[index] if arguments else None), {})))
         return _answers([pipe.recv() for pipe in env.parent_pipes])
 
     def _require_known_workers(self, env: Any) -> None:
@@ -137,6 +144,15 @@ def _answers(replies: list[Any]) -> list[Any]:
     for message in dict.fromkeys(messages):
         warn_inexact(f"in the workers of an AsyncVectorEnv: {message}")
     return answers
+
+
+def _shared_observations(env: Any) -> list[Any] | None:
+    """What each worker has put in shared memory, where a step will put it again."""
+    if not env.shared_memory:
+        return None
+    utils = sys.modules["gymnasium.vector.utils"]
+    space = utils.batch_space(env.single_observation_space, env.num_envs)
+    return list(utils.iterate(space, env.observations))
 
 
 def _loops(env: Any) -> list[CodeType]:

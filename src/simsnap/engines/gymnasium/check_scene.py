@@ -1,52 +1,20 @@
-"""What the gates check in Gymnasium or gym.
-
-Both are plain Python, so the walk is enough for environments: the public tier. The native tier
-adds AsyncVectorEnv, whose workers keep state in the local variables of their loop.
-"""
+"""The scene of the self-check, for Gymnasium or gym."""
 
 from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Collection
 from typing import Any
 
-from simsnap.engines._kit.gate import NATIVE, PUBLIC, CheckScene, Gate, Unconfirmed
-from simsnap.engines.gymnasium import worker_loop
+from simsnap.engines._kit.gate import NATIVE, CheckScene
 from simsnap.engines.gymnasium.episodes import reset_with_seed
 from simsnap.engines.gymnasium.library import gate_of
 
 import numpy as np
 
 
-def make_gate(module: str, library: Any, *, tested: Collection[str], supported: str) -> Gate:
-    """The gate that `module` holds for `library`."""
-
-    def confirm_environments() -> None:
-        if not issubclass(library.Wrapper, library.Env):
-            raise Unconfirmed("its wrappers are not environments")
-
-    def confirm_workers() -> None:
-        confirm_environments()
-        loops = worker_loop.loops_in(vars(_vectors(library).async_vector_env))
-        if not loops or not all(map(worker_loop.takes_calls, loops)):
-            raise Unconfirmed("its AsyncVectorEnv takes no calls to its workers")
-
-    gate: Gate = Gate(
-        module,
-        library.__name__,
-        library.__version__,
-        {NATIVE: confirm_workers, PUBLIC: confirm_environments},
-        tested,
-        supported,
-        scene=lambda: CheckScene(functools.partial(_build, library, gate.tier()), _step),
-        files=lambda: [library.__file__],
-    )
-    return gate
-
-
-def _vectors(library: Any) -> Any:
-    return importlib.import_module(f"{library.__name__}.vector")
+def scene(library: Any, tier: str) -> CheckScene:
+    return CheckScene(functools.partial(_build, library, tier), _step)
 
 
 def _build(library: Any, tier: str) -> list[Any]:
@@ -73,7 +41,7 @@ def _build(library: Any, tier: str) -> list[Any]:
 
     truncates = tuple(map(int, library.__version__.split(".")[:2])) >= (0, 26)
     makers = [lambda: library.Wrapper(Walk())] * 2
-    vectors = _vectors(library)
+    vectors = importlib.import_module(f"{library.__name__}.vector")
     sim = [vectors.SyncVectorEnv(makers)]
     if tier == NATIVE:
         sim.append(vectors.AsyncVectorEnv(makers))

@@ -8,7 +8,7 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.engines._kit.gate import Gate
-from simsnap.engines.gymnasium import drawing, render_mode
+from simsnap.engines.gymnasium import render_mode, render_resources
 from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
@@ -33,7 +33,7 @@ class EnvironmentAdapter(Adapter):
     def __init__(
         self, gate: Gate, observations: str = "observation_space", actions: str = "action_space"
     ) -> None:
-        # Early files have gym's environments as plain objects: every attribute, and no marks.
+        # Early files have gym's environments as plain objects: all attributes, no `_identity`.
         self._is_gym = gate.name == "gym"
         self.hidden = frozenset((AGENT,) if self._is_gym else (*_HOW_BUILT, "render_mode", AGENT))
         self._gate = gate
@@ -41,26 +41,26 @@ class EnvironmentAdapter(Adapter):
         self._actions = actions
         self._before: dict[int, dict[str, Any]] = {}
 
-    def _marks(self, attributes: Mapping[str, Any]) -> dict[str, str]:
+    def _identity(self, attributes: Mapping[str, Any]) -> dict[str, str]:
         return {
             "id": str(getattr(attributes.get("spec"), "id", "")),
-            "observation space": _outline(attributes.get(self._observations)),
-            "action space": _outline(attributes.get(self._actions)),
+            "observation space": _space_signature(attributes.get(self._observations)),
+            "action space": _space_signature(attributes.get(self._actions)),
         }
 
     def engine(self, obj: Any, state: Any) -> Engine:
         return self._gate.engine()
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        marks = {"layout": _LAYOUT, **self._marks(writer.attributes_of(obj))}
-        return Node("", "", internal=tuple(Datum.of(_PREFIX + k, v) for k, v in marks.items()))
+        identity = {"layout": _LAYOUT, **self._identity(writer.attributes_of(obj))}
+        return Node("", "", internal=tuple(Datum.of(_PREFIX + k, v) for k, v in identity.items()))
 
     def check(self, obj: Any, node: Node) -> None:
         if self._is_gym and node.get(f"{_PREFIX}layout") is None:
             return
         if (layout := node.value(f"{_PREFIX}layout", int)) != _LAYOUT:
             raise FormatError(f"Gymnasium layout {layout} is not known; upgrade simsnap")
-        for name, live in self._marks(vars(obj)).items():
+        for name, live in self._identity(vars(obj)).items():
             saved = node.value(_PREFIX + name, str)
             # One that was not made by `gymnasium.make` has no id, yet may be the same.
             if saved and live and saved != live:
@@ -75,7 +75,7 @@ class EnvironmentAdapter(Adapter):
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         before = self._before.pop(id(obj))
-        drawing.put_back(obj, before, node)
+        render_resources.keep(obj, before, node)
         if self._is_gym and "render_mode" in before:
             vars(obj)["render_mode"] = before["render_mode"]
 
@@ -91,7 +91,7 @@ class DrawingAdapter(EnvironmentAdapter):
 
     def restore(self, obj: Any, state: Any) -> None:
         if self._before and (before := self._before.pop(id(obj), None)):
-            drawing.put_back(obj, before)
+            render_resources.keep(obj, before)
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         node = super().describe(obj, state, writer)
@@ -104,19 +104,21 @@ class DrawingAdapter(EnvironmentAdapter):
             render_mode.warn_if_it_matters(obj, node.value(_RENDER_MODE, str))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        drawing.set_up(obj, node)
+        render_resources.set_up(obj, node)
         return super().load(obj, cls, node, loader)
 
 
-def _outline(space: Any) -> str:
+def _space_signature(space: Any) -> str:
     """A space without its bounds, which are state: a curriculum may move them."""
     kinds = class_names(type(space))
     if "Space" not in kinds:
         return ""
     if "Dict" in kinds:
-        inside = ", ".join(f"{key!r}: {_outline(each)}" for key, each in space.spaces.items())
+        inside = ", ".join(
+            f"{key!r}: {_space_signature(each)}" for key, each in space.spaces.items()
+        )
     elif kinds & {"Tuple", "OneOf"}:
-        inside = ", ".join(map(_outline, space.spaces))
+        inside = ", ".join(map(_space_signature, space.spaces))
     elif "Discrete" in kinds:
         inside = str(space.n)
     elif "MultiDiscrete" in kinds:
