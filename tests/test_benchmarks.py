@@ -3,9 +3,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks import floor
 from benchmarks.rows import plangym
 from tests.conformance import ROOT, Scene, suite
+
+pytestmark = pytest.mark.slow
 
 
 def scene_of(target):

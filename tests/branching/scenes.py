@@ -42,3 +42,13 @@ def die_once(marker):
     except FileExistsError:
         return
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def meet(folder):
+    """Blocks until a second process calls it too."""
+    try:
+        os.mkfifo(folder / "meeting")
+    except FileExistsError:
+        (folder / "meeting").write_bytes(b"")
+    else:
+        (folder / "meeting").read_bytes()

@@ -28,6 +28,7 @@ def snap():
     return simsnap.save(build())
 
 
+@pytest.mark.slow
 def test_same_bytes_as_one_after_another_though_a_worker_dies(tmp_path, caplog):
     def rollout(env, seed):
         result = scenes.rollout(env, seed)
@@ -63,6 +64,7 @@ def test_an_exception_comes_back_with_its_input(snap):
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
+@pytest.mark.slow
 def test_an_input_that_always_kills_is_singled_out(snap):
     def rollout(sim, n):
         if n == 30:
@@ -86,6 +88,7 @@ def test_an_input_that_always_kills_is_singled_out(snap):
         ({"backend": "dask"}, "'local' or 'ray'"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_are_named(snap, changed, message):
     arguments = {"build": build, "snap": snap, "rollout": walk, "inputs": [1], **changed}
     with pytest.raises(simsnap.SnapshotError, match=message):
@@ -105,6 +108,7 @@ def test_excluded_paths_stay_excluded():
     assert results == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_shows_progress(tmp_path):
     script = tmp_path / "plan.py"
     script.write_text(

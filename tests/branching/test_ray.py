@@ -1,4 +1,3 @@
-import time
 from pathlib import Path
 
 import simsnap
@@ -10,6 +9,8 @@ import pytest
 from tests.branching import scenes
 from tests.branching.ray_cluster import two_nodes
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -19,10 +20,11 @@ def branch_on_two_nodes(folder):
 
         def rollout(env, seed):
             node = ray.get_runtime_context().get_node_id()
+            first_here = not (folder / f"node-{node}").exists()
             (folder / f"node-{node}").touch()
-            # Or a quick node could do it all before the other has started.
-            while len(list(folder.glob("node-*"))) < 2:
-                time.sleep(0.05)
+            if first_here:
+                # Or a quick node could do it all before the other has started.
+                scenes.meet(folder)
             if seed == 25:
                 scenes.die_once(folder / "died")
             return scenes.rollout(env, seed)

@@ -80,6 +80,7 @@ def test_random_actions_where_the_step_takes_none_from_t():
     assert finding(report) == ("random actions", ["Lever.pulls"])
 
 
+@pytest.mark.slow
 def test_a_gym_target_is_reset(capsys):
     assert main(["verify", "gym:tests.checking.astray:Episodes-v0", "--steps", "20"]) == 1
     assert "incomplete after a reset" in capsys.readouterr().out
@@ -149,6 +150,7 @@ def box2d_ball(partings):
 
 @pytest.mark.parametrize("scene", [pymunk_ball, box2d_ball])
 @pytest.mark.parametrize("partings", [0, 1])
+@pytest.mark.slow
 def test_bodies_are_destroyed(scene, partings):
     """The ball rests throughout the run. Only when it is destroyed does a callback set a global."""
 
@@ -165,6 +167,7 @@ def test_bodies_are_destroyed(scene, partings):
     assert finding(report)[0] == BODIES if partings else report.exact
 
 
+@pytest.mark.slow
 def test_only_the_pybullet_world_that_is_saved_is_taken_apart():
     bystander = pybullet.connect(pybullet.DIRECT)
     ball = pybullet.createCollisionShape(pybullet.GEOM_SPHERE, physicsClientId=bystander)
@@ -187,6 +190,7 @@ def test_only_the_pybullet_world_that_is_saved_is_taken_apart():
     ],
     ids=["mujoco", "pybullet", "sofa", "gym"],
 )
+@pytest.mark.slow
 def test_each_target_has_detours_of_its_own_and_stays_exact(name, detours):
     target = resolve(str(name))
 
@@ -200,6 +204,7 @@ def test_each_target_has_detours_of_its_own_and_stays_exact(name, detours):
 
 
 @pytest.mark.parametrize("new_process", [True, False])
+@pytest.mark.slow
 def test_expected_values_are_of_the_run_that_was_compared(new_process, monkeypatch):
     monkeypatch.setattr(astray, "ticks", 0)
     report = verify(dict, astray.step_with_ticks, new_process=new_process)
@@ -210,6 +215,7 @@ def test_expected_values_are_of_the_run_that_was_compared(new_process, monkeypat
     assert result.a == 4 or not new_process
 
 
+@pytest.mark.slow
 def test_expected_values_of_a_run_that_cannot_be_made_again():
     def step(sim, t):
         sim["x"] = random.SystemRandom().random()
@@ -219,6 +225,7 @@ def test_expected_values_of_a_run_that_cannot_be_made_again():
     assert report.expected["/.x"] == report.checks[-1].differences[0].a
 
 
+@pytest.mark.slow
 def test_no_expected_state_rather_than_another_runs():
     noise = [1]
 

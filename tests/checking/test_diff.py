@@ -136,6 +136,7 @@ def test_padding_is_no_difference(dtype):
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.data())
+@pytest.mark.slow
 def test_any_flipped_bit_is_found_where_it_is(data):
     dtypes = arrays.scalar_dtypes() | arrays.byte_string_dtypes() | arrays.array_dtypes()
     a = data.draw(arrays.arrays(dtypes, arrays.array_shapes(min_dims=0, max_side=3)))

@@ -39,6 +39,7 @@ def test_a_global_that_build_does_not_reset_is_not_deterministic():
     assert "not deterministic" in report.verdict
 
 
+@pytest.mark.slow
 def test_the_remedy_for_a_module_global_works():
     def build():
         return faulty.build_resetting_global() | {"module": faulty}
@@ -51,6 +52,7 @@ def test_a_class_attribute():
     assert causes(report) == [("class attribute", "Engine.cycles")]
 
 
+@pytest.mark.slow
 def test_a_variable_that_step_closes_over():
     seen = []
 
@@ -67,6 +69,7 @@ def test_a_variable_that_step_closes_over():
     ("step", "module"),
     [(faulty.step_with_random, "random"), (faulty.step_with_numpy_random, "numpy.random")],
 )
+@pytest.mark.slow
 def test_a_global_generator(build, step, module):
     report = simsnap.verify(build, step, STEPS)
     assert causes(report) == [("global generator", f"that of {module}")]
@@ -74,6 +77,7 @@ def test_a_global_generator(build, step, module):
 
 
 @pytest.mark.parametrize("build", [faulty.build_unseeded, faulty.build_unseeded_twister])
+@pytest.mark.slow
 def test_an_unseeded_generator(build):
     report = simsnap.verify(build, faulty.step_with_own_generator, STEPS)
     line = build.__code__.co_firstlineno + 1
@@ -86,6 +90,7 @@ def test_the_wall_clock():
     assert [kind for kind, _ in causes(report)] == ["wall clock"]
 
 
+@pytest.mark.slow
 def test_set_order_that_follows_the_hash_seed(monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     report = simsnap.verify(faulty.build, faulty.step_over_set, STEPS)
@@ -122,6 +127,7 @@ def test_one_ulp_is_found_with_its_path_and_values():
     assert difference.first_a == 2.0 and "1 ulp" in str(report)
 
 
+@pytest.mark.slow
 def test_a_step_that_returns_nothing_is_judged_by_the_state():
     def step(sim, t):
         faulty.step_with_global(sim, t)

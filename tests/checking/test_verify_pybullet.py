@@ -3,6 +3,9 @@ import sys
 
 SCRIPT = """
 import pybullet as p
+import pytest
+
+pytestmark = pytest.mark.slow
 
 def build():
     p.connect(p.DIRECT)

@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 from simsnap.model.errors import MismatchError, SnapshotError
 from simsnap.platform.worker_process import call_in_new_process
@@ -34,17 +33,18 @@ def test_our_own_errors_keep_their_class_and_path():
         call_in_new_process(refuse)
 
 
-def test_a_crash_is_noticed_though_a_forked_child_lives_on():
+def test_a_crash_is_noticed_though_a_forked_child_lives_on(tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+
     def crash():
-        parent = os.getpid()
         if os.fork() == 0:
-            while os.path.exists(f"/proc/{parent}"):
-                time.sleep(0.05)
+            gate.read_bytes()  # Blocks until the test opens the other end.
             os._exit(0)
-        os.kill(parent, signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
 
     with pytest.raises(SnapshotError, match="signal 9"):
         call_in_new_process(crash)
+    gate.write_bytes(b"")
 
 
 @pytest.mark.parametrize("call", [(print, threading.Lock()), (threading.Lock,)])

@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.conformance import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_cheetah_runs():

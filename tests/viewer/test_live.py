@@ -14,6 +14,8 @@ from playwright.sync_api import expect
 SCRIPT = """
 import random
 
+pytestmark = pytest.mark.slow
+
 def build():
     print("chatter")
     return {"ball": {"position": (0.0, 0.0)}, "random": random.Random(1)}

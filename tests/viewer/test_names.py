@@ -15,6 +15,8 @@ import pytest
 
 from tests.viewer.trees import page_of
 
+pytestmark = pytest.mark.slow
+
 MODEL = """<mujoco><worldbody>
   <body name="marker" mocap="true"/>
   <body name="torso"><freejoint name="root"/><geom size="1"/>

@@ -13,6 +13,8 @@ import pytest
 
 from tests.viewer.trees import member, page_of, part, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 def ball(height, **data):
     return snapshot(part("ball", shape="circle", position=(0.0, height), size=0.5), **data)

@@ -4,9 +4,12 @@ import math
 from simsnap.cli import main
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from tests.viewer.trees import page_of, part, snapshot
+
+pytestmark = pytest.mark.slow
 
 # Takes x to y, y to z and z to x.
 TURNED = (0.5, 0.5, 0.5, 0.5)

@@ -1,9 +1,12 @@
 from simsnap.viewer.values import columns, encode
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+
+pytestmark = pytest.mark.slow
 
 
 def encoded(value):

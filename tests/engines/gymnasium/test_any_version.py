@@ -123,10 +123,12 @@ def test_a_file_names_the_library_and_its_tier():
     assert (engine.name, engine.version, engine.tier) == (gym.__name__, gym.__version__, "native")
 
 
+@pytest.mark.slow
 def test_the_self_check_passes():
     self_check.check(gate_of(gym.__name__).scene())
 
 
+@pytest.mark.slow
 def test_the_command_takes_an_id_that_a_module_registers():
     name = "gym:tests.engines.gymnasium.registering:ShortPole-v0"
     command = [sys.executable, "-m", "simsnap", "verify", name, "--steps", "30", "--json"]

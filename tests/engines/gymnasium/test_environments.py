@@ -15,6 +15,7 @@ _PACKAGES = [f"gymnasium.envs.{kind}" for kind in ("classic_control", "toy_text"
 
 
 @pytest.mark.parametrize("name", sweep.registered(*_PACKAGES))
+@pytest.mark.slow
 def test_each_environment(name):
     control_diverged = sweep.check(sweep.gym_scene(name, steps=40))
     assert control_diverged
@@ -22,6 +23,7 @@ def test_each_environment(name):
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1", "FrozenLake-v1", "Taxi-v4"])
 @pytest.mark.parametrize("rendered_first", [False, True])
+@pytest.mark.slow
 def test_rendering_goes_on_after_a_restore(name, rendered_first):
     def frames(env):
         return as_bytes([(target.step(env, t), env.render()) for t in range(3)])

@@ -8,10 +8,13 @@ import simsnap
 from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
+import pytest
 from gymnasium.wrappers import AddRenderObservation
 
 from tests.conformance import ROOT, as_bytes
 from tests.engines.gymnasium.scenes import made
+
+pytestmark = pytest.mark.slow
 
 
 def in_new_process(function, *arguments, **variables):
