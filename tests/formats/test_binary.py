@@ -98,7 +98,7 @@ def one_array(place):
 
 
 FORGED = {
-    "format version 2": lambda f: f.with_members(version=2),
+    "format version 3": lambda f: f.with_members(version=3),
     "group of 0": lambda f: f.with_members(),
     "expected a list": lambda f: f.with_index(f.block(b'{"members": 3}')),
     "where a tree is": lambda f: f.with_members({}),

@@ -43,3 +43,10 @@ def test_writing_allocates_less_than_one_array(tmp_path):
     sim = large()
     peak(simsnap.save(sim))  # Imports the writer.
     assert peak(simsnap.save(sim)) < sim["numbers"].nbytes
+
+
+def test_what_does_not_compress_is_stored_as_it_is(tmp_path):
+    noise = np.frombuffer(np.random.default_rng(0).bytes(5_000_000), np.uint8).copy()
+    simsnap.save({"noise": noise, "after": np.ones(500)}).write(tmp_path / "a", compress=True)
+    assert noise.tobytes() in (tmp_path / "a").read_bytes()
+    assert np.array_equal(simsnap.read(tmp_path / "a")["/.noise"], noise)

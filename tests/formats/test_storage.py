@@ -1,5 +1,6 @@
 """A file is whole or absent."""
 
+import errno
 import os
 import stat
 import tempfile
@@ -87,3 +88,15 @@ def test_a_wrong_path(tmp_path, name, cause):
     for action in (simsnap.read, holding(x=1).write):
         with pytest.raises(simsnap.SnapshotError, match=cause):
             action(tmp_path / name)
+
+
+@pytest.mark.parametrize(("number", "is_told"), [(errno.EIO, True), (errno.EINVAL, False)])
+def test_a_directory_that_cannot_be_synced(tmp_path, monkeypatch, caplog, number, is_told):
+    def failing(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(os, "fsync", failing)
+    holding(x=1).write(tmp_path / "a")
+    assert simsnap.read(tmp_path / "a")["/.x"] == 1
+    assert ("a power cut may lose it" in caplog.text) == is_told

@@ -1,5 +1,7 @@
 """Nothing in a directory is lost: to damage, a full disk, a second writer, or a kill."""
 
+import errno
+import fcntl
 import gc
 import os
 import signal
@@ -237,3 +239,35 @@ def test_a_remote_writer_that_lost_its_lease_stops(sim):
 def test_an_unknown_protocol(sim):
     with pytest.raises(StorageError, match="Protocol not known"):
         SnapshotManager(sim, "nonesuch://a")
+
+
+def test_an_unreadable_old_file_is_passed_over_but_the_newest_is_not(tmp_path, sim):
+    oldest, _, newest = saved(tmp_path)
+    oldest.rename(tmp_path / "away")
+    oldest.symlink_to("nowhere")
+    manager = SnapshotManager(sim, tmp_path)
+    with pytest.warns(DamagedFileWarning, match=oldest.name):
+        assert manager.restore() == 3
+    (tmp_path / "away").replace(oldest)
+    assert manager.steps() == [1, 2, 3]
+    newest.unlink()
+    newest.symlink_to("nowhere")
+    with pytest.raises(StorageError, match=newest.name):
+        SnapshotManager(sim, tmp_path).restore()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_flock_gets_a_lease(tmp_path, sim, monkeypatch, number):
+    def refuse(descriptor, operation):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    second = SnapshotManager(sim, tmp_path)
+    with SnapshotManager(sim, tmp_path) as manager:
+        run(manager, sim, 0, 1)
+        with pytest.raises(StorageError, match="another manager"):
+            second.lock()
+        run(manager, sim, 1, 2)
+    with second:
+        run(second, sim, second.restore(), 3)
+        assert (second.restore(), state(sim)) == (3, state_after(3))

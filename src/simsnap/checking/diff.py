@@ -8,7 +8,7 @@ from typing import Any
 
 from simsnap.checking.compare import compare_values
 from simsnap.checking.difference import Difference
-from simsnap.model import paths
+from simsnap.model import assets, paths
 from simsnap.model.errors import SnapshotError
 from simsnap.model.snapshot import Snapshot
 from simsnap.model.tree import Datum, Link, Node
@@ -59,7 +59,9 @@ def diff(
         return (not included or included.covers(path)) and not excluded.covers(path)
 
     found: list[Difference] = []
-    pending: list[tuple[str, Node | None, Node | None]] = [("/", a.root, b.root)]
+    pending: list[tuple[str, Node | None, Node | None]] = [
+        ("/", *assets.comparable(a.root, b.root))
+    ]
     while pending:
         path, old, new = pending.pop()
         if old is new or excluded.covers(path):

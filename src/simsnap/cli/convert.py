@@ -16,13 +16,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument("destination", help="JSON if the name ends in .json, else binary")
     parser.add_argument("--compress", action="store_true", help="compress a binary file with zstd")
+    parser.add_argument(
+        "--no-assets", action="store_true", help="keep only the hashes of meshes and textures"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     members, damage = chosen(arguments)
     check_snapshots(arguments.destination, arguments.source, members)
     place = place_at(arguments.destination)
-    files.write_file(place, members, compress=arguments.compress, group=len(members) > 1)
+    files.write_file(
+        place,
+        members,
+        compress=arguments.compress,
+        group=len(members) > 1,
+        assets=not arguments.no_assets,
+    )
     size = place.size()
     facts = {"path": arguments.destination, "snapshots": len(members), "bytes": size}
     line = f"{arguments.destination}: {counted(len(members), 'snapshot')}, {byte_size(size)}"

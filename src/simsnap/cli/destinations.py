@@ -55,7 +55,7 @@ def check_snapshots(destination: str, source: str, members: Sequence[Member]) ->
     place = place_at(destination)
     if not isinstance(place, LocalPlace):
         directory, _, name = destination.rpartition("/")
-        if not place.is_directory() and _check_start(place, name, kind, destination):
+        if place.is_file() and _check_start(place, name, kind, destination):
             _check_snapshots_kept(destination, place_at(f"{directory}/"), name, members)
     elif _check_local(Path(place.path), kind, destination):
         real, origin = Path(place.path).resolve(), Path(str(place_at(source)))
@@ -77,7 +77,7 @@ def check_directory(where: storage.FilePath) -> None:
         nearest = next((each for each in (path, *path.parents) if os.path.lexists(each)), None)
         obstacle = None if nearest is None or nearest.is_dir() else str(nearest)
     else:
-        obstacle = None if place.is_directory() else str(place)
+        obstacle = str(place) if place.is_file() else None
         # Behind a URL, the lock is a file that is written and then deleted.
         if not obstacle and not LOCK_CONTENT.fullmatch((place / LOCK_NAME).read_note()):
             _refuse("is another program's lock", str(place / LOCK_NAME))

@@ -43,6 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--compress", action="store_true", help="compress the files with zstd")
     parser.add_argument(
+        "--share", action="store_true", help="store what the snapshots have in common once"
+    )
+    parser.add_argument(
         "--force",
         action="store_true",
         help="resume from another engine version or platform, without the promise of exactness",
@@ -91,6 +94,7 @@ def _run(
         background=True,
         compress=arguments.compress,
         force=arguments.force,
+        share=arguments.share,
     )
     with _deferring_signals() as stopped_by, manager:
         with warnings_as_lines() as found:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import io
 import json
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
 from simsnap.formats import binary_tree, json_text, limits
-from simsnap.formats.blocks import Block, BlockReader, BlockWriter, compressor_against
+from simsnap.formats.blocks import Base, Block, BlockReader, BlockWriter
 from simsnap.formats.member import Member, facts, member_from, origin_from
-from simsnap.formats.plain import integer, keyed, listed
+from simsnap.formats.packs import PIECE, PackReader, Piece, pieces_in
+from simsnap.formats.plain import integer, keyed, listed, text
+from simsnap.formats.sharing import Sharing
 from simsnap.formats.storage import Opener
 from simsnap.model.errors import FormatError
 from simsnap.model.snapshot import Snapshot
@@ -22,12 +24,22 @@ import zstandard
 
 MAGIC = b"\x89SNAP\r\n\x1a"
 VERSION = 1
+#: That of a file which needs the packs of its directory.
+SHARED_VERSION = 2
 # The magic number, the version, the file's length, the index's block; then a checksum of these.
 _HEADER = struct.Struct("<8sQQ4Q")
 _HEADER_SIZE = _HEADER.size + 8
+_compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def write(file: BinaryIO, members: Iterable[Member], *, group: bool, compress: bool) -> None:
+def write(
+    file: BinaryIO,
+    members: Iterable[Member],
+    *,
+    group: bool,
+    compress: bool,
+    sharing: Sharing | None = None,
+) -> None:
     """Write the members, one at a time, to an empty file that can seek."""
     file.write(bytes(_HEADER_SIZE))
     blocks = BlockWriter(file, _HEADER_SIZE, compress=compress, share=group)
@@ -35,16 +47,18 @@ def write(file: BinaryIO, members: Iterable[Member], *, group: bool, compress: b
     entries = []
     for member in members:
         root, origin = member.snapshot._decoded(for_file=True)
-        tree, assets = binary_tree.encode(root, blocks)
-        marks = {"assets": assets} if assets else {}
-        entries.append(facts(member, origin) | trees.add(tree) | marks)
-    index = json.dumps({"members": entries}, separators=(",", ":")).encode()
+        if sharing:
+            sharing.begin(member.id)
+        tree, assets = binary_tree.encode(root, sharing or blocks)
+        where = sharing.finish(tree, blocks) if sharing else trees.add(tree)
+        entries.append({**facts(member, origin), **where, **({"assets": assets} if assets else {})})
+    index = _compact_json({"members": entries}).encode()
     limits.require(len(index), limits.INDEX_BYTES, "the size of the index")
-    if group:
+    if group or sharing:
         block = blocks.add_frame(zstandard.compress(index), index, limits.TREE_EXPANSION)
     else:
-        block = blocks.add(index, limits.TREE_EXPANSION)
-    header = _HEADER.pack(MAGIC, VERSION, blocks.end, *block)
+        block = blocks.add(memoryview(index), limits.TREE_EXPANSION)
+    header = _HEADER.pack(MAGIC, SHARED_VERSION if sharing else VERSION, blocks.end, *block)
     file.seek(0)
     file.write(header + _checksum(header))
 
@@ -58,45 +72,45 @@ class _TreeWriter:
 
     def __init__(self, blocks: BlockWriter) -> None:
         self._blocks = blocks
-        self._base: Block | None = None
-        self._base_tree = self._previous = b""
-        self._compressor: zstandard.ZstdCompressor | None = None
-        self._spent = 0
+        self._base: Base | None = None
 
     def add(self, tree: bytes) -> dict[str, Block]:
         """The keys of the index that say where the tree is."""
-        previous, self._previous = self._previous, tree
         if self._base is not None:
-            if tree == self._base_tree:
-                return {"tree": self._base}
-            self._compressor = self._compressor or compressor_against(self._base_tree)
-            frame = self._compressor.compress(tree)
-            if not self._base_is_stale(tree, previous, len(frame)):
-                block = self._blocks.add_frame(frame, tree, limits.TREE_EXPANSION, self._base.size)
-                return {"tree": block, "base": self._base}
-        self._base, self._base_tree = self._blocks.add(tree, limits.TREE_EXPANSION), tree
-        self._compressor = None
-        return {"tree": self._base}
-
-    def _base_is_stale(self, tree: bytes, previous: bytes, difference: int) -> bool:
-        """Whether a recent base would halve the differences. Asked once they have cost a base."""
-        self._spent += difference
-        if self._spent < len(tree):
-            return False
-        self._spent = 0
-        return 2 * len(compressor_against(previous).compress(tree)) < difference
+            if tree == self._base.tree:
+                return {"tree": self._place}
+            frame = self._base.difference(tree)
+            if not self._base.is_stale(tree, frame):
+                block = self._blocks.add_frame(frame, tree, limits.TREE_EXPANSION, self._place.size)
+                return {"tree": block, "base": self._place}
+        self._base = Base(tree)
+        self._place: Block = self._blocks.add(memoryview(tree), limits.TREE_EXPANSION)
+        return {"tree": self._place}
 
 
-def read(file: BinaryIO, reopen: Opener) -> list[Member]:
+def read(file: BinaryIO, reopen: Opener, packs: Callable[[], PackReader]) -> list[Member]:
     """The members that the index lists. Each reads its own blocks, later, through `reopen`."""
-    length, block = _read_header(file)
+    header, entries = _read_index(file)
+    return [
+        member_from(entry, position, partial(_read_member, reopen, packs, header, entry))
+        for position, entry in enumerate(entries)
+    ]
+
+
+def read_shared(file: BinaryIO, packs: PackReader) -> tuple[bytes, list[Piece], list[Piece]]:
+    """What `Sharing.continue_from` needs of a snapshot. Its large values are not read."""
+    (length, _), entries = _read_index(file)
+    entry = entries[0] if entries else {}
+    base, pieces, _ = _read_tree(BlockReader(file, length), packs, entry)
+    return base, _bases(entry), pieces
+
+
+def _read_index(file: BinaryIO) -> tuple[tuple[int, Block], list[dict[str, Any]]]:
+    length, block = header = _read_header(file)
     limits.require(block.size, limits.INDEX_BYTES, "the size of the index")
     content = BlockReader(file, length).read(block, limits.TREE_EXPANSION)
     index = keyed(json_text.loads(bytes(content)))
-    return [
-        member_from(entry, position, partial(_read_member, reopen, length, entry))
-        for position, entry in enumerate(map(keyed, listed(index.get("members"))))
-    ]
+    return header, list(map(keyed, listed(index.get("members"))))
 
 
 def _read_header(file: BinaryIO) -> tuple[int, Block]:
@@ -109,27 +123,66 @@ def _read_header(file: BinaryIO) -> tuple[int, Block]:
     if header[_HEADER.size :] != _checksum(header[: _HEADER.size]):
         raise FormatError(f"damaged: the checksum of the header is wrong; {remedy}")
     _, version, length, *index = _HEADER.unpack_from(header)
-    if version != VERSION:
-        raise FormatError(
-            f"is in format version {version}, and this simsnap reads {VERSION}; upgrade simsnap"
-        )
+    if version not in (VERSION, SHARED_VERSION):
+        known = f"this simsnap reads up to {SHARED_VERSION}"
+        raise FormatError(f"is in format version {version}, and {known}; upgrade simsnap")
     if found != length:
         fault = "cut short" if found < length else "too long"
         raise FormatError(f"{fault}: {found:,} bytes where {length:,} were written; {remedy}")
     return length, Block(*index)
 
 
-def _read_member(reopen: Opener, length: int, entry: dict[str, Any]) -> Snapshot:
+def _read_member(
+    reopen: Opener,
+    open_packs: Callable[[], PackReader],
+    header: tuple[int, Block],
+    entry: dict[str, Any],
+) -> Snapshot:
     with reopen() as file:
-        origin = origin_from(entry)
-        blocks = BlockReader(file, length)
-        base = bytes(_read_tree(blocks, entry["base"], b"")) if "base" in entry else b""
-        tree = _read_tree(blocks, entry.get("tree"), base)
-        assets = set(map(integer, listed(entry.get("assets"))))
-        return Snapshot(binary_tree.decode(tree, blocks, assets), origin)
+        try:
+            return _snapshot(BlockReader(file, header[0]), open_packs(), entry)
+        except FormatError:
+            # A remote file cannot be held open.
+            if _read_header(file) != header:
+                raise OSError(None, "it was replaced since it was opened; open it again") from None
+            raise
 
 
-def _read_tree(blocks: BlockReader, place: Any, base: bytes) -> memoryview:
+def _snapshot(blocks: BlockReader, packs: PackReader, entry: dict[str, Any]) -> Snapshot:
+    origin = origin_from(entry)
+    assets = set(map(integer, listed(entry.get("assets"))))
+    _, pieces, tree = _read_tree(blocks, packs, entry)
+
+    def joined(start: int, stop: int) -> memoryview:
+        if not start < stop <= len(pieces):
+            raise FormatError("a value has pieces that the tree does not list")
+        blocks.count(sum(piece.size for piece in pieces[start:stop]))
+        return packs.read(pieces[start:stop])
+
+    return Snapshot(binary_tree.decode(tree, blocks, joined, assets), origin)
+
+
+def _read_tree(
+    blocks: BlockReader, packs: PackReader, entry: dict[str, Any]
+) -> tuple[bytes, list[Piece], memoryview]:
+    """A member's base, the pieces of its large values, and its tree."""
+    if "bases" not in entry:
+        base = bytes(_tree_block(blocks, entry["base"], b"")) if "base" in entry else b""
+        return base, [], _tree_block(blocks, entry.get("tree"), base)
+    base = packs.read_any(_bases(entry))
+    content = _tree_block(blocks, entry.get("tree"), base)
+    end = integer(entry.get("pieces")) * PIECE.size
+    return base, pieces_in(content[:end]), content[end:]
+
+
+def _bases(entry: dict[str, Any]) -> list[Piece]:
+    try:
+        return pieces_in(bytes.fromhex(text(entry.get("bases"))))
+    except ValueError:
+        raise FormatError("the index does not say where a base is") from None
+
+
+def _tree_block(blocks: BlockReader, place: Any, base: bytes) -> memoryview:
     if len(listed(place)) != len(Block._fields):
         raise FormatError("the index does not say where a tree is")
     block = Block(*map(integer, place))

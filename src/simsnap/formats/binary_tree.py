@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from simsnap.formats import _native, arrays, limits, values
-from simsnap.formats.blocks import Block, BlockReader, BlockWriter
-from simsnap.model.errors import FormatError, SnapshotError
+from simsnap.formats.blocks import Block, BlockReader, BlockWriter, Content, chunks
+from simsnap.formats.sharing import Sharing
+from simsnap.model.errors import FormatError, UnsupportedError
 from simsnap.model.gc_pause import collection_paused
 from simsnap.model.tree import Node
 from simsnap.model.unread import UnreadArray
@@ -19,20 +20,23 @@ import numpy as np
 
 # MessagePack extension types.
 _ARRAY, _ARRAY_IN_BLOCK, _SCALAR, _BYTES_IN_BLOCK, _BIG_INTEGER, _COMPLEX = range(1, 7)
+_ARRAY_IN_PIECES, _BYTES_IN_PIECES = 7, 8
 
 _BLOCK = struct.Struct("<4Q")
+_RANGE = struct.Struct("<2I")
 _TWO_DOUBLES = struct.Struct("<2d")
 _LAYOUT_NUMBER = struct.Struct("<I")
 _TEXT = {"unicode_errors": "surrogatepass"}
 _Layout = tuple[np.dtype, tuple[int, ...]]
+_Pieces = Callable[[int, int], memoryview]
 
 
-def encode(root: Node, blocks: BlockWriter) -> tuple[bytes, list[int]]:
-    """The tree's own bytes, and which of its data are assets. Its large values go to `blocks`."""
-    encoder = _Encoder(blocks)
+def encode(root: Node, store: BlockWriter | Sharing) -> tuple[bytes, list[int]]:
+    """The tree's own bytes, and which of its data are assets. Its large values go to `store`."""
+    encoder = _Encoder(store)
     try:
         columns, assets = _native.encode_tree(root, encoder.layout_number, encoder.extension)
-    except SnapshotError as error:
+    except (FormatError, UnsupportedError) as error:
         raise values.blame(root, error) from None
     count = msgpack.Packer().pack_array_header(len(encoder.layouts))
     tree = b"".join([count, *encoder.layouts, columns])
@@ -63,11 +67,11 @@ def _layout_of(packed: bytes) -> _Layout:
 
 
 class _Encoder:
-    def __init__(self, blocks: BlockWriter) -> None:
+    def __init__(self, store: BlockWriter | Sharing) -> None:
         #: The number of each, by its bytes.
         self.layouts: dict[bytes, int] = {}
         self.size = 0
-        self._blocks = blocks
+        self._store = store
 
     def layout_number(self, dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
         pack: Callable[..., bytes] = _pack_layout if dtype.kind == "V" else _pack_simple_layout
@@ -82,36 +86,42 @@ class _Encoder:
         if type(value) is complex:
             return _COMPLEX, _TWO_DOUBLES.pack(value.real, value.imag)
         if type(value) is bytes:
-            return _BYTES_IN_BLOCK, self._block(memoryview(value))
+            return self._stored(memoryview(value), _BYTES_IN_BLOCK, _BYTES_IN_PIECES)
         layout = self.layout_number(value.dtype, value.shape)
-        if type(value) is UnreadArray:
-            return _ARRAY_IN_BLOCK, self._block(value) + layout
         if value.dtype.kind in "UV":
             arrays.check_characters(np.asarray(value))
-        if type(value) is not np.ndarray:
+        if isinstance(value, np.generic):
             return _SCALAR, arrays.scalar_bytes(value) + layout
-        if value.nbytes < limits.SMALLEST_BLOCK:
-            return _ARRAY, bytes(arrays.raw(value)) + layout
-        return _ARRAY_IN_BLOCK, self._block(arrays.raw(value)) + layout
+        content = value if type(value) is UnreadArray else arrays.raw(value)
+        if found := self._stored(content, _ARRAY_IN_BLOCK, _ARRAY_IN_PIECES):
+            return found[0], found[1] + layout
+        return _ARRAY, b"".join([*map(bytes, chunks(content)), layout])
 
-    def _block(self, content: Any) -> bytes:
-        self.size += content.nbytes
-        add = self._blocks.add_unread if type(content) is UnreadArray else self._blocks.add
-        return _BLOCK.pack(*add(content, limits.ARRAY_EXPANSION))
+    def _stored(self, content: Content, in_block: int, in_pieces: int) -> tuple[int, bytes] | None:
+        """The extension that says where `content` went, or None if it belongs in the tree."""
+        store, size = self._store, content.nbytes
+        if not (store.takes(size) if isinstance(store, Sharing) else size >= limits.SMALLEST_BLOCK):
+            return None
+        self.size += size
+        if isinstance(store, Sharing):
+            positions = store.add(content)
+            return in_pieces, _RANGE.pack(positions.start, positions.stop)
+        return in_block, _BLOCK.pack(*store.add(content, limits.ARRAY_EXPANSION))
 
 
 @collection_paused()
-def decode(tree: memoryview, blocks: BlockReader, assets: set[int]) -> Node:
-    """The tree that `encode` gave."""
+def decode(tree: memoryview, blocks: BlockReader, pieces: _Pieces, assets: set[int]) -> Node:
+    """The tree that `encode` gave. `pieces(start, stop)` reads a value from a shared directory."""
     try:
-        return _native.decode_tree(bytes(tree), _layout_of, _Decoder(blocks).extension, assets)
+        extension = _Decoder(blocks, pieces).extension
+        return _native.decode_tree(bytes(tree), _layout_of, extension, assets)
     except (msgpack.UnpackException, ValueError, TypeError, OverflowError, struct.error) as error:
         raise FormatError(f"the tree is malformed: {str(error) or type(error).__name__}") from error
 
 
 class _Decoder:
-    def __init__(self, blocks: BlockReader) -> None:
-        self._blocks = blocks
+    def __init__(self, blocks: BlockReader, pieces: _Pieces) -> None:
+        self._blocks, self._pieces = blocks, pieces
         self._contents: dict[bytes, memoryview] = {}
         self._values: dict[tuple[int, bytes], Any] = {}
 
@@ -129,17 +139,19 @@ class _Decoder:
         return self._values[code, payload]
 
     def _large(self, code: int, payload: bytes, layout: _Layout | None) -> Any:
-        if code == _BYTES_IN_BLOCK:
-            return bytes(self._content(payload))
-        if code != _ARRAY_IN_BLOCK:
+        if code in (_BYTES_IN_BLOCK, _BYTES_IN_PIECES):
+            return bytes(self._content(payload, code == _BYTES_IN_PIECES))
+        if code not in (_ARRAY_IN_BLOCK, _ARRAY_IN_PIECES):
             raise FormatError(f"the tree has a value of the unknown kind {code}")
         dtype, shape = _listed(layout)
-        content = self._content(payload[:-4])
+        content = self._content(payload[:-4], code == _ARRAY_IN_PIECES)
         return arrays.over(content, len(content), dtype, shape)
 
-    def _content(self, place: bytes) -> memoryview:
+    def _content(self, place: bytes, is_in_pieces: bool) -> memoryview:
+        if is_in_pieces:
+            return self._pieces(*_RANGE.unpack(place))
         if place not in self._contents:
-            block = Block(*_BLOCK.unpack(place))
+            block = Block._make(_BLOCK.unpack(place))
             self._contents[place] = self._blocks.read(block, limits.ARRAY_EXPANSION)
         return self._contents[place]
 

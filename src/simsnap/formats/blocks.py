@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from simsnap.formats import arrays, limits
+from simsnap.formats import limits
 from simsnap.model.errors import FormatError
 from simsnap.model.unread import UnreadArray
 
@@ -17,6 +18,15 @@ ALIGNMENT = 64
 # Small enough to be still in the cache when it is hashed.
 _CHUNK = 1 << 19
 _LARGEST_WINDOW_LOG = 27
+
+Content = memoryview | UnreadArray
+
+
+def chunks(content: Content, size: int = _CHUNK) -> Iterator[memoryview]:
+    """The bytes of `content` in turn. A chunk may overwrite the one before."""
+    if isinstance(content, UnreadArray):
+        return content.chunks(size)
+    return (content[start : start + size] for start in range(0, len(content), size))
 
 
 class Block(NamedTuple):
@@ -37,54 +47,87 @@ class BlockWriter:
         self._compressor = zstandard.ZstdCompressor() if compress else None
         self._known: dict[tuple[bytes, int], Block] | None = {} if share else None
 
-    def add(self, content: bytes | memoryview, expansion: int) -> Block:
+    def add(self, content: Content, expansion: int) -> Block:
         """Store `content`, unless blocks are shared and an equal one is stored already."""
         if self._known is None:
             return self._add_new(content, expansion)
-        key = (xxhash.xxh3_128_digest(content), expansion)
+        digest = xxhash.xxh3_128()
+        for chunk in chunks(content):
+            digest.update(chunk)
+        key = (digest.digest(), expansion)
         if key not in self._known:
             self._known[key] = self._add_new(content, expansion)
         return self._known[key]
 
-    def add_unread(self, array: UnreadArray, expansion: int) -> Block:
-        """Like `add`. Unless it has to be compared or compressed, it is never in memory whole."""
-        if self._known is None and self._compressor is None:
-            return self._append_chunks(array.chunks(_CHUNK), array.nbytes, array.nbytes)
-        return self.add(arrays.raw(array.read()), expansion)
+    def _add_new(self, content: Content, expansion: int) -> Block:
+        """A large array is never in memory whole, and nor is its compressed form."""
+        if self._compressor is not None:
+            block = self._append(_frame(self._compressor, content, expansion), content.nbytes)
+            if block.stored < block.size:
+                return block
+            self.end = self._file.seek(block.offset)
+            self._file.truncate()
+        return self._append(chunks(content), content.nbytes)
 
-    def _add_new(self, content: bytes | memoryview, expansion: int) -> Block:
-        if self._compressor is None:
-            return self._append(content, len(content))
-        return self.add_frame(self._compressor.compress(content), content, expansion)
-
-    def add_frame(
-        self, frame: bytes, content: bytes | memoryview, expansion: int, base_size: int = 0
-    ) -> Block:
+    def add_frame(self, frame: bytes, content: bytes, expansion: int, base_size: int = 0) -> Block:
         """Store the compressed `frame` in place of `content`, if that is shorter."""
-        # Padding keeps what compresses very well within the readers' limit.
-        frame = frame.ljust(-((base_size - len(content)) // expansion), b"\0")
-        return self._append(frame if len(frame) < len(content) else content, len(content))
+        frame += padding(len(frame), len(content) - base_size, expansion)
+        return self._append([frame if len(frame) < len(content) else content], len(content))
 
-    def _append(self, stored: bytes | memoryview, size: int) -> Block:
-        view = memoryview(stored)
-        chunks = (view[start : start + _CHUNK] for start in range(0, len(view), _CHUNK))
-        return self._append_chunks(chunks, len(view), size)
-
-    def _append_chunks(self, chunks: Iterable[memoryview], stored: int, size: int) -> Block:
-        padding = bytes(-stored % ALIGNMENT)
+    def _append(self, parts: Iterable[bytes | memoryview], size: int) -> Block:
         checksum = xxhash.xxh3_64()
-        for chunk in chunks:
-            checksum.update(chunk)
-            self._file.write(chunk)
-        checksum.update(padding)
-        self._file.write(padding)
+        stored = 0
+        for part in parts:
+            checksum.update(part)
+            self._file.write(part)
+            stored += len(part)
+        gap = bytes(-stored % ALIGNMENT)
+        checksum.update(gap)
+        self._file.write(gap)
         block = Block(self.end, stored, size, checksum.intdigest())
-        self.end += stored + len(padding)
+        self.end += stored + len(gap)
         return block
 
 
-def compressor_against(base: bytes) -> zstandard.ZstdCompressor:
-    """A compressor whose frames leave out all that `base` has."""
+def _frame(compressor: Any, content: Content, expansion: int) -> Iterator[bytes]:
+    stream = compressor.compressobj(content.nbytes)
+    stored = 0
+    for part in map(stream.compress, chunks(content)):
+        stored += len(part)
+        yield part
+    end = stream.flush()
+    yield end + padding(stored + len(end), content.nbytes, expansion)
+
+
+def padding(stored: int, size: int, expansion: int) -> bytes:
+    """The zeros that keep what compresses very well within the readers' limit."""
+    return bytes(max(0, -(-size // expansion) - stored))
+
+
+class Base:
+    """An earlier tree, against which later ones are compressed."""
+
+    def __init__(self, tree: bytes) -> None:
+        self.tree = self._previous = tree
+        self._compressor: zstandard.ZstdCompressor | None = None
+        self._spent = 0
+
+    def difference(self, tree: bytes) -> bytes:
+        """A frame of `tree` that leaves out all that the base has."""
+        self._compressor = self._compressor or _compressor_against(self.tree)
+        return self._compressor.compress(tree)
+
+    def is_stale(self, tree: bytes, difference: bytes) -> bool:
+        """Whether a recent base would halve the differences. Tried once they have cost a base."""
+        previous, self._previous = self._previous, tree
+        self._spent += len(difference)
+        if self._spent < len(tree):
+            return False
+        self._spent = 0
+        return 2 * len(Base(previous).difference(tree)) < len(difference)
+
+
+def _compressor_against(base: bytes) -> zstandard.ZstdCompressor:
     # The window and the tables have to reach over the whole base, or its start is forgotten.
     reach = min(max(len(base).bit_length() + 1, 16), _LARGEST_WINDOW_LOG)
     table = min(reach - 1, 24)
@@ -108,55 +151,70 @@ class BlockReader:
         self._length = length
         self._stored = 0
         self._size = 0
+        self._whole = memoryview(file.getvalue()) if type(file) is io.BytesIO else None
+
+    def count(self, size: int) -> None:
+        """Note that the snapshot grows by `size` bytes."""
+        self._size += size
+        limits.require(self._size, limits.SNAPSHOT_BYTES, "the snapshot's size in bytes")
 
     def read(self, block: Block, expansion: int, base: bytes = b"") -> memoryview:
         """The checked content of `block`, read-only."""
         extent = block.stored + -block.stored % ALIGNMENT
         self._stored += extent
-        self._size += block.size
         inside = min(block) >= 0 and block.offset + extent <= self._length
         # Blocks that overlap could make a small file fill any memory.
         if not inside or block.offset % ALIGNMENT or self._stored > self._length:
             raise FormatError("a block is misplaced: outside the file, or over another")
-        limits.require(self._size, limits.SNAPSHOT_BYTES, "the snapshot's size in bytes")
-        limits.require(block.size, block.stored * expansion + len(base), "a decompressed size")
-        if block.stored > block.size:
-            raise FormatError("a block is longer than its content")
-        stored = self._checked(block, extent)[: block.stored]
-        content = stored if block.stored == block.size else _decompress(stored, block.size, base)
-        return content.toreadonly()
-
-    def _checked(self, block: Block, extent: int) -> memoryview:
-        buffer = np.empty(extent, np.uint8).data
-        checksum = xxhash.xxh3_64()
-        self._file.seek(block.offset)
-        for start in range(0, extent, _CHUNK):
-            chunk = buffer[start : start + _CHUNK]
-            if not _fill(chunk, self._file):
-                raise FormatError("the file was cut short while it was read")
-            checksum.update(chunk)
-        if checksum.intdigest() != block.checksum:
+        self.count(block.size)
+        check_sizes(block.stored, block.size, block.stored * expansion + len(base))
+        stored, checksum = self._hashed(block.offset, extent)
+        if checksum != block.checksum:
             raise FormatError(
                 f"damaged: the checksum of the block at byte {block.offset:,} is wrong; "
                 "use another copy or an earlier snapshot"
             )
-        return buffer
+        if block.stored == block.size:
+            return stored[: block.stored].toreadonly()
+        content = np.empty(block.size, np.uint8).data
+        decompress(stored[: block.stored], content, base)
+        return content.toreadonly()
+
+    def _hashed(self, offset: int, extent: int) -> tuple[memoryview, int]:
+        if self._whole is not None:
+            buffer = self._whole[offset : offset + extent]
+            return buffer, xxhash.xxh3_64_intdigest(buffer)
+        buffer = np.empty(extent, np.uint8).data
+        checksum = xxhash.xxh3_64()
+        self._file.seek(offset)
+        for chunk in chunks(buffer):
+            if not fill(chunk, self._file):
+                raise FormatError("the file was cut short while it was read")
+            checksum.update(chunk)
+        return buffer, checksum.intdigest()
 
 
-def _decompress(frame: memoryview, size: int, base: bytes) -> memoryview:
-    content = np.empty(size, np.uint8).data
+def check_sizes(stored: int, size: int, largest: int) -> None:
+    """Raise unless `stored` bytes may stand for `size` bytes."""
+    limits.require(size, largest, "a decompressed size")
+    if stored > size:
+        raise FormatError("a block is longer than its content")
+
+
+def decompress(frame: bytes | memoryview, content: memoryview, base: bytes = b"") -> None:
+    """Fill `content` from an untrusted frame."""
     decompressor = zstandard.ZstdDecompressor(
         dict_data=_dictionary(base) if base else None, max_window_size=1 << _LARGEST_WINDOW_LOG
     )
     try:
-        if not _fill(content, decompressor.stream_reader(frame)):
+        if not fill(content, decompressor.stream_reader(frame)):
             raise FormatError("a compressed block is shorter than it claims")
     except zstandard.ZstdError as error:
         raise FormatError(f"a block cannot be decompressed: {error}") from error
-    return content
 
 
-def _fill(buffer: memoryview, source: Any) -> bool:
+def fill(buffer: memoryview, source: Any) -> bool:
+    """Read until `buffer` is full. False if `source` ends first."""
     while len(buffer):
         count = source.readinto(buffer)
         if not count:

@@ -6,19 +6,31 @@ import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, BinaryIO
 
 from simsnap.formats import binary, json_tree, storage
 from simsnap.formats.member import Member
+from simsnap.formats.packs import PackReader
 from simsnap.formats.places import Place, place_at
 from simsnap.formats.storage import FilePath
+from simsnap.model.assets import leave_out
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.snapshot import Snapshot
+from simsnap.model.tree import Node
 
 
-def write(snapshot: Snapshot, path: FilePath, *, compress: bool = False, sync: bool = True) -> None:
+def write(
+    snapshot: Snapshot,
+    path: FilePath,
+    *,
+    compress: bool = False,
+    sync: bool = True,
+    assets: bool = True,
+) -> None:
     """Does the work of `Snapshot.write`."""
-    write_file(path, [Member(lambda: snapshot)], group=False, compress=compress, sync=sync)
+    member = Member(lambda: snapshot)
+    write_file(path, [member], group=False, compress=compress, sync=sync, assets=assets)
 
 
 def write_group(members: Iterable[Member], path: FilePath, *, compress: bool = False) -> None:
@@ -27,11 +39,25 @@ def write_group(members: Iterable[Member], path: FilePath, *, compress: bool = F
 
 
 def write_file(
-    path: FilePath | Place, members: Iterable[Member], *, sync: bool = True, **options: Any
+    path: FilePath | Place,
+    members: Iterable[Member],
+    *,
+    sync: bool = True,
+    assets: bool = True,
+    **options: Any,
 ) -> None:
     """`write_members` to a path or URL, whole or not at all."""
-    with place_at(path).replacing(sync=sync) as file:
-        write_members(file, str(path), members, **options)
+    place = place_at(path)
+    if not assets:
+        lean = partial(_without_assets, is_json=names_json(str(place)))
+        members = (replace(member, load=partial(lean, member)) for member in members)
+    with place.replacing(sync=sync) as file:
+        write_members(file, str(place), members, **options)
+
+
+def _without_assets(member: Member, is_json: bool) -> Snapshot:
+    root, origin = member.snapshot._decoded(for_file=not is_json)
+    return Snapshot(leave_out(root), origin)
 
 
 def write_members(
@@ -62,7 +88,7 @@ def read(path: FilePath) -> Snapshot:
     """Read a snapshot from a file, and check all of it. Reading runs no code from the file.
 
     Args:
-        path: A binary or JSON file. Its content tells the format, not its name.
+        path: The path or fsspec URL of a file. Its content tells the format, not its name.
 
     Returns:
         The snapshot, for `simsnap.restore` or to look at.
@@ -78,7 +104,12 @@ def read(path: FilePath) -> Snapshot:
         ...     simsnap.read(f"{folder}/run.simsnap")["/.score"]
         3
     """
-    return only(read_group(path), path).snapshot
+    return read_whole(place_at(path))
+
+
+def read_whole(place: Place, spare: Node | None = None) -> Snapshot:
+    """Like `read`. What is damaged in a shared directory is taken from `spare` if it is there."""
+    return only(members_in(place.opener(whole=True), place, spare), place).snapshot
 
 
 def loads(data: bytes) -> Snapshot:
@@ -89,16 +120,20 @@ def loads(data: bytes) -> Snapshot:
 
 def read_group(path: FilePath | Place) -> Sequence[Member]:
     """The members of a file, each read when asked for. A single snapshot is a group of one."""
-    return members_in(place_at(path).opener(), path)
+    place = place_at(path)
+    return members_in(place.opener(), place)
 
 
-def members_in(open_file: storage.Opener, name: object) -> Sequence[Member]:
+def members_in(
+    open_file: storage.Opener, name: Place | str, spare: Node | None = None
+) -> Sequence[Member]:
     """Like `read_group`, for a file anywhere."""
+    packs = partial(PackReader, name if isinstance(name, Place) else None, spare)
     with open_file() as file:
         # A stump of a binary file counts as one, so that its error says that it is cut short.
         start = file.read(len(binary.MAGIC))[:5]
         is_binary = start and binary.MAGIC.startswith(start)
-        members = binary.read(file, open_file) if is_binary else json_tree.read(file, name)
+        members = binary.read(file, open_file, packs) if is_binary else json_tree.read(file, name)
     if len({member.id for member in members}) == len(members):
         return members
     # Someone pasted single files into one array.

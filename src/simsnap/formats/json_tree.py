@@ -13,6 +13,7 @@ from simsnap.formats.member import Member, facts, member_from, origin_from
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.formats.storage import naming
 from simsnap.model import paths
+from simsnap.model.assets import Asset, is_large_asset
 from simsnap.model.errors import FormatError, SnapshotError
 from simsnap.model.gc_pause import collection_paused
 from simsnap.model.snapshot import Snapshot
@@ -76,6 +77,8 @@ def entry_data(entry: Datum | Link) -> dict[str, Any]:
     found = _strings({"name": entry.name, "type": entry.type, "value": string})
     if form != "str":
         found["as"] = form
+    if is_large_asset(entry):
+        found["asset"] = True
     return found
 
 
@@ -145,7 +148,7 @@ def _datum(found: dict[str, Any]) -> Datum:
     name = _string(found, "name")
     try:
         value = json_values.decode(_string(found, "value"), found.get("as", "str"))
-        return Datum(name, _string(found, "type"), value)
+        return (Asset if found.get("asset") is True else Datum)(name, _string(found, "type"), value)
     except FormatError as error:
         error.path = f".{paths.segments([name])[0]}"
         raise

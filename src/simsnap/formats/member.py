@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from simsnap.formats.plain import integer, keyed, listed, text
 from simsnap.model.errors import FormatError
 from simsnap.model.snapshot import Engine, Origin, Snapshot
+
+_ORIGIN_KEYS = ("platform", "float_mode", "python", "numpy", "libc", "cpu")
+_ENGINE_KEYS = ("name", "version", "precision", "method", "tier")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,6 +37,8 @@ class Member:
     pinned: bool = False
     #: The ids of its ancestors as ranges (first, last), which outlast the ancestors themselves.
     ancestry: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    #: The other files that its own needs, in a shared directory.
+    packs: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def snapshot(self) -> Snapshot:
@@ -55,7 +60,8 @@ def facts(member: Member, origin: Origin) -> dict[str, Any]:
         "step": member.step,
         "parent": member.parent,
         **{key: value for key, value in optional.items() if value},
-        **asdict(origin),
+        **{key: getattr(origin, key) for key in _ORIGIN_KEYS},
+        "engines": [{key: getattr(each, key) for key in _ENGINE_KEYS} for each in origin.engines],
     }
 
 
@@ -77,6 +83,7 @@ def member_from(found: dict[str, Any], position: int, load: Callable[[], Snapsho
         metrics=metrics,
         pinned=found.get("pinned") is True,
         ancestry=ancestry,
+        packs=tuple(map(text, listed(found.get("packs")))),
     )
     bounds = [bound for pair in ancestry for bound in pair]
     ancestors = bounds if member.parent is None else [*bounds, member.parent]
@@ -87,10 +94,8 @@ def member_from(found: dict[str, Any], position: int, load: Callable[[], Snapsho
 
 def origin_from(found: dict[str, Any]) -> Origin:
     """The origin that `facts` gave."""
-    keys = ("name", "version", "precision", "method", "tier")
     engines = tuple(
-        Engine(*(text(({"tier": ""} | engine).get(key)) for key in keys))
+        Engine(*(text(({"tier": ""} | engine).get(key)) for key in _ENGINE_KEYS))
         for engine in map(keyed, listed(found.get("engines")))
     )
-    names = ("platform", "float_mode", "python", "numpy", "libc", "cpu")
-    return Origin(engines=engines, **{name: text(found.get(name, "")) for name in names})
+    return Origin(engines=engines, **{key: text(found.get(key, "")) for key in _ORIGIN_KEYS})

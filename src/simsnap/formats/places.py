@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from contextlib import AbstractContextManager, suppress
@@ -27,6 +28,10 @@ class LocalPlace:
     def __truediv__(self, name: str) -> LocalPlace:
         return LocalPlace(os.path.join(self.path, name))
 
+    def sibling(self, name: str) -> LocalPlace:
+        """Another file in the directory that this one really is in."""
+        return LocalPlace(os.path.join(os.path.dirname(storage.link_target(self.path)), name))
+
     def is_directory(self) -> bool:
         return os.path.isdir(self.path)
 
@@ -43,9 +48,15 @@ class LocalPlace:
                 missing.mkdir(exist_ok=True)
                 sync_directory(missing.parent)
 
-    def opener(self) -> storage.Opener:
-        """Opens the file that is there now, even after it has been replaced or deleted."""
-        with storage.naming(self, "read"), open(self.path, "rb") as file:
+    def opener(self, *, whole: bool = False) -> storage.Opener:
+        """Opens the file that is there now, even after it has been replaced or deleted.
+
+        `whole` says that all of it is going to be read.
+        """
+        with storage.naming(self, "read"), open(self.path, "rb", buffering=0) as file:
+            if whole and 0 < os.fstat(file.fileno()).st_size <= storage.READ_AT_ONCE:
+                content = file.read()
+                return storage.opener(self, lambda: io.BytesIO(content))
             return storage.opener(self, hold(file))
 
     def replacing(self, *, sync: bool = True) -> AbstractContextManager[BinaryIO]:
@@ -60,6 +71,16 @@ class LocalPlace:
     def size(self) -> int:
         with storage.naming(self, "read"):
             return os.path.getsize(self.path)
+
+    def read_note(self) -> bytes:
+        """The content of a small file as it is now; empty if there is none."""
+        with storage.naming(self, "read"), suppress(FileNotFoundError):
+            return Path(self.path).read_bytes()
+        return b""
+
+    def write_note(self, content: bytes) -> None:
+        with self.replacing(sync=False) as file:
+            file.write(content)
 
 
 Place = LocalPlace | RemotePlace

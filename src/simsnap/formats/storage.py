@@ -8,7 +8,6 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 from simsnap.model.errors import FormatError, StorageError
@@ -18,6 +17,8 @@ from simsnap.platform.files import sync_directory
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
 FilePath = str | os.PathLike[str]
+#: A file up to this size is read in one call, if all of it is wanted.
+READ_AT_ONCE = 1 << 22
 TEMPORARY_NAME = re.compile(r"\.simsnap-[0-9a-f]{16}\.tmp")
 
 _REMEDIES = {
@@ -35,6 +36,8 @@ def naming(name: object, action: str) -> Iterator[None]:
         yield
     except OSError as error:
         reason = error.strerror or f"{type(error).__name__}: {error}"
+        if isinstance(error, FileNotFoundError) and not error.strerror:
+            reason = f"{os.strerror(errno.ENOENT)} ({error})"
         remedy = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
         raise StorageError(f"cannot {action}: {reason}{remedy}", str(name)) from error
     except MemoryError as error:
@@ -61,27 +64,36 @@ def temporary_name() -> str:
     return f".simsnap-{os.urandom(8).hex()}.tmp"
 
 
+def link_target(path: FilePath) -> str:
+    """The file that `path` names, if it is a link."""
+    return os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+
+
 @contextmanager
 def replacing(path: FilePath, *, sync: bool = True) -> Iterator[BinaryIO]:
     """A file that becomes `path` once complete, or else vanishes. `sync` waits for the disk."""
     with naming(path, "write"):
-        target = Path(os.path.realpath(path))
-        mode = target.stat().st_mode if target.exists() else None
+        # Absolute, since another thread may change the working directory meanwhile.
+        target, mode = link_target(path), None
+        target = target if os.path.isabs(target) else os.path.join(os.getcwd(), target)
+        with suppress(FileNotFoundError):
+            mode = os.stat(target).st_mode
         if mode is not None and not stat.S_ISREG(mode):
             raise StorageError("cannot write: it exists and is not a regular file", str(path))
-        temporary = target.parent / temporary_name()
+        directory = os.path.dirname(target)
+        temporary = os.path.join(directory, temporary_name())
         try:
-            with temporary.open("xb") as file:
+            with open(temporary, "xb", buffering=1 << 16) as file:
                 if mode is not None:
-                    temporary.chmod(stat.S_IMODE(mode))
+                    os.chmod(temporary, stat.S_IMODE(mode))
                 yield file
                 if sync:
                     file.flush()
                     os.fsync(file.fileno())
-            temporary.replace(target)
+            os.replace(temporary, target)
         except BaseException:
             with suppress(OSError):
-                temporary.unlink()
+                os.unlink(temporary)
             raise
-        if sync:
-            sync_directory(target.parent)
+    if sync:
+        sync_directory(directory)

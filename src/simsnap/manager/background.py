@@ -13,11 +13,14 @@ class Background:
 
     def __init__(self) -> None:
         self._thread: threading.Thread | None = None
+        self._job: Callable[[], None] | None = None
         self._errors: list[BaseException] = []
         weakref.finalize(self, _log_unseen, self._errors)
 
     def start(self, job: Callable[[], None]) -> None:
         self.wait()
+        # Held here too, so that an engine's objects are never freed in the other thread.
+        self._job = job
         # Not a daemon, so the interpreter finishes the job before it exits.
         self._thread = threading.Thread(
             target=_run, args=(job, self._errors), name="simsnap writer", daemon=False
@@ -27,10 +30,11 @@ class Background:
     def wait(self) -> None:
         if self._thread is not None:
             self._thread.join()
-            self._thread = None
         self.check()
 
     def check(self) -> None:
+        if self._thread is not None and not self._thread.is_alive():
+            self._thread = self._job = None
         if self._errors:
             raise self._errors.pop()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import threading
@@ -11,7 +12,6 @@ from contextlib import suppress
 
 from simsnap.formats import storage
 from simsnap.formats.places import LocalPlace, Place
-from simsnap.formats.remote_place import RemotePlace
 from simsnap.model.errors import StorageError
 
 LOCK_NAME = ".lock"
@@ -19,6 +19,7 @@ LEASE_SECONDS = 60.0
 #: What simsnap leaves in a lock file.
 LOCK_CONTENT = re.compile(rb"([0-9a-f]{32} [0-9.]+)?")
 _TAKEN = "another manager is writing here; close it, or "
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 class FileLock:
@@ -43,9 +44,9 @@ class FileLock:
 
 
 class Lease:
-    """For object stores, which have no lock that ends with a process. Ends when it is collected."""
+    """For stores without a lock that ends with a process. It ends when it is collected."""
 
-    def __init__(self, directory: RemotePlace) -> None:
+    def __init__(self, directory: Place) -> None:
         file = _LeaseFile(directory)
         file.take()
         self.is_held = file.is_ours
@@ -56,13 +57,20 @@ class Lease:
 def lock(directory: Place) -> FileLock | Lease:
     """Create the directory if need be, and keep other writers out of it."""
     directory.make_directory()
-    return FileLock(directory) if isinstance(directory, LocalPlace) else Lease(directory)
+    if isinstance(directory, LocalPlace):
+        try:
+            return FileLock(directory)
+        except StorageError as error:
+            # Lustre, NFS and FUSE mounts may have no `flock`.
+            if getattr(error.__cause__, "errno", None) not in _NO_FLOCK:
+                raise
+    return Lease(directory)
 
 
 class _LeaseFile:
     """Says who writes, and until when."""
 
-    def __init__(self, directory: RemotePlace) -> None:
+    def __init__(self, directory: Place) -> None:
         self._directory, self._file = directory, directory / LOCK_NAME
         self._token = os.urandom(16).hex()
         self._process = os.getpid()

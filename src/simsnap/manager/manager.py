@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,8 @@ class SnapshotManager:
         background: Write files in a thread. The next call raises any error from it.
         compress: Compress binary files with zstd.
         force: Restore files of another engine version or platform, though not exactly.
+        share: Store what the directory's snapshots have in common once. A file then needs its
+            directory, until `simsnap convert` makes it stand alone.
 
     Example:
         >>> sim = {"x": 0}
@@ -67,6 +70,7 @@ class SnapshotManager:
         background: bool = False,
         compress: bool = False,
         force: bool = False,
+        share: bool = False,
     ) -> None:
         self._sim = sim
         self._retention = Retention(keep)
@@ -77,7 +81,7 @@ class SnapshotManager:
         self._place = None if directory is None else str(directory)
         self._store = MemoryStore()
         if directory is not None:
-            self._store = DirectoryStore(place_at(directory, absolute=True), compress)
+            self._store = DirectoryStore(place_at(directory, absolute=True), compress, share)
         self._background = Background()
         self._writes_in_background = background and directory is not None
         self._saved_at = -math.inf
@@ -157,10 +161,7 @@ class SnapshotManager:
             return None
         notes = _checked_notes(label, tags, metrics)
         self.lock()
-        snapshot = save(self._sim, exclude=self._exclude)
-        if self._writes_in_background:
-            # Describing may call the engine, so it cannot run beside the simulation.
-            snapshot = Snapshot(snapshot.root, snapshot.origin)
+        snapshot = self._take()
         member = Member(
             lambda: snapshot,
             id=self._store.next_id,
@@ -171,7 +172,11 @@ class SnapshotManager:
         )
         self._branch.saved(member)
         if self._writes_in_background:
-            self._background.start(partial(_add, self._store, self._retention, member))
+            # Describing may call the engine, so it cannot run beside the simulation. Large arrays
+            # stay in the snapshot's pages, from where they go to the file without another copy.
+            described = Snapshot(*snapshot._decoded(for_file=True))
+            queued = replace(member, load=lambda: described)
+            self._background.start(partial(_add, self._store, self._retention, queued))
         else:
             _add(self._store, self._retention, member)
         self._saved_at = time.monotonic()
@@ -199,7 +204,7 @@ class SnapshotManager:
         if step is None:
             return self._restore_first(lambda members: sorted(members, key=lineage.by_step), "")
         member = self._find(step)
-        return self._go_to(member, member.snapshot)
+        return self._go_to(member, self._store.load(member, self._take))
 
     def rewind(self, step: int, advance: Callable[[Any, int], object]) -> int:
         """Go to any step, by restoring the nearest snapshot at or before it and running on.
@@ -270,16 +275,20 @@ class SnapshotManager:
         while (members := self._members()) and (chosen := candidates(members)):
             member = chosen[-1]
             try:
-                snapshot = member.snapshot
-            except FormatError as error:
+                snapshot = self._store.load(member, self._take)
+            except (FormatError, StorageError) as error:
+                if all(each.id != member.id for each in self._members()):
+                    continue  # The writer has just deleted it.
+                if isinstance(error, StorageError):
+                    raise
                 self._store.set_aside(member, error)
                 report_damage(error)
-            except StorageError:
-                if any(each.id == member.id for each in self._members()):
-                    raise
             else:
                 return self._go_to(member, snapshot)
         raise self._missing(what)
+
+    def _take(self) -> Snapshot:
+        return save(self._sim, exclude=self._exclude)
 
     def _go_to(self, member: Member, snapshot: Snapshot) -> int:
         restore(self._sim, snapshot, force=self._force)
@@ -403,7 +412,7 @@ class SnapshotManager:
 def _add(store: MemoryStore, retention: Retention, member: Member) -> None:
     store.add(member)
     if not retention.keeps_all:
-        for old in retention.surplus(store.members(), store.size):
+        for old in retention.surplus(store.members(), store.sizes):
             store.remove(old)
 
 

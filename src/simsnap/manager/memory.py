@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from simsnap.formats import Member, dumps
-from simsnap.model.errors import FormatError
+from simsnap.model.errors import SnapshotError
+from simsnap.model.snapshot import Snapshot
 
 
 class MemoryStore:
@@ -16,7 +17,7 @@ class MemoryStore:
         self._members = {each.id: each for each in sorted(members, key=lambda each: each.id)}
         self._sizes: dict[int, int] = {}
         self.next_id = max(self._members, default=-1) + 1
-        self.damaged: dict[str, FormatError] = {}
+        self.damaged: dict[str, SnapshotError] = {}
 
     def members(self) -> list[Member]:
         """In the order of saving."""
@@ -39,16 +40,21 @@ class MemoryStore:
     def pin(self, member: Member, pinned: bool) -> None:
         self._members[member.id] = replace(member, pinned=pinned)
 
-    def size(self, member: Member) -> int:
-        """The size of its binary file."""
-        if member.id not in self._sizes:
-            self._sizes[member.id] = self._measure(member)
-        return self._sizes[member.id]
+    def load(self, member: Member, build: Callable[[], Snapshot]) -> Snapshot:
+        """Its snapshot. `build` saves the simulation, which may have what a damaged file lacks."""
+        return member.snapshot
+
+    def sizes(self, members: Sequence[Member]) -> dict[int, int]:
+        """By id, the bytes that deleting each would free, if the oldest goes first."""
+        for member in members:
+            if member.id not in self._sizes:
+                self._sizes[member.id] = self._measure(member)
+        return {member.id: self._sizes[member.id] for member in members}
 
     def _measure(self, member: Member) -> int:
         return len(dumps(member.snapshot))
 
-    def set_aside(self, member: Member, error: FormatError) -> None:
+    def set_aside(self, member: Member, error: SnapshotError) -> None:
         """Stop listing a member whose file is damaged, so that it does not count as kept."""
         self._members.pop(member.id, None)
         self.damaged[file_name(member)] = error.with_traceback(None)

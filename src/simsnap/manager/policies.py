@@ -129,13 +129,15 @@ class Retention:
         self._policies = [each for each in policies if not isinstance(each, KeepBytes)]
         self._budgets = [each.budget for each in policies if isinstance(each, KeepBytes)]
 
-    def surplus(self, members: Sequence[Member], size: Callable[[Member], int]) -> list[Member]:
+    def surplus(
+        self, members: Sequence[Member], sizes_of: Callable[[Sequence[Member]], dict[int, int]]
+    ) -> list[Member]:
         """Those to delete. Never a pinned one, nor the one saved last."""
         choices = [policy(members) for policy in self._policies] or [members]
         protected = {member.id for member in members if member.pinned} | {members[-1].id}
         kept = {member.id for choice in choices for member in choice} | protected
         if self._budgets:
-            sizes = {member.id: size(member) for member in members if member.id in kept}
+            sizes = sizes_of([member for member in members if member.id in kept])
             excess = sum(sizes.values()) - min(self._budgets)
             for oldest in sorted(sizes.keys() - protected):
                 if excess > 0:

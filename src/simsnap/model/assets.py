@@ -49,11 +49,12 @@ def _hashed(value: Any) -> tuple[str, int]:
     return digest.hexdigest(), len(content)
 
 
-def _is_large_asset(datum: Datum) -> bool:
-    if not isinstance(datum, Asset):
-        return False
-    value = datum.value
-    return (value.nbytes if isinstance(value, np.ndarray) else len(value)) >= _SMALLEST
+def is_large_asset(datum: object) -> bool:
+    """Whether a file without assets leaves it out. A file may have marked any value."""
+    value = datum.value if isinstance(datum, Asset) else None
+    if isinstance(value, np.ndarray):
+        return value.nbytes >= _SMALLEST
+    return isinstance(value, str | bytes) and len(value) >= _SMALLEST
 
 
 def are_left_out(root: Node) -> bool:
@@ -63,7 +64,7 @@ def are_left_out(root: Node) -> bool:
 
 def leave_out(root: Node) -> Node:
     """The tree with a hash in place of each large asset."""
-    lean = _mapped(root, _is_large_asset, Asset.stand_in)
+    lean: Node = _mapped(root, is_large_asset, Asset.stand_in)
     if lean is root or are_left_out(lean):
         return lean
     return replace(lean, internal=(*lean.internal, Datum.of(_NOTE, True)))
@@ -71,7 +72,7 @@ def leave_out(root: Node) -> Node:
 
 def put_back(root: Node, build: Node) -> Node:
     """The tree with the assets that it lacks, taken from anywhere in the tree of a live `build`."""
-    at_hand = {each.stand_in().value: each for _, each in _data(build) if isinstance(each, Asset)}
+    at_hand = {each.stand_in().value: each for _, each in _data(build) if is_large_asset(each)}
     for path, datum in _data(root):
         if datum.type != LEFT_OUT:
             continue
@@ -88,10 +89,21 @@ def put_back(root: Node, build: Node) -> Node:
         lambda datum: datum.type == LEFT_OUT,
         lambda datum: replace(at_hand[datum.value], name=datum.name),
     )
-    return replace(whole, internal=tuple(each for each in whole.internal if each.name != _NOTE))
+    return _without_note(whole)
 
 
-def _data(root: Node) -> Iterator[tuple[str, Datum]]:
+def comparable(a: Node, b: Node) -> tuple[Node, Node]:
+    """Both trees without assets if either is, so that an asset equals its hash."""
+    if are_left_out(a) or are_left_out(b):
+        return _without_note(leave_out(a)), _without_note(leave_out(b))
+    return a, b
+
+
+def _without_note(root: Node) -> Node:
+    return replace(root, internal=tuple(each for each in root.internal if each.name != _NOTE))
+
+
+def _data(root: Node) -> Iterator[tuple[str, Any]]:
     for path, node in paths.walk(root):
         for datum in node.data + node.internal:
             yield f"{path}.{datum.name}", datum

@@ -48,7 +48,13 @@ class Formats(Protocol):
     """What a snapshot needs of the file formats, which the model does not know."""
 
     def write(
-        self, snapshot: Snapshot, path: str | os.PathLike[str], *, compress: bool, sync: bool
+        self,
+        snapshot: Snapshot,
+        path: str | os.PathLike[str],
+        *,
+        compress: bool,
+        sync: bool,
+        assets: bool,
     ) -> None: ...
 
     def dumps(self, snapshot: Snapshot) -> bytes: ...
@@ -114,15 +120,22 @@ class Snapshot:
         return True
 
     def write(
-        self, path: str | os.PathLike[str], *, compress: bool = False, sync: bool = True
+        self,
+        path: str | os.PathLike[str],
+        *,
+        compress: bool = False,
+        sync: bool = True,
+        assets: bool = True,
     ) -> None:
         """Write the snapshot to a file, whole or not at all.
 
         Args:
-            path: The file. It is JSON if the name ends in `.json`, and binary otherwise.
+            path: A path or fsspec URL. The file is JSON if the name ends in `.json`, else binary.
             compress: Compress a binary file with zstd.
             sync: Wait until the file is on the disk. Without that it survives a killed process,
                 but perhaps not a power cut.
+            assets: With False, large model data such as meshes and textures is left out. A
+                restore takes it from the simulation, and is refused if it differs there.
 
         Raises:
             StorageError: The file cannot be written. An earlier file of that name is kept.
@@ -133,7 +146,7 @@ class Snapshot:
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     simsnap.save({"score": 3}).write(f"{folder}/run.simsnap", compress=True)
         """
-        Snapshot._formats().write(self, path, compress=compress, sync=sync)
+        Snapshot._formats().write(self, path, compress=compress, sync=sync, assets=assets)
 
     def __reduce__(self) -> tuple[Any, ...]:
         formats = Snapshot._formats()

@@ -29,7 +29,7 @@ class UnreadArray:
 
     def chunks(self, size: int) -> Iterator[memoryview]:
         """The bytes in turn. Each chunk overwrites the one before."""
-        buffer = np.empty(size, np.uint8)
+        buffer = np.empty(min(size, self.nbytes), np.uint8)
         for offset in range(0, self.nbytes, size):
             chunk = buffer[: self.nbytes - offset]
             self.fill(chunk, offset)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import errno
 import io
+import logging
 import os
 import sys
 import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
+
+# What network file systems answer if they have no way to sync a directory.
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 def hold(file: BinaryIO) -> Callable[[], BinaryIO]:
@@ -22,18 +26,27 @@ def hold(file: BinaryIO) -> Callable[[], BinaryIO]:
     return lambda: io.BufferedReader(_Cursor(held))
 
 
-def sync_directory(directory: Path) -> None:
-    """Put the directory's list of names on the disk. Windows has no call for that."""
+def sync_directory(directory: str | Path) -> None:
+    """Put the directory's list of names on the disk. Windows has no call for that.
+
+    The files are there whether or not this works, so a failure is only a warning.
+    """
     if sys.platform == "win32":
         return
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        os.fsync(descriptor)
+        descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
     except OSError as error:
-        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
-            raise
-    finally:
-        os.close(descriptor)
+        if error.errno not in _CANNOT_SYNC:
+            logging.getLogger("simsnap").warning(
+                "%s: the file is written, but a power cut may lose it: cannot sync its "
+                "directory: %s",
+                directory,
+                error.strerror,
+            )
 
 
 class _Descriptor:

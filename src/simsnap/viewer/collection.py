@@ -19,7 +19,7 @@ class Collection:
 
     def __init__(self, places: Sequence[str], every: int = 1) -> None:
         #: The files that cannot even be listed, such as those cut short.
-        self.unreadable: list[FormatError] = []
+        self.unreadable: list[SnapshotError] = []
         self._members = _joined(places, self.unreadable)
         if not self._members:
             if self.unreadable:
@@ -59,7 +59,7 @@ class Collection:
             count += 1
 
 
-def _joined(places: Sequence[str], unreadable: list[FormatError]) -> list[Member]:
+def _joined(places: Sequence[str], unreadable: list[SnapshotError]) -> list[Member]:
     """All the members, parents first, with their positions as ids."""
     joined: list[Member] = []
     for place in places:
@@ -73,7 +73,7 @@ def _joined(places: Sequence[str], unreadable: list[FormatError]) -> list[Member
     return joined
 
 
-def _readable(place: str, unreadable: list[FormatError]) -> Sequence[Member]:
+def _readable(place: str, unreadable: list[SnapshotError]) -> Sequence[Member]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DamagedFileWarning)
         try:

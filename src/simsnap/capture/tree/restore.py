@@ -14,7 +14,8 @@ from simsnap.capture.object_graph import ObjectGraph
 from simsnap.capture.tree.loader import TreeLoader
 from simsnap.capture.tree.members import SavedTree
 from simsnap.capture.tree.plan import Plan
-from simsnap.capture.tree.writer import origin_of
+from simsnap.capture.tree.writer import origin_of, write_tree
+from simsnap.model import assets
 from simsnap.model.errors import MismatchError
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import Node
@@ -47,6 +48,9 @@ class ThroughTree:
                 _warn_of_environment(origin, now)
             else:
                 tree = _foreign(self._snap.root, live)
+            if assets.are_left_out(self._snap.root):
+                build = write_tree(self._backup, for_file=True)[0]
+                tree = SavedTree(assets.put_back(self._snap.root, build))
             self._plan = Plan(tree, live, origin.python, self._outside)
             for doubt in self._plan.doubts:
                 refuse_unless(self._force, doubt.cause, doubt.path or "/")
