@@ -14,7 +14,7 @@ import pytest
 
 from tests.conformance import as_bytes, diverges_at, started
 from tests.engines.pybullet import random_worlds, scenes
-from tests.engines.pybullet.test_journal import branch_of, edited, future, history_of
+from tests.engines.pybullet.test_journal import add_cloth, branch_of, edited, future, history_of
 
 PILE = scenes.SCENES[0]
 
@@ -148,10 +148,6 @@ def test_inverse_dynamics_keeps_the_masses_of_its_first_use():
     sim["client"].changeDynamics(sim["pole"], 1, mass=7)
     assert replay_because(sim) == ""
     assert masses(branch_of(sim)) == masses(sim) == first
-
-
-def add_cloth(sim):
-    sim["client"].loadSoftBody("cloth_z_up.obj", (3, 0, 1))
 
 
 def use_simple_broadphase(sim):

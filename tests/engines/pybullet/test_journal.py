@@ -1,6 +1,7 @@
 """What a file's journal holds, and what it may not do."""
 
 import dataclasses
+import functools
 import random
 import shutil
 
@@ -8,12 +9,14 @@ import simsnap
 from simsnap.engines.pybullet.decode import read_history
 from simsnap.engines.pybullet.encode import describe_history
 from simsnap.engines.pybullet.journal_records import function_numbers
+from simsnap.engines.pybullet.model import Model
 
 import msgpack
 import numpy as np
 import pybullet as p
 import pybullet_data
 import pytest
+from pybullet_utils.bullet_client import BulletClient
 
 from tests.conformance import as_bytes, diverges_at, started
 from tests.engines.pybullet import scenes
@@ -26,9 +29,16 @@ def history_of(snap):
     return read_history(snap["/client/world"])
 
 
+@functools.cache
+def empty_model():
+    client = BulletClient(p.DIRECT)
+    return Model(client._client.connection.save())
+
+
 def edited(snap, **changes):
     """`snap` with another journal, whose checksum is right."""
-    nodes = {n.name: n for n in describe_history(dataclasses.replace(history_of(snap), **changes))}
+    history = dataclasses.replace(history_of(snap), **changes)
+    nodes = {node.name: node for node in describe_history(history, empty_model())}
 
     def swap(node):
         if node.name in nodes:
@@ -49,9 +59,14 @@ def future(sim):
 
 
 def branch_of(sim):
-    other = scenes.pile(1)
-    simsnap.restore(other, simsnap.save(sim))
+    """Another instance, restored from the tree that a file has."""
+    other, snap = scenes.pile(1), simsnap.save(sim)
+    simsnap.restore(other, simsnap.Snapshot(snap.root, snap.origin))
     return other
+
+
+def add_cloth(sim):
+    sim["client"].loadSoftBody("cloth_z_up.obj", (3, 0, 1))
 
 
 @pytest.fixture(scope="module")

@@ -65,3 +65,27 @@ def test_equal_runs_have_equal_trees_also_after_a_replay():
     assert not simsnap.diff(snap, simsnap.save(restored))
     scenes.step(second, 2)
     assert simsnap.diff(snap, simsnap.save(second))
+
+
+def test_models_from_the_build_are_assets_and_later_ones_are_not(tmp_path):
+    def load(sim, name, radius):
+        (tmp_path / name).write_text(scenes.ball_urdf(radius) + "<!-- -->\n" * 200)
+        sim["client"].loadURDF(str(tmp_path / name), (2, 0, 1))
+
+    def build(radius):
+        sim = scenes.arm_and_cubes(1)
+        load(sim, f"first{radius}.urdf", radius)
+        return sim
+
+    sim, other, unlike = build(0.1), build(0.1), build(0.2)
+    scenes.step(sim, 0)
+    load(sim, "later.urdf", 0.3)
+    sim["client"].loadURDF("duck_vhacd.urdf", (3, 0, 1))
+    snap, files = simsnap.save(sim), (tmp_path / "whole.simsnap", tmp_path / "lean.simsnap")
+    snap.write(files[0])
+    snap.write(files[1], assets=False)
+    assert files[1].stat().st_size < files[0].stat().st_size - 10_000
+    simsnap.restore(other, simsnap.read(files[1]))
+    assert scenes.step(other, 1) == scenes.step(sim, 1)
+    with pytest.raises(simsnap.SnapshotError, match="assets=False"):
+        simsnap.restore(unlike, simsnap.read(files[1]))

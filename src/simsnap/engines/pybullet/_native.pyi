@@ -4,6 +4,7 @@ from typing import Any
 
 class Tape:
     gap: str | None  # Why it was given up.
+    version: int  # Only its copies have the same, until one of them changes.
     def read(self) -> bytes: ...
     def append(self, records: bytes) -> None: ...
 
@@ -27,9 +28,13 @@ class State:
     journal: Journal
     search_path: bytes
     counters: tuple[int, int]  # See native/globals.hpp.
+    kinds_of_calls: int  # See native/connection.hpp.
+    notes: dict[str, Any]  # Its connection's.
+    def first_paths(self) -> set[bytes]:
+        """Of the files that its connection had read before its first step."""
     def query(self, function: int, *args: Any) -> Any:
         """Call a getter on this state. The live one is set aside until its next use."""
-    def read_fields(self, steps: int = 0) -> list[bytes]:
+    def read_fields(self, steps: int = 0) -> Sequence[bytes]:
         """The tables, as they are this many steps later. Raises Unreachable."""
     def try_own_fields(self) -> None:
         """Raise unless its fields can be written back into this very state."""
@@ -50,8 +55,13 @@ class Connection:
     opened_early: bool  # Before simsnap was imported.
     lacks_blocks: bool  # It was, and cannot be saved until `adopt_early`.
     search_path: bytes
+    notes: dict[str, Any]  # For what Python knows of it. They are dropped when it disconnects.
     def called_without_id(self, function: int) -> bool:
         """Whether the function has changed it in a call without a `physicsClientId`."""
+    def read_without_id(self, function: int) -> bool: ...
+    def take_over(self, state: State, fields: Sequence[bytes]) -> None:
+        """Use up what `state.read_fields` gave, and take the state's journal and settings too."""
+    def take_counters(self, state: State) -> None: ...
     def adopt_early(self) -> None:
         """List the memory and the files that it had before simsnap was imported."""
     def save(self) -> State: ...
@@ -104,6 +114,9 @@ def begin_restore() -> None:
     """The connections that are restored from now on go on sharing their counters."""
 
 def connections() -> list[Connection]: ...
+def id_with_serial(serial: int) -> int | None:
+    """Of the connection with that serial, if it is open."""
+
 def open_ids() -> list[int]:
     """Of every kind of connection."""
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from simsnap.capture.adapter import Adapter, References
-from simsnap.engines.pybullet import _native, connection_owners
+from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
+from simsnap.engines._kit.nodes import find_link
+from simsnap.engines.pybullet import _native, connection_owners, copies
 from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.hooks import ClientId
 from simsnap.engines.pybullet.remote import RemoteAdapter, RemoteWorld, remote_world
@@ -21,13 +24,23 @@ from pybullet_utils.bullet_client import BulletClient
 World = Connection | RemoteWorld
 
 
+class Number(NamedTuple):
+    """An attribute that holds a connection's id as a plain number."""
+
+    holder: object
+    name: str
+    client: int
+    world: World | None
+
+
 @dataclass(eq=False)
 class UsedWorlds:
-    """Those that the simulation's code reaches through the module."""
+    """Those that the simulation's code reaches through the module, and that it does not hold."""
 
     worlds: list[World]
-    #: The attributes that hold their ids as plain numbers: a `__dict__`, the name and the id.
-    numbers: list[tuple[dict[str, Any], str, int]]
+    numbers: list[Number]
+    #: Why the code of a copy would reach the same worlds, if it would.
+    shared_because: str | None = None
 
 
 def adapter_for(subject: object) -> Adapter | None:
@@ -90,29 +103,55 @@ def world_of_module(objects: Sequence[object]) -> World | None:
 
 
 class _Holder(Adapter):
+    """Its state is its world."""
+
     def describe(self, obj: Any, state: Any, writer: Any) -> Node:
         return Node("", "")
 
     @staticmethod
-    def _referring_to(world: World | None) -> tuple[None, References]:
-        return None, {"world": world} if world else None
+    def _referring_to(world: World | None) -> tuple[World | None, References]:
+        return world, {"world": world} if world else None
 
 
 class _Id(_Holder):
     hidden = None
 
-    def save(self, obj: ClientId) -> tuple[None, References]:
+    def save(self, obj: ClientId) -> tuple[World | None, References]:
         return self._referring_to(world_of(obj))
+
+    def blank(self, obj: ClientId) -> None:
+        """`load` makes it, once its connection is open."""
+
+    def load(self, obj: ClientId | None, cls: type, node: Node, loader: Loader) -> ClientId:
+        return copies.id_for(_world_in(loader.references(node))) if obj is None else obj
+
+    def transfer(self, twin: Any, obj: ClientId, state: World | None, twins: Twins) -> Any:
+        return copies.id_for(twins[state]) if twin is None else twin
 
 
 class _Client(_Holder):
     hidden = frozenset({"_client", "_pid"})
 
-    def save(self, obj: BulletClient) -> tuple[None, References]:
+    def save(self, obj: BulletClient) -> tuple[World | None, References]:
         world = world_of(obj._client)
         if type(obj._client) is int and isinstance(world, Connection):
             connection_owners.note_holder(world, obj)
         return self._referring_to(world)
+
+    def blank(self, obj: BulletClient) -> BulletClient:
+        client = object.__new__(type(obj))
+        vars(client).update(_client=-1, _pid=os.getpid())
+        return client
+
+    def attach(self, obj: BulletClient, node: Node, references: Any) -> None:
+        if obj._client == -1 and (world := _world_in(references)):
+            obj._client = copies.id_for(world)
+
+    def transfer(self, twin: Any, obj: BulletClient, state: World | None, twins: Twins) -> Any:
+        if twin is None:
+            twin = self.blank(obj)
+            twin._client = copies.id_for(twins[state])
+        return twin
 
 
 class _Module(_Holder):
@@ -121,8 +160,21 @@ class _Module(_Holder):
     hidden = None
     last = True
 
-    def save(self, obj: Any, objects: Sequence[object] = ()) -> tuple[None, References]:
+    def save(self, obj: Any, objects: Sequence[object] = ()) -> tuple[World | None, References]:
         return self._referring_to(world_of_module(objects))
+
+    def blank(self, obj: Any) -> None:
+        """`load` can tell whether it stands for a world."""
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if obj is None and (node.children or node.links):
+            raise copies.refusal(
+                "the pybullet module stands for a connection, and exists only once"
+            )
+        return pybullet
+
+    def transfer(self, twin: Any, obj: Any, state: World | None, twins: Twins) -> Any:
+        return NotImplemented if twin is None and state else obj
 
 
 class _Used(_Holder):
@@ -131,7 +183,53 @@ class _Used(_Holder):
     def save(self, obj: UsedWorlds) -> tuple[None, References]:
         return None, {f"world{place or ''}": each for place, each in enumerate(obj.worlds)}
 
-    def attach(self, obj: UsedWorlds, node: Node, references: Any) -> None:
+    def describe(self, obj: UsedWorlds, state: None, writer: Writer) -> Node:
+        """A copy follows these links to the attributes that need the ids of its connections."""
+        links = (
+            writer.link_to(f"{kind} of id {place}", target)
+            for place, number in enumerate(obj.numbers)
+            for kind, target in (("holder", number.holder), ("world", number.world))
+        )
+        return Node("", "", links=tuple(filter(None, links)))
+
+    def blank(self, obj: UsedWorlds) -> UsedWorlds:
+        if obj.shared_because:
+            raise copies.refusal(obj.shared_because)
+        return UsedWorlds([], obj.numbers)
+
+    def load(self, obj: UsedWorlds, cls: type, node: Node, loader: Loader) -> UsedWorlds:
+        if not loader.objects():  # It is a copy.
+            obj.numbers = [_in_copy(node, loader, *each) for each in enumerate(obj.numbers)]
+        return obj
+
+    def attach(self, obj: UsedWorlds, node: Node | None, references: Any) -> None:
         """The saved instance's numbers would lead to its connections."""
-        for attributes, name, number in obj.numbers:
-            attributes[name] = number
+        for number in obj.numbers:
+            vars(number.holder)[number.name] = number.client
+
+    def transfer(self, twin: Any, obj: UsedWorlds, state: None, twins: Twins) -> Any:
+        if twin is None:
+            twin = self.blank(obj)
+            for number in obj.numbers:
+                twins.state_of(number.holder)  # The tree explains one that was not captured.
+            twin.numbers = [_copied(n, twins[n.holder], twins[n.world]) for n in obj.numbers]
+        twins.after(lambda: self.attach(twin, None, None))
+        return twin
+
+
+def _world_in(references: Any) -> Connection | None:
+    return references.get("world") if references else None
+
+
+def _in_copy(node: Node, loader: Loader, place: int, number: Number) -> Number:
+    holder, world = (find_link(node, f"{kind} of id {place}") for kind in ("holder", "world"))
+    if holder is None:
+        name = f"{type(number.holder).__name__}.{number.name}"
+        raise copies.refusal(f"PyBullet's id is in {name}, which is left out of the copy")
+    return _copied(number, loader.linked(holder), loader.linked(world) if world else None)
+
+
+def _copied(number: Number, holder: object, world: Connection | None) -> Number:
+    if world:
+        copies.keep_open(world, holder)
+    return Number(holder, number.name, world.id if world else -1, world)

@@ -8,7 +8,6 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from simsnap.engines.pybullet.assets import Asset
 from simsnap.engines.pybullet.call_effects import BUILDING, REPLAYED
 from simsnap.engines.pybullet.journal_records import (
     BODIES,
@@ -22,6 +21,7 @@ from simsnap.engines.pybullet.journal_records import (
     own_record,
     read_calls,
 )
+from simsnap.engines.pybullet.model_files import ModelFile
 
 # What decides the files that a load caches, the textures that it adds and the shapes that it uses.
 _SOURCE = (
@@ -34,8 +34,8 @@ _USER_DATA = "bodyUniqueId", "key", "linkIndex", "visualShapeIndex"
 
 
 def shorten(
-    building: bytes, assets: Iterable[Asset], constraints: Container[int]
-) -> tuple[bytes, tuple[Asset, ...]]:
+    building: bytes, files: Iterable[ModelFile], constraints: Container[int]
+) -> tuple[bytes, tuple[ModelFile, ...]]:
     """The calls that build the same world, with the files at their new positions.
 
     `constraints` are the ids of those that still exist. Shortening the result changes nothing.
@@ -51,9 +51,9 @@ def shorten(
         calls += entry.record
     new_starts.append(len(calls))
     moved = {}
-    for asset in assets:
-        position = new_starts[bisect.bisect_left(old_starts, asset.position)]
-        moved[position, asset.path] = dataclasses.replace(asset, position=position)
+    for file in files:
+        position = new_starts[bisect.bisect_left(old_starts, file.position)]
+        moved[position, file.path] = dataclasses.replace(file, position=position)
     return bytes(calls), tuple(moved.values())
 
 

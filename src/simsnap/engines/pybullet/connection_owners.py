@@ -35,19 +35,23 @@ def note_holder(connection: Connection, holder: object) -> None:
             _owners[serial] = weakref.ref(holder, functools.partial(_owners.pop, serial))
 
 
+def forget(connection: Connection) -> None:
+    _owners.pop(connection.serial, None)
+
+
 def note_reset(connection: Connection) -> None:
     """An instance that clears the world of an earlier one takes its place."""
-    if (owner := _owner_of(connection)) is None:
+    if (owner := owner_of(connection)) is None:
         return
     caller = next((each for each in _callers() if type(each) is type(owner)), owner)
     if caller is not owner:
-        del _owners[connection.serial]
+        forget(connection)
         note_holder(connection, caller)
 
 
 def refuse_copy(connection: Connection, objects: Iterable[object]) -> None:
     """Raise if `objects` have another instance in place of the connection's owner."""
-    owner = _owner_of(connection)
+    owner = owner_of(connection)
     alike = [each for each in objects if type(each) is type(owner)] if owner is not None else []
     if alike and not any(each is owner for each in alike):
         raise MismatchError(
@@ -57,7 +61,7 @@ def refuse_copy(connection: Connection, objects: Iterable[object]) -> None:
         )
 
 
-def _owner_of(connection: Connection) -> object | None:
+def owner_of(connection: Connection) -> object | None:
     reference = _owners.get(connection.serial)
     return reference() if reference else None
 

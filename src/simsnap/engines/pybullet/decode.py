@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from simsnap.engines._kit.nodes import check_layout, component, damaged, require
-from simsnap.engines.pybullet.assets import Asset, digest_of, may_carry
 from simsnap.engines.pybullet.history import LAYOUTS, History
 from simsnap.engines.pybullet.journal_records import LONGEST_TEXT
+from simsnap.engines.pybullet.model_files import ModelFile, digest_of, may_carry
 from simsnap.model.tree import Node
 
 import numpy as np
@@ -17,13 +17,15 @@ def read_history(world: Node) -> History:
     node = component(world, "journal")
     layout = check_layout(node, "PyBullet", *LAYOUTS)
     parts = [part for part in world.components if part.name == "fields"]
+    tables = {each.name: each.value for part in parts for each in part.internal}
+    require(all(type(each) is np.ndarray for each in tables.values()), "a table", "is no array")
     history = History(
         node.array("calls", np.uint8, (None,)).tobytes(),
         node.value("rendering", bytes),
-        tuple(map(_read_asset, node.components)),
+        tuple(map(_read_file, node.components)),
         node.value("search_path", bytes),
         node.value("spans_resets", bool),
-        {each.name: part.value(each.name, np.ndarray) for part in parts for each in part.internal},
+        tables,
         tuple(node.array("counters", np.int32, (2,)).tolist()) if layout > 2 else None,
         layout > 2 and node.value("starts_midway", bool),
     )
@@ -33,7 +35,7 @@ def read_history(world: Node) -> History:
     return history
 
 
-def _read_asset(node: Node) -> Asset:
+def _read_file(node: Node) -> ModelFile:
     path, digest = node.value("path", str), node.value("sha256", str)
     carried = node.value("contents", (bytes, type(None)))
     if carried is not None and not (digest_of(carried) == digest and may_carry(path, carried)):
@@ -42,4 +44,4 @@ def _read_asset(node: Node) -> Asset:
         os.fsencode(path)
     except UnicodeError:
         raise damaged(f"{path!r} is not a path") from None
-    return Asset(node.value("position", int), path, node.value("size", int), digest, carried)
+    return ModelFile(node.value("position", int), path, node.value("size", int), digest, carried)

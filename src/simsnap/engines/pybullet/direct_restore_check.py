@@ -11,9 +11,9 @@ import signal
 from collections.abc import Callable
 
 from simsnap.engines.pybullet import _native, helper_process
-from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.helper_process import SECONDS_PER_CALL, Helper, with_helper
 from simsnap.engines.pybullet.history import History
+from simsnap.engines.pybullet.model_files import Finder
 from simsnap.engines.pybullet.rebuild import rebuild, step
 from simsnap.engines.pybullet.tables import Fields, fields_of, tables_of
 from simsnap.model.errors import FormatError, MismatchError, SnapshotError
@@ -31,10 +31,10 @@ def fields_after(history: History, finder: Finder, steps: int) -> Fields:
 
     def ask(helper: Helper) -> Fields:
         found = {
-            a.digest: finder.contents(a) for a in history.assets if a.digest not in helper.files
+            a.digest: finder.contents(a) for a in history.files if a.digest not in helper.files
         }
         sent = {digest: contents for digest, contents in found.items() if contents is not None}
-        helper.files = (helper.files | sent.keys()) & {each.digest for each in history.assets}
+        helper.files = (helper.files | sent.keys()) & {each.digest for each in history.files}
         result: Fields = helper.call(_run, bare, fields, sent, steps)
         return result
 
@@ -44,7 +44,7 @@ def fields_after(history: History, finder: Finder, steps: int) -> Fields:
 
 def _run(history: History, fields: Fields, sent: dict[str, bytes], steps: int) -> Fields:
     """The helper's side."""
-    for unused in _files.keys() - {each.digest for each in history.assets}:
+    for unused in _files.keys() - {each.digest for each in history.files}:
         del _files[unused]
     _files.update(sent)
     connection = _connection()
@@ -54,7 +54,7 @@ def _run(history: History, fields: Fields, sent: dict[str, bytes], steps: int) -
         for _ in range(steps if fields else 0):
             _start_timer()
             step(connection)
-        return connection.save().read_fields() if fields else []
+        return list(connection.save().read_fields()) if fields else []
     except _native.Unreachable as reason:
         raise MismatchError(f"its fields do not fit, since {reason}") from None
     except SnapshotError:

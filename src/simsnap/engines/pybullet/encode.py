@@ -6,10 +6,19 @@ from collections.abc import Container, Iterable, Iterator
 
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines.pybullet._native import State
-from simsnap.engines.pybullet.assets import Asset
-from simsnap.engines.pybullet.geometry import MULTIBODY, SOFT_BODY, SavedWorld, named, pose_data
+from simsnap.engines.pybullet.geometry import (
+    MULTIBODY,
+    SOFT_BODY,
+    Pose,
+    SavedWorld,
+    named,
+    pose_data,
+)
 from simsnap.engines.pybullet.history import LAYOUTS, History
+from simsnap.engines.pybullet.model import Model
+from simsnap.engines.pybullet.model_files import ModelFile
 from simsnap.model import paths
+from simsnap.model.assets import Asset
 from simsnap.model.tree import Component, Datum, Node
 
 import numpy as np
@@ -39,7 +48,12 @@ def describe_world(state: State) -> tuple[tuple[Datum, ...], tuple[Component, ..
     return data, (*bodies, *world.constraints(has_soft_bodies), world.contacts())
 
 
-def describe_history(history: History) -> tuple[Component, ...]:
+def describe_bodies(state: State, with_shapes: bool) -> tuple[Component, ...]:
+    """Only the bodies, to compare with those of a tree."""
+    return tuple((_World if with_shapes else _ShapelessWorld)(state).bodies())
+
+
+def describe_history(history: History, model: Model) -> tuple[Component, ...]:
     """The components from which a restore rebuilds the world."""
     internal = named(
         layout=LAYOUTS[-1],
@@ -51,17 +65,20 @@ def describe_history(history: History) -> tuple[Component, ...]:
         starts_midway=history.starts_midway,
         sha256=history.digest,
     )
-    files = tuple(map(_describe_asset, history.assets))
+    files = tuple(_describe_file(each, model) for each in history.files)
     journal = Component("journal", "Journal", components=files, internal=internal)
     fields = Component("fields", "Fields", internal=data_of(history.fields))
     return (journal, fields) if history.fields else (journal,)
 
 
-def _describe_asset(asset: Asset) -> Component:
-    internal = named(
-        position=asset.position, size=asset.size, sha256=asset.digest, contents=asset.carried
-    )
-    return Component("file", "File", named(path=asset.path), internal=internal)
+def _describe_file(file: ModelFile, model: Model) -> Component:
+    if file not in model.parts:
+        is_asset = file.carried is not None and file.path in model.first_paths
+        contents = (Asset if is_asset else Datum).of("contents", file.carried)
+        internal = (*named(position=file.position, size=file.size, sha256=file.digest), contents)
+        model.parts[file] = Component("file", "File", named(path=file.path), internal=internal)
+    node: Component = model.parts[file]
+    return node
 
 
 def motion(components: Iterable[Node]) -> dict[str, bytes]:
@@ -162,6 +179,11 @@ class _World(SavedWorld):
             normal_force=column(9, float),
         )
         return Component("contacts", "Contacts", data)
+
+
+class _ShapelessWorld(_World):
+    def shapes_of(self, body: int, link: int, centre: Pose) -> Iterator[Component]:
+        return iter(())
 
 
 def _text(name: bytes) -> str:

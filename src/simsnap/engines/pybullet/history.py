@@ -6,7 +6,7 @@ import functools
 import hashlib
 from dataclasses import dataclass
 
-from simsnap.engines.pybullet.assets import Asset
+from simsnap.engines.pybullet.model_files import ModelFile
 from simsnap.engines.pybullet.tables import Tables
 
 #: Of the tree. The first has only calls, and no record after `carried`. The second has no counters.
@@ -19,7 +19,7 @@ class History:
 
     calls: bytes
     rendering: bytes
-    assets: tuple[Asset, ...]
+    files: tuple[ModelFile, ...]
     search_path: bytes
     spans_resets: bool
     #: If there are any, `calls` only build the world.
@@ -32,7 +32,7 @@ class History:
     @functools.cached_property
     def digest(self) -> str:
         """Of everything that the engine is given."""
-        files = [(each.position, each.path, each.digest) for each in self.assets]
+        files = [(each.position, each.path, each.digest) for each in self.files]
         digest = hashlib.sha256(ascii((len(self.calls), self.rendering, files)).encode())
         digest.update(self.calls)
         if self.counters:
@@ -43,9 +43,9 @@ class History:
 
     def continues(self, earlier: History) -> bool:
         """Whether this is `earlier` with more calls after it."""
-        count = len(earlier.assets)
-        return (
+        count = len(earlier.files)
+        return self is earlier or (
             self.calls.startswith(earlier.calls)
-            and self.assets[:count] == earlier.assets
-            and all(each.position >= len(earlier.calls) for each in self.assets[count:])
+            and self.files[:count] == earlier.files
+            and all(each.position >= len(earlier.calls) for each in self.files[count:])
         )

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-import weakref
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from simsnap.engines.pybullet import _native
 from simsnap.engines.pybullet._native import Connection
-from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.call_effects import EFFECTS, REPLAYED
 from simsnap.engines.pybullet.history import History
 from simsnap.engines.pybullet.journal_records import (
@@ -27,6 +26,7 @@ from simsnap.engines.pybullet.journal_records import (
     own_record,
     read_calls,
 )
+from simsnap.engines.pybullet.model_files import Finder
 from simsnap.engines.pybullet.tables import DTYPES, fields_of
 from simsnap.model.errors import FormatError, MismatchError
 
@@ -50,12 +50,6 @@ _KEEP_BODIES = ("change", "motor", "kinematics", "soft query")
 _MOST_TEXTURES = 1 << 22
 _ONE_PIXEL = b"\0\0\2\0\0\0\0\0\0\0\0\0\1\0\1\0\x18\0\0\0\0"  # A TGA file.
 
-# Planners restore one file many times, and managers go from one to a later one.
-_last_replayed: weakref.WeakKeyDictionary[Connection, tuple[History, _native.State]] = (
-    weakref.WeakKeyDictionary()
-)
-
-
 BeforeCall = Callable[[], object]
 
 
@@ -64,17 +58,40 @@ def rebuild(
 ) -> None:
     """Give `connection` the state and the journal of `history`. An error leaves it half built."""
     search_path = connection.search_path
-    earlier, state = _last_replayed.get(connection, (None, None))
-    if earlier and state and history.continues(earlier):
+    repeat_calls(connection, history, finder, before_call)
+    everything = len(history.calls), len(history.files)
+    Player(connection, history, finder, before_call, *everything).finish(search_path)
+
+
+def repeat_calls(
+    connection: Connection, history: History, finder: Finder, before_call: BeforeCall
+) -> None:
+    """The first part of `rebuild`. The connection keeps the result, and goes on from it next time.
+
+    Planners restore many states of one world, and managers go from one to a later one.
+    """
+    earlier, state = connection.notes.get("last built", (None, None))
+    if earlier and history.continues(earlier):
         connection.restore(state)
+        done = len(earlier.calls), len(earlier.files)
+        if done == (len(history.calls), len(history.files)):
+            return
     else:
-        earlier = None
         connection.rebuild()
-    done = (len(earlier.calls), len(earlier.assets)) if earlier else (0, 0)
-    player = Player(connection, history, finder, before_call, *done)
-    player.play_calls()
-    _last_replayed[connection] = history, connection.save()
-    player.finish(search_path)
+        done = 0, 0
+    Player(connection, history, finder, before_call, *done).play_calls()
+    connection.notes["last built"] = history, connection.save()
+
+
+def render(connection: Connection, calls: bytes, before_call: BeforeCall) -> None:
+    """Draw a pixel with each of these calls, since the options of a picture last."""
+    for call in read_calls(calls, {"rendering"}) if calls else ():
+        if call.function >= 0:
+            before_call()
+            with contextlib.suppress(Exception):
+                arguments = {**call.arguments, "width": 1, "height": 1}
+                _native.Replay(connection).call(call.function, arguments, b"")
+            connection.journal.note_rendering(call.argument_set, calls[call.start : call.end])
 
 
 def step(connection: Connection) -> None:
@@ -83,7 +100,7 @@ def step(connection: Connection) -> None:
 
 
 class Player:
-    """Repeats a history on a connection that has its first `journaled` bytes and `assets` files."""
+    """Repeats a history on a connection that has its first `journaled` bytes and `files` files."""
 
     def __init__(
         self,
@@ -92,16 +109,17 @@ class Player:
         finder: Finder,
         before_call: BeforeCall,
         journaled: int,
-        assets: int,
+        files: int,
     ) -> None:
         self.native = _native.Replay(connection)
         self.journal = connection.journal
         self.journal.spans_resets = history.spans_resets
         self._journaled = journaled
+        self._connection = connection
         self._history = history
         self._finder = finder
         self._before_call = before_call
-        self._assets = deque(history.assets[assets:])
+        self._files = deque(history.files[files:])
         self._link_counts: dict[int, int] = {}
 
     def play_calls(self) -> None:
@@ -114,9 +132,7 @@ class Player:
     def finish(self, own_search_path: bytes) -> None:
         """Set all that follows the calls."""
         history = self._history
-        for call in read_calls(history.rendering, {"rendering"}):
-            self._before_call()
-            self._render(call)
+        render(self._connection, history.rendering, self._before_call)
         if history.fields:
             self._before_call()
             fields = fields_of(history.fields)
@@ -131,12 +147,12 @@ class Player:
         """Bring the journal up to `position`, with the files that a call there may read."""
         self.journal.calls.append(self._history.calls[self._journaled : position])
         self._journaled = position
-        while self._assets and self._assets[0].position <= position:
-            asset = self._assets.popleft()
-            self.native.shelve(os.fsencode(asset.path), self._finder.contents(asset), noted=True)
+        while self._files and self._files[0].position <= position:
+            file = self._files.popleft()
+            self.native.shelve(os.fsencode(file.path), self._finder.contents(file), noted=True)
 
     def _play(self, call: Call) -> None:
-        if self._assets and self._assets[0].position <= call.start:
+        if self._files and self._files[0].position <= call.start:
             self._catch_up(call.start)
         arguments = call.arguments
         if call.function < 0:
@@ -168,12 +184,6 @@ class Player:
         else:
             tables = {name: np.frombuffer(data, np.uint8) for name, data in arguments["tables"]}
             self.native.write_fields(fields_of(tables))
-
-    def _render(self, call: Call) -> None:
-        if call.function >= 0:
-            self._outcome(call.function, {**call.arguments, "width": 1, "height": 1})
-            record = self._history.rendering[call.start : call.end]
-            self.journal.note_rendering(call.argument_set, record)
 
     def _repeat(self, call: Call) -> None:
         record = self._history.calls[call.start : call.end]

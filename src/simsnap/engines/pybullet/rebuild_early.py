@@ -5,13 +5,11 @@ Its journal does not tell how, so the target's own world is the start: the same 
 
 from __future__ import annotations
 
-import weakref
-
 from simsnap.engines.pybullet._native import Connection, State, Unreachable
-from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.call_effects import REPLAYED
 from simsnap.engines.pybullet.history import History
 from simsnap.engines.pybullet.journal_records import function_numbers, own_record, read_calls
+from simsnap.engines.pybullet.model_files import Finder
 from simsnap.engines.pybullet.rebuild import BeforeCall, Player
 from simsnap.engines.pybullet.tables import constraint_ids, fields_of
 from simsnap.model.errors import FormatError, MismatchError
@@ -22,17 +20,14 @@ REMEDY = (
 )
 
 
-# The first state that is known of a world whose journal does not tell how it was built.
-_first_states: weakref.WeakKeyDictionary[Connection, State] = weakref.WeakKeyDictionary()
-# No id refers to these, and their first states must last while they are open.
-_open: list[Connection] = []
+# The note of the first state that is known of a world whose journal does not tell how it was built.
+_FIRST = "first state"
 
 
 def adopt(connection: Connection) -> None:
     """Make a connection that was opened before simsnap was imported ready for its first save."""
     connection.adopt_early()
-    _open[:] = [*(each for each in _open if each.is_open), connection]
-    _first_states[connection] = connection.save()
+    connection.notes[_FIRST] = connection.save()
 
 
 def rebuild_early(
@@ -41,7 +36,7 @@ def rebuild_early(
     """Make the calls that the connection has not made yet, and write the fields."""
     search_path = connection.search_path
     now = connection.save()
-    for start in dict.fromkeys((_first_states.get(connection, now), now)):
+    for start in dict.fromkeys((connection.notes.get(_FIRST, now), now)):
         connection.restore(start)
         player = Player(connection, history, finder, before_call, _made_already(start, history), 0)
         try:
@@ -51,7 +46,7 @@ def rebuild_early(
         except (FormatError, Unreachable) as error:
             reason = str(error).partition("; ")[0]
         else:
-            _first_states.setdefault(connection, start)
+            connection.notes.setdefault(_FIRST, start)
             return
     raise MismatchError(f"this world is not made like the snapshot's ({reason}); {REMEDY}")
 

@@ -15,7 +15,7 @@ from simsnap.capture.adapter import Adapter, Loader, Writer
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines.pybullet import _native, remote_state
 from simsnap.engines.pybullet.compat import GATE
-from simsnap.model.errors import MismatchError
+from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
@@ -93,6 +93,12 @@ class RemoteAdapter(Adapter):
     def load(self, obj: RemoteWorld, cls: type, node: Node, loader: Loader) -> RemoteWorld:
         self.restore(obj, _State(remote_state.from_node(node), None))
         return obj
+
+    def blank(self, obj: RemoteWorld) -> RemoteWorld:
+        raise UnsupportedError(
+            f"PyBullet's client {obj.id} is a GUI, shared-memory or network connection, which "
+            "cannot be copied; connect with pybullet.DIRECT"
+        )
 
 
 def _require_fit(obj: RemoteWorld, world: remote_state.World) -> None:

@@ -6,14 +6,14 @@ import weakref
 from typing import NamedTuple
 
 from simsnap.engines.pybullet._native import State, Unreachable
-from simsnap.engines.pybullet.assets import Asset, Finder
-from simsnap.engines.pybullet.compact_journal import shorten
 from simsnap.engines.pybullet.direct_restore_check import fields_after
 from simsnap.engines.pybullet.history import History
-from simsnap.engines.pybullet.tables import DTYPES, Fields, constraint_ids, tables_of
+from simsnap.engines.pybullet.model import model_of
+from simsnap.engines.pybullet.model_files import Finder, ModelFile
+from simsnap.engines.pybullet.tables import DTYPES, Fields, tables_of
 from simsnap.model.errors import SnapshotError, UnsupportedError
 
-_TRIAL_STEPS = 4
+TRIAL_STEPS = 4
 
 
 class _Method(NamedTuple):
@@ -40,21 +40,26 @@ def history_of(state: State) -> History:
             f"this snapshot can only be restored in place, since {causes}; "
             "the journal starts again at resetSimulation or on a new connection"
         )
-    return _history(
-        state,
-        state.journal.calls.read(),
-        tuple(Asset.of(*each) for each in state.journal.files()),
-        [],
-    )
+    files = tuple(ModelFile.of(*each) for each in state.journal.files())
+    return _history(state, state.journal.calls.read(), files, [])
+
+
+def evident_reason(state: State) -> str | None:
+    """Why fields cannot stand for it, where that needs no trial."""
+    journal = state.journal
+    return "the run loaded a soft body" if journal.has_soft_bodies else journal.building.gap
+
+
+def require_same_future(state: State, found: Fields) -> None:
+    """`found` are the fields of a rebuilt world after the steps of a trial."""
+    for name, one, other in zip(DTYPES, found, state.read_fields(TRIAL_STEPS), strict=True):
+        if one != other:
+            raise Unreachable(f"a trial of its fields went another way, in {name!r}")
 
 
 def _method_of(state: State) -> _Method:
     if state not in _methods:
-        reason = (
-            "the run loaded a soft body"
-            if state.journal.has_soft_bodies
-            else state.journal.building.gap
-        )
+        reason = evident_reason(state)
         try:
             _methods[state] = _Method(reason) if reason else _Method("", _proven_fields(state))
         except Unreachable as error:
@@ -65,34 +70,29 @@ def _method_of(state: State) -> _Method:
 
 
 def _proven_fields(state: State) -> History:
-    fields = state.read_fields()
-    assets = tuple(Asset.of(*each) for each in state.journal.files(of_building=True))
-    history = _history(
-        state, *shorten(state.journal.building.read(), assets, constraint_ids(fields)), fields
-    )
+    fields, model = state.read_fields(), model_of(state)
+    building = model.building(fields)
+    history = _history(state, building.calls, building.files, fields)
     try:
-        found = fields_after(history, Finder.of(state), _TRIAL_STEPS)
-        for name, one, other in zip(DTYPES, found, state.read_fields(_TRIAL_STEPS), strict=True):
-            if one != other:
-                raise Unreachable(f"a trial of its fields went another way, in {name!r}")
+        require_same_future(state, fields_after(history, Finder.of(state), TRIAL_STEPS))
     except (SnapshotError, Unreachable):
         # Of the worlds from before simsnap's import, only one that was empty then can be built.
         if not state.journal.starts_midway:
             raise
         state.try_own_fields()
-        return _history(state, state.journal.building.read(), assets, fields, starts_midway=True)
+        return _history(state, model.calls, model.files, fields, starts_midway=True)
     return history
 
 
 def _history(
     state: State,
     calls: bytes,
-    assets: tuple[Asset, ...],
+    files: tuple[ModelFile, ...],
     fields: Fields,
     starts_midway: bool = False,
 ) -> History:
     tables = tables_of(fields) if fields else {}
     settings = state.search_path, state.journal.spans_resets
     return History(
-        calls, state.journal.rendering(), assets, *settings, tables, state.counters, starts_midway
+        calls, state.journal.rendering(), files, *settings, tables, state.counters, starts_midway
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from simsnap.engines._kit.nodes import damaged
 from simsnap.engines.pybullet import _native, layout
@@ -12,7 +12,7 @@ import numpy as np
 #: One-dimensional arrays by name.
 Tables = dict[str, np.ndarray]
 #: The bytes of every table, in the order of `DTYPES`.
-Fields = list[bytes]
+Fields = Sequence[bytes]
 
 _SCALARS = {"d": "<f8", "v": "<f8", "i": "<i4", "u": "<u8", "b": "?"}
 _VECTOR_BYTES = 32
@@ -43,6 +43,8 @@ DTYPES = {
     for names, members in layout.TABLES.items()
     for name in names.split(", ")
 }
+_CONSTRAINTS = "constraints on the server"
+_PLACE_OF_CONSTRAINTS = list(DTYPES).index(_CONSTRAINTS)
 
 
 def tables_of(fields: Fields) -> Tables:
@@ -62,6 +64,5 @@ def fields_of(tables: Mapping[str, np.ndarray]) -> Fields:
 
 def constraint_ids(fields: Fields) -> set[int]:
     """Of the user's constraints."""
-    name = "constraints on the server"
-    rows = np.frombuffer(fields[list(DTYPES).index(name)], DTYPES[name])
+    rows = np.frombuffer(fields[_PLACE_OF_CONSTRAINTS], DTYPES[_CONSTRAINTS])
     return set(rows["user_constraint_unique_id"].tolist())

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Iterable
+from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Replaced, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines.pybullet._native import Connection, State, Unreachable, begin_restore
-from simsnap.engines.pybullet.assets import Finder
 from simsnap.engines.pybullet.compat import GATE
-from simsnap.engines.pybullet.connection_owners import refuse_copy
+from simsnap.engines.pybullet.connection_owners import note_holder, owner_of, refuse_copy
+from simsnap.engines.pybullet.copies import WITHOUT_ID, open_for_copy
 from simsnap.engines.pybullet.decode import read_history
 from simsnap.engines.pybullet.direct_restore_check import fields_after, try_in_fork
-from simsnap.engines.pybullet.encode import describe_history, describe_world, motion, shapes
+from simsnap.engines.pybullet.encode import (
+    describe_bodies,
+    describe_history,
+    describe_world,
+    motion,
+    shapes,
+)
 from simsnap.engines.pybullet.history import History
+from simsnap.engines.pybullet.model import model_of
+from simsnap.engines.pybullet.model_files import Finder
 from simsnap.engines.pybullet.rebuild import BeforeCall, rebuild, step
 from simsnap.engines.pybullet.rebuild_early import REMEDY, adopt, rebuild_early
 from simsnap.engines.pybullet.restore_method import history_of, replay_because
+from simsnap.engines.pybullet.transfer import can_transfer, transfer
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Datum, Node
@@ -31,6 +44,7 @@ class WorldAdapter(Adapter):
 
     def save(self, obj: Connection) -> tuple[State, None]:
         _require_capturable(obj)
+        obj.notes.pop(WITHOUT_ID, None)
         return obj.save(), None
 
     def ready(self, obj: Connection, state: State) -> None:
@@ -53,7 +67,7 @@ class WorldAdapter(Adapter):
             data, components = describe_world(state)
         finally:
             obj.resume()
-        components += describe_history(history)
+        components += describe_history(history, model_of(state))
         internal = (Datum.of("replay because", replay_because(state)),)
         return Node("", "PyBulletWorld", data, components=components, internal=internal)
 
@@ -81,6 +95,36 @@ class WorldAdapter(Adapter):
         _require_as_shown(obj, history, node)
         return obj
 
+    def blank(self, obj: Connection) -> Connection:
+        if obj.journal.starts_midway and history_of(obj.save()).starts_midway:
+            raise UnsupportedError(
+                f"the world of PyBullet's client {obj.id} was built before simsnap was imported, "
+                "so it cannot be built again for a copy; import simsnap before you connect"
+            )
+        begin_restore()
+        return open_for_copy(obj)
+
+    def transfer(self, twin: Connection | None, obj: Connection, state: State, twins: Twins) -> Any:
+        if twin is not obj and not can_transfer(state):
+            return NotImplemented
+        if twin is None:
+            twin = open_for_copy(obj)
+            twins.after(functools.partial(_pass_on_owner, obj, twin, twins))
+        self.ready(twin, state)
+        if twin is obj:
+            obj.restore(state)
+        else:
+            transfer(twin, state)
+        # Only at the end, so that the connections of one restore go on sharing them.
+        twins.after(functools.partial(twin.take_counters, state))
+        return twin
+
+
+def _pass_on_owner(original: Connection, copy: Connection, twins: Twins) -> None:
+    with contextlib.suppress(KeyError):
+        twins.state_of(owner := owner_of(original))
+        note_holder(copy, twins[owner])
+
 
 def _try_early(connection: Connection, history: History, before_call: BeforeCall) -> None:
     rebuild_early(connection, history, Finder.of(connection.save()), before_call)
@@ -91,7 +135,7 @@ def _try_early(connection: Connection, history: History, before_call: BeforeCall
 def _require_as_shown(connection: Connection, history: History, node: Node) -> None:
     """The readable part of the tree must agree with the world that its history gave."""
     state = connection.save()
-    rebuilt = describe_world(state)[1]
+    rebuilt = describe_bodies(state, with_shapes=history.starts_midway)
     connection.restore(state)  # It shares the process's counters again.
     if history.starts_midway and shapes(rebuilt) != shapes(node.components):
         raise MismatchError(f"the bodies have other shapes than the snapshot's; {REMEDY}")

@@ -126,6 +126,7 @@ void disconnect(void* client) {
     api.disconnect(client);
   }
   connection->close();
+  if (current) Py_CLEAR(connection->notes);
 }
 
 // The pool of ray threads cannot be rolled back. It is therefore made outside the heap, by sending

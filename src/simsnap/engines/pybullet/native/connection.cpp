@@ -120,6 +120,7 @@ void Connection::clear() {
   set_aside_.reset();
   globals_ = {globals_.settings};
   counters_ = SharedCounters();
+  if (!first_files) first_files = journal.files();
   journal = {};
   heap.wipe();
 }
@@ -167,7 +168,7 @@ State Connection::save() {
   if (lacks_blocks()) throw std::runtime_error("the client's memory has not been listed");
   resume();
   captured = true;
-  return {shared_from_this(), copy_memory(), counters(), journal};
+  return {shared_from_this(), copy_memory(), counters(), journal, kinds_of_calls};
 }
 
 void Connection::put(const MemoryCopy& memory) {
@@ -196,7 +197,12 @@ void Connection::restore(const State& state) {
   }
 }
 
-// The process's counters follow the connections of this restore. The others keep theirs.
+void Connection::take_history(const State& state) {
+  journal = state.journal;
+  globals().settings = state.memory.globals.settings;
+  if (first_files && first_files->empty()) first_files = state.connection->first_files;
+}
+
 void Connection::rewind_counters(const Counters& saved) {
   const SharedCounters& process = SharedCounters::of_process();
   last_restore_ = current_restore;
@@ -218,6 +224,12 @@ void Connection::view(const State& state) {
   if (open_ && !set_aside_) set_aside_ = copy_memory();
   put(wanted);
   viewed_ = wanted;
+}
+
+bool Connection::is_at(const State& state) {
+  if (!open_ || viewed_ || inherited_ || calls_running) return false;
+  logs.detach(client);
+  return heap.save() == state.memory.heap;
 }
 
 void Connection::resume() {

@@ -1,6 +1,8 @@
 // One DIRECT connection: its heap, its copy of the globals and its journal. Needs the GIL.
 #pragma once
 
+#include <Python.h>
+
 #include <bitset>
 #include <memory>
 #include <optional>
@@ -33,6 +35,7 @@ struct State {
   MemoryCopy memory;
   Counters counters;
   Journal journal;
+  int kinds_of_calls;
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -66,6 +69,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   State save();
   void restore(const State& state);
+  // For a world that has been given the fields of another connection's state: takes its journal
+  // and its settings too.
+  void take_history(const State& state);
+  // The process's counters follow the connections of this restore. The others keep theirs.
+  void rewind_counters(const Counters& saved);
   // Leaves the heap and the journal empty, for a new client to be built in.
   void clear();
   // Its globals, to read or change until the next call on any connection.
@@ -81,6 +89,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // call by the user does first.
   void view(const State& state);
   void resume();
+  // Whether the live memory is that of `state`, which can then be read without a view.
+  bool is_at(const State& state);
 
   Heap heap;
   Journal journal;
@@ -99,14 +109,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool captured = false;
   bool has_ray_threads = false;
   bool opened_early = false;
-  // The functions that have changed it in calls without a `physicsClientId`.
-  std::bitset<most_functions> called_without_id;
+  // The functions that have changed it, and read it, in calls without a `physicsClientId`.
+  std::bitset<most_functions> called_without_id, read_without_id;
+  // Grows whenever a function changes it with an argument or a control mode that it had not got yet.
+  int kinds_of_calls = 0;
+  std::array<uint64_t, most_functions> arguments_seen{};
+  // What it had read at its first step, and so what a new build of the simulation reads too.
+  std::optional<std::vector<FileRead>> first_files;
+  // A dict in which the Python side keeps what it knows of it, until it disconnects. May be null.
+  PyObject* notes = nullptr;
 
  private:
   static void install_counters();
   MemoryCopy copy_memory();
   void put(const MemoryCopy& memory);
-  void rewind_counters(const Counters& saved);
 
   Globals globals_;
   SharedCounters counters_;

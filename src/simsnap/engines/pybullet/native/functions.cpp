@@ -9,6 +9,8 @@
 namespace simsnap::bullet {
 namespace {
 
+using namespace std::string_view_literals;
+
 struct Function {
   const char* name;
   PyCFunction original;
@@ -48,7 +50,13 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   const Function& function = functions[index];
   Effect effect = function.effect;
   Call call;
-  if (effect == Effect::None) return function(args, kwargs);
+  if (effect == Effect::None) {
+    PyObject* result = function(args, kwargs);
+    if (call.connection && call.connection->id == 0 && call.arguments.find("physicsClientId") < 0) {
+      call.connection->read_without_id[index] = true;
+    }
+    return result;
+  }
   if (effect == Effect::Connect) {
     Connection::activate(nullptr);
     return connected(call, function(args, kwargs));
@@ -63,6 +71,9 @@ PyObject* run(size_t index, PyObject* args, PyObject* kwargs) noexcept try {
   if (call.starts_log) {
     keep_timings_outside();
     return result;
+  }
+  if (call.connection && !call.connection->first_files && function.name == "stepSimulation"sv) {
+    call.connection->first_files = call.connection->journal.files();
   }
   if (call.connection) record_call(call, int(index), effect, result);
   if (call.settings_before) Connection::spread_settings(call.connection, before);

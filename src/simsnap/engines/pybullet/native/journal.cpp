@@ -11,10 +11,12 @@ void Journal::note_rendering(uint32_t argument_set, std::string record) {
 
 void Journal::note_file(const std::string& path, Contents contents) {
   if (Contents known = contents_of(path); known && contents && *known == *contents) return;
+  building.change_version();
   files_.push({calls.mark(), building.mark(), path, std::move(contents)});
 }
 
 void Journal::note_file_read_earlier(const std::string& path, Contents contents) {
+  building.change_version();
   if (!contents_of(path)) files_.push({0, 0, path, std::move(contents)});
 }
 
@@ -54,6 +56,7 @@ std::vector<FileRead> Journal::files() const {
 
 void Tape::append(std::string_view record) {
   constexpr size_t longest_tail = 4096;  // Each snapshot copies the tail.
+  change_version();
   if (gap_) return;
   if (size_ + record.size() > limit) {
     return give_up("its journal outgrew SIMSNAP_PYBULLET_JOURNAL_MB");
@@ -66,6 +69,7 @@ void Tape::append(std::string_view record) {
 }
 
 void Tape::give_up(const char* reason) {
+  change_version();
   gap_ = reason;
   dropped_ += std::exchange(size_, 0);
   sealed_ = {};

@@ -23,6 +23,9 @@ class Tape {
 
   const char* gap() const { return gap_; }
   std::string bytes() const;
+  // Only copies of a tape have the same version, until one of them changes.
+  uint64_t version() const { return version_; }
+  void change_version() { version_ = ++versions_; }
   // A mark counts the bytes before the last restart too.
   size_t mark() const { return dropped_ + size_; }
   size_t position_of(size_t mark) const { return mark - std::min(mark, dropped_); }
@@ -32,6 +35,8 @@ class Tape {
   std::string tail_;
   size_t size_ = 0, dropped_ = 0;
   const char* gap_ = nullptr;
+  uint64_t version_ = 0;
+  static inline uint64_t versions_ = 0;
 };
 
 using Contents = std::shared_ptr<const std::string>;
@@ -59,7 +64,8 @@ class Journal {
   Contents contents_of(const std::string& path) const;
 
   Tape calls;
-  // Only the calls that build the world; fields stand for all the others.
+  // Only the calls that build the world; fields stand for all the others. Its version covers the
+  // files too.
   Tape building;
   // What the last record of settings says.
   Settings settings;

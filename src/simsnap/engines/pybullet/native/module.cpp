@@ -38,10 +38,24 @@ CounterValues values_of(const Counters& counters) {
   return {counters.names, int(counters.contact_order)};
 }
 
-std::vector<nb::bytes> to_python(const Fields& fields) {
-  std::vector<nb::bytes> tables;
-  for (const std::string& each : fields) tables.push_back(to_bytes(each));
-  return tables;
+// Python gets bytes only of the tables that it asks for.
+struct NativeFields {
+  Fields tables;
+};
+
+nb::object notes_of(Connection& connection) {
+  if (!connection.is_open()) return nb::dict();
+  if (!connection.notes) connection.notes = nb::dict().release().ptr();
+  return nb::borrow(connection.notes);
+}
+
+nb::set first_paths(const State& state) {
+  nb::set paths;
+  for (const FileRead& each : state.connection->first_files.value_or(state.journal.files())) {
+    Contents now = state.journal.contents_of(each.path);
+    if (now && *now == *each.contents) paths.add(to_bytes(each.path));
+  }
+  return paths;
 }
 
 // Puts a state in its connection's heap. The live one is set aside until `resume`.
@@ -93,6 +107,16 @@ void bind_connection(nb::module_& m) {
       .def("adopt_early", adopt_early_connection)
       .def_prop_ro("used_by_default", [](Connection& self) { return self.called_without_id.any(); })
       .def("called_without_id", [](Connection& self, size_t i) { return self.called_without_id.test(i); })
+      .def("read_without_id", [](Connection& self, size_t i) { return self.read_without_id.test(i); })
+      .def_prop_ro("notes", notes_of)
+      .def("take_over",
+           [](Connection& self, const State& state, NativeFields& fields) {
+             NoCollection no_collection;
+             self.resume();
+             write_fields(self, std::move(fields.tables));
+             self.take_history(state);
+           })
+      .def("take_counters", [](Connection& self, const State& state) { self.rewind_counters(state.counters); })
       .def_prop_ro("is_open", &Connection::is_open)
       .def_prop_ro("search_path",
                    [](Connection& self) { return to_bytes(self.globals().settings.search_path); })
@@ -106,6 +130,7 @@ void bind_connection(nb::module_& m) {
 void bind_journal(nb::module_& m) {
   nb::class_<Tape>(m, "Tape")
       .def_prop_ro("gap", &Tape::gap)
+      .def_prop_ro("version", &Tape::version)
       .def("read", [](const Tape& self) { return to_bytes(self.bytes()); })
       .def("append", [](Tape& self, nb::bytes records) { self.append(to_string(records)); });
   nb::class_<Journal>(m, "Journal")
@@ -129,11 +154,17 @@ void bind_journal(nb::module_& m) {
 }
 
 void bind_state(nb::module_& m) {
+  nb::class_<NativeFields>(m, "NativeFields")
+      .def("__len__", [](NativeFields& self) { return self.tables.size(); })
+      .def("__getitem__", [](NativeFields& self, size_t i) { return to_bytes(self.tables.at(i)); });
   nb::class_<State>(m, "State", nb::is_weak_referenceable())
       .def_ro("journal", &State::journal)
       .def_prop_ro("search_path",
                    [](const State& self) { return to_bytes(self.memory.globals.settings.search_path); })
       .def_prop_ro("counters", [](const State& self) { return values_of(self.counters); })
+      .def_ro("kinds_of_calls", &State::kinds_of_calls)
+      .def_prop_ro("notes", [](const State& self) { return notes_of(*self.connection); })
+      .def("first_paths", first_paths)
       .def("query",
            [](const State& self, size_t function, nb::args args) {
              Shelf empty;
@@ -141,9 +172,10 @@ void bind_state(nb::module_& m) {
            })
       .def("read_fields",
            [](const State& self, int steps) {
+             if (!steps && self.connection->is_at(self)) return NativeFields{read_fields(*self.connection)};
              Scratch scratch(self);
              while (steps--) call_by_name(scratch.connection, "stepSimulation");
-             return to_python(read_fields(scratch.connection));
+             return NativeFields{read_fields(scratch.connection)};
            },
            nb::arg("steps") = 0)
       .def("try_own_fields", [](const State& self) {
@@ -214,6 +246,10 @@ NB_MODULE(_native, m) {
   m.def("remote_resets", [] { return remote_resets; });
   m.def("begin_restore", Connection::begin_restore);
   m.def("connections", [] { return Connection::all(); });
+  m.def("id_with_serial", [](uint64_t serial) -> std::optional<int> {
+    auto found = std::ranges::find(Connection::all(), serial, &Connection::serial);
+    return found == Connection::all().end() ? std::nullopt : std::optional((*found)->id);
+  });
   m.def("open_ids", [] {
     std::vector<int> ids;
     for (int id = 0; id < most_clients; ++id) {

@@ -109,6 +109,10 @@ void record_call(Call& call, int function, Effect effect, PyObject* result) {
   Arguments& arguments = call.arguments;
   if (effect == Effect::Kinematics && !integer_at(arguments, forward_kinematics_position)) return;
   if (!arguments.remove_client()) connection.called_without_id[function] = true;
+  uint64_t mode = effect == Effect::Motor ? integer_at(arguments, control_mode_position) & 15 : 0;
+  uint64_t &seen = connection.arguments_seen[function], kind = arguments.given() | 1ull << (32 + mode);
+  connection.kinds_of_calls += (kind & ~seen) != 0;
+  seen |= kind;
   journal.has_soft_bodies |= effect == Effect::SoftBody;
   journal.spans_resets |=
       effect == Effect::Lasting ||

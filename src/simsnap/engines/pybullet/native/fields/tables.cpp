@@ -87,7 +87,7 @@ void Tables::rows(std::string_view name, const Addresses& objects) {
   for (Address address : objects) {
     char* object = memory_.view<char>(address, 1).data();
     for (int flag : layout.flags) {
-      if (uint8_t(row[flag]) > 1) damaged(name, "has a flag that is neither true nor false");
+      if (writing && uint8_t(row[flag]) > 1) damaged(name, "has a flag that is neither true nor false");
     }
     for (const Run& run : layout.runs) {
       if (!writing) std::memcpy(row + run.column, object + run.place, run.size);

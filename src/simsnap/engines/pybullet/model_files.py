@@ -24,7 +24,7 @@ _PIECES = re.compile(rb"[^<>\n]+")
 
 
 @dataclass(frozen=True)
-class Asset:
+class ModelFile:
     """A file as PyBullet read it. `position` is the byte of the journal that first needs it."""
 
     position: int
@@ -34,7 +34,7 @@ class Asset:
     carried: bytes | None
 
     @classmethod
-    def of(cls, position: int, path: bytes, contents: bytes) -> Asset:
+    def of(cls, position: int, path: bytes, contents: bytes) -> ModelFile:
         name = os.fsdecode(path)
         carried = not name.startswith(pybullet_data.getDataPath()) and may_carry(name, contents)
         return cls(
@@ -52,26 +52,30 @@ class Finder:
     @classmethod
     def of(cls, state: State) -> Finder:
         """With the files that a connection has read, and its search path."""
-        return cls([each[2] for each in state.journal.files()], os.fsdecode(state.search_path))
+
+        def already_read() -> Iterator[bytes]:  # Most restores need none, so this waits.
+            yield from (each[2] for each in state.journal.files())
+
+        return cls(already_read(), os.fsdecode(state.search_path))
 
     @functools.cached_property
     def _by_digest(self) -> dict[str, bytes]:
         return {digest_of(contents): contents for contents in self._already_read}
 
-    def contents(self, asset: Asset) -> bytes | None:
-        if asset.carried is not None:
-            return asset.carried
-        if asset.digest in self._by_digest:
-            return self._by_digest[asset.digest]
-        for path in self._places(asset.path):
+    def contents(self, file: ModelFile) -> bytes | None:
+        if file.carried is not None:
+            return file.carried
+        if file.digest in self._by_digest:
+            return self._by_digest[file.digest]
+        for path in self._places(file.path):
             try:
-                if not os.path.isfile(path) or os.path.getsize(path) != asset.size:
+                if not os.path.isfile(path) or os.path.getsize(path) != file.size:
                     continue
-                with open(path, "rb") as file:
-                    contents = file.read(asset.size)
+                with open(path, "rb") as opened:
+                    contents = opened.read(file.size)
             except OSError:
                 continue
-            if digest_of(contents) == asset.digest:
+            if digest_of(contents) == file.digest:
                 return contents
         return None
 
@@ -87,6 +91,7 @@ def digest_of(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()
 
 
+@functools.lru_cache(maxsize=16)  # Pool workers are asked about the same files at each step.
 def may_carry(path: str, contents: bytes) -> bool:
     # PyBullet copies names from these files into fixed buffers, so no piece may be longer.
     return (
