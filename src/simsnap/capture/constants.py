@@ -78,7 +78,8 @@ def _dtype_to_value(dtype: np.dtype[Any]) -> Any:
     if dtype.subdtype:
         return ("array", _dtype_to_value(dtype.subdtype[0]), dtype.subdtype[1])
     if dtype.fields is None or dtype.names is None:
-        return "T" if dtype.kind == "T" else dtype.str
+        # The code of a dtype from another library, such as bfloat16, is that of plain bytes.
+        return "T" if dtype.kind == "T" else dtype.name if dtype.isbuiltin == 2 else dtype.str
     fields = [(name, *dtype.fields[name][:2]) for name in dtype.names]
     return ("struct", dtype.itemsize, *((n, _dtype_to_value(t), at) for n, t, at in fields))
 

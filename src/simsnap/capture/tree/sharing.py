@@ -151,7 +151,11 @@ def _place(cluster: list[_Extent]) -> Iterator[Placement]:
         assert top.entry is not None
         contents, _, strides, writeable = top.entry.state
         c_order = _c_strides(contents.shape, contents.dtype.itemsize)
-        if len(tops) > 1 or not writeable or not _same_strides(contents.shape, strides, c_order):
+        is_plain = _same_strides(contents.shape, strides, c_order)
+        # torch picks how to convolve an image by the stride of its channels, even of a single one.
+        if len(strides) > 2:
+            is_plain &= all(own in (0, usual) for own, usual in zip(strides, c_order, strict=True))
+        if len(tops) > 1 or not writeable or not is_plain:
             yield _placement(top, OWN, tops[0].owner, "", low, high - low)
 
 
