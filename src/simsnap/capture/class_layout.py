@@ -53,3 +53,8 @@ def _adds_only_attributes(cls: type, base: type) -> bool:
         cls.__itemsize__ == base.__itemsize__
         and cls.__basicsize__ <= base.__basicsize__ + words * _WORD
     )
+
+
+def is_frozen(cls: type) -> bool:
+    """A frozen dataclass is a value: others may hold the same one and count on it."""
+    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))

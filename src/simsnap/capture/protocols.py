@@ -135,3 +135,10 @@ class Seeded(Protocol):
 
     def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
         """Give each generator in `obj` a stream of its own from `seed`. Change nothing else."""
+
+
+class SeededValue(Protocol):
+    """It never changes and may be a generator's state, so a seed puts another in its place."""
+
+    def reseeded(self, obj: Any, seed: Callable[[], np.random.SeedSequence], path: str) -> Any:
+        """A value like `obj` from `seed()`, or `obj` itself if it is no generator's state."""

@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Any
 
 from simsnap.capture.builtin.pickled import Pickled
+from simsnap.capture.class_layout import is_frozen
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.capture.naming import name_of, same_name
 from simsnap.capture.object_graph import ATTRIBUTES, MAPPING, Entry
@@ -125,8 +126,3 @@ class Destinations:
                 if part and member.group != ATTRIBUTES and not self._matches.rule(part).fixed:
                     self.spared.add(part)
                     pending.append(part)
-
-
-def is_frozen(cls: type) -> bool:
-    """A frozen dataclass is a value: others may hold the same one and count on it."""
-    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))

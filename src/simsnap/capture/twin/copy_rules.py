@@ -13,11 +13,11 @@ from typing import Any
 
 from simsnap.capture import _native, catalog, class_layout, exclusion, registry
 from simsnap.capture._native import Capture, Kind
+from simsnap.capture.class_layout import is_frozen
 from simsnap.capture.live.walk import capture_graph
 from simsnap.capture.naming import module_of, name_of
 from simsnap.capture.object_graph import ObjectGraph
 from simsnap.capture.tree.attribute_use import attribute_use
-from simsnap.capture.tree.destinations import is_frozen
 from simsnap.capture.tree.module_constants import ModuleConstants
 from simsnap.capture.tree.stand_ins import new_one
 from simsnap.capture.twin.rules import TransferRules

@@ -8,9 +8,9 @@ from typing import Any
 from simsnap.capture import _native, exclusion
 from simsnap.capture._native import Capture, Kind, Twins
 from simsnap.capture.adapter import NeedsTree
+from simsnap.capture.class_layout import is_frozen
 from simsnap.capture.error_paths import program_variables
 from simsnap.capture.live.walk import capture_graph
-from simsnap.capture.tree.destinations import is_frozen
 from simsnap.capture.twin.rules import TransferRules
 
 
