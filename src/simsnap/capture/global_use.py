@@ -18,6 +18,7 @@ from simsnap.capture.naming import is_library_module, is_standard_module, module
 #: Modules whose functions draw on a generator of the whole process.
 GENERATORS = ("random", "numpy.random")
 _NOT_DRAWS = frozenset({"seed", "getstate", "setstate", "get_state", "set_state"})
+_TORCH_DRAWS = re.compile(r"rand(n|int|perm)?(_like)?|bernoulli|multinomial|normal|poisson")
 _NEVER_READ = frozenset({"numpy", "scipy", "simsnap"})
 _VARIABLE_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_FAST", "STORE_FAST_LOAD_FAST")
 _CACHED = functools._lru_cache_wrapper
@@ -84,8 +85,11 @@ def uses_of_definition(subject: type | types.ModuleType) -> Uses:
             for holder in (bases if is_class else [subject])
             for name, value in list(vars(holder).items())
             if name not in ("__init__", "__post_init__", "__del__")
-            # A library's class methods are other ways to make an instance.
-            and not (type(value) is classmethod and is_library_module(module_of(holder)))
+            # A library's class methods are other ways to make an instance, and `seed` sets one up.
+            and not (
+                (type(value) is classmethod or name == "seed")
+                and is_library_module(module_of(holder))
+            )
         ]
         uses = _read(each for _, _, value in members for each in functions_in(value))
         if is_class:
@@ -146,9 +150,22 @@ def _note(uses: Uses, function: types.FunctionType, global_name: str | None, val
                 elif name not in _NOT_DRAWS and _is_bound_to_generator(value):
                     uses.generators.setdefault(module, f"{function.__qualname__} calls {name}")
                     uses.drawn_on.add(module)
+    if _draws_on_torch(function, value):
+        uses.generators.setdefault("torch", f"{function.__qualname__} calls {value.__name__}")
+        uses.drawn_on.add("torch")
     # Code that only reads a world, as an agent does, must not take it along when it is restored.
     if global_name is not None and _steps(function.__code__) and _is_engine(value):
         uses.variables[global_name] = function.__globals__
+
+
+def _draws_on_torch(function: types.FunctionType, value: Any) -> bool:
+    if issubclass(type(value), type):
+        return module_of(value).startswith("torch.distributions.") and hasattr(value, "sample")
+    if not _TORCH_DRAWS.fullmatch(_function_name(value) or "") or module_of(value) != "torch":
+        return False
+    # The names of a call's keyword arguments are a tuple among the constants.
+    constants = (each for code in nested_code(function.__code__) for each in code.co_consts)
+    return not any(type(each) is tuple and "generator" in each for each in constants)
 
 
 def _steps(code: types.CodeType) -> bool:
@@ -228,6 +245,7 @@ def _package(module: str) -> str:
 
 
 def _is_read(module: str) -> bool:
-    """An engine's own classes are its adapters' business."""
-    is_ours = _package(module) in _NEVER_READ or registry.is_engine_module(module)
+    """An engine's own classes are its adapters' business, but a trainer draws as users do."""
+    is_engine = registry.is_engine_module(module) and _package(module) != "stable_baselines3"
+    is_ours = is_engine or _package(module) in _NEVER_READ
     return not (is_ours or is_standard_module(module))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from simsnap.capture import _native
+from simsnap.capture import _native, registry
 from simsnap.capture._native import Kind
+from simsnap.capture.builtin.base import Selective
 from simsnap.capture.object_graph import ATTRIBUTES, Entry, ObjectGraph
 from simsnap.model.errors import UnsupportedError
 
@@ -95,4 +96,4 @@ def _complaint(refused: list[Entry]) -> str:
 def _fault(entry: Entry) -> str:
     if entry.rule.kind == Kind.POINTER:
         return "points at memory that no engine answers for"
-    return "may hold state that simsnap cannot reach"
+    return str(getattr(registry.adapter_for(entry.rule.cls), "refusal", Selective.refusal))

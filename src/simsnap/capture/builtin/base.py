@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Protocol, cast
 
 from simsnap.capture._native import Kind
@@ -17,6 +18,7 @@ class WholeLoader(Loader, Protocol):
     allowed_code: Any
     is_from_this_process: bool
 
+    def after(self, node: Node, finish: Callable[[], object]) -> None: ...
     def fill_below(self, node: Node) -> None: ...
     def memory_of_objects(self, owner: str, span: int) -> Any: ...
     def is_view_of_objects(self, array: Any) -> bool: ...
@@ -33,8 +35,14 @@ class Standard(Adapter):
     holds_values = False
     #: It is plain data, which the program may well keep in a log.
     is_data = False
+    #: Native code refers to them, so a restore fills them whoever else holds them.
+    pins_references = False
     #: The hooks of a subclass take its place.
     yields_to_hooks = False
+
+    def is_pinned(self, obj: Any) -> bool:
+        """Whether this one is never a record of the past, although its class `is_data`."""
+        return False
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         """The data of its node."""
@@ -74,6 +82,8 @@ class Selective(Standard):
     #: What the other instances are, unless they have an adapter of their own.
     exempt_kind = Kind.ALONE
     exempt_adapter: Adapter | None = None
+    #: If they are unknown, and so refused: why, as the predicate of a sentence.
+    refusal = "may hold state that simsnap cannot reach"
 
     def is_exempt(self, obj: Any) -> bool:
         """Whether `obj` is one of the others. Asked wherever the walk meets it."""

@@ -274,7 +274,8 @@ def global_generator(module: str) -> Any:
 
 def holds_global_generator(module: str, held: list[Any]) -> bool:
     """Whether one of the `held` objects stands for that generator."""
-    stand_ins = [sys.modules.get(each) for each in (module, module.partition(".")[0])]
+    top = module.partition(".")[0]
+    stand_ins = [sys.modules.get(each) for each in (module, top, f"{top}.random")]
     return not {*map(id, stand_ins), id(global_generator(module))}.isdisjoint(map(id, held))
 
 

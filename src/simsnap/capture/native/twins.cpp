@@ -243,7 +243,7 @@ nb::object Twins::references_of(nb::handle object) const {
 }
 
 void bind_twins(nb::module_& module) {
-  nb::class_<Twins>(module, "Twins")
+  nb::class_<Twins>(module, "Twins", nb::is_weak_referenceable())
       .def(nb::init<Capture&, nb::object>(), nb::keep_alive<1, 2>())
       .def("match", &Twins::match, nb::keep_alive<1, 2>())
       .def("held_outside", &Twins::held_outside)

@@ -40,6 +40,7 @@ class TreeLoader:
         self._memory_of_objects: dict[str, np.ndarray] = {}
         self._making: set[Saved] = set()
         self._with_attributes: set[Saved] = set()
+        self._finishers: dict[Saved, Callable[[], object]] = {}
 
     def run(self) -> Any:
         """Write the whole tree into the simulation, and return its root."""
@@ -67,6 +68,7 @@ class TreeLoader:
         _for_each([self._tree.root], lambda _: namespaces.share(self._plan, self._object))
         for stage in (self._set_attributes, self._set_items, self._attach):
             _for_each(everything, stage)
+        _for_each(list(self._finishers), lambda saved: self._finishers.pop(saved)())
         # Inner objects first, so that a hook finds its parts restored.
         _for_each(everything[::-1], self._call_hook)
 
@@ -86,6 +88,10 @@ class TreeLoader:
 
     def objects(self) -> list[Any]:
         return [entry.obj for entry in self._plan.live.entries]
+
+    def after(self, node: Node, finish: Callable[[], object]) -> None:
+        """Have `finish` called once every object has its attributes, items and references."""
+        self._finishers[self._by_node[id(node)]] = finish
 
     def fill_below(self, node: Node) -> None:
         """Give the plain containers among a node's references their items, ahead of the others."""

@@ -118,6 +118,8 @@ class OutsideHolders:
         if any(each.within == sharing.ENGINE for each in placements):
             # The memory is its owner's, and is restored with it.
             return False
+        if any(entry.path in self._under_pinned_views for entry in group):
+            return False
         in_spared = [holder in self.spared for holder in holders]
         if all(in_spared):
             return True
@@ -147,6 +149,13 @@ class OutsideHolders:
         in_log = self._is_in(first, (list, deque) if is_object else _SEQUENCES)
         return in_log and self._doubt(first, not is_object)
 
+    @functools.cached_property
+    def _under_pinned_views(self) -> set[str]:
+        """The arrays that a native view, such as a tensor, refers to where no count shows it."""
+        views = (entry for entry in self._live.placed() if entry.path in self._matches.placements)
+        pinned = (entry for entry in views if _Use.PINNED in self._use(entry))
+        return {self._matches.placements[entry.path].owner for entry in pinned}
+
     def _is_array_spared(self, array: Entry, use: _Use, in_container: bool) -> bool:
         is_row_of_constant = self._matches.module_constants.of(_memory_owner(array.obj)) is not None
         if use == _Use.REPLACED or (is_row_of_constant and _Use.WRITTEN not in use):
@@ -161,7 +170,8 @@ class OutsideHolders:
 
     def _use(self, entry: Entry) -> _Use:
         if entry not in self._uses:
-            self._uses[entry] = use = _Use.UNKNOWN
+            is_pinned = isinstance(own := entry.rule.adapter, Standard) and own.is_pinned(entry.obj)
+            self._uses[entry] = use = _Use.PINNED if is_pinned else _Use.UNKNOWN
             for holder, member in self._live.places[entry]:
                 adapter = holder.rule.adapter
                 if holder in self.spared:
@@ -177,7 +187,7 @@ class OutsideHolders:
                     use |= _Use.REPLACED if len(self._live.places[entry]) == 1 else _Use.UNKNOWN
                 elif holder is self._live.root:
                     use |= _Use.PASSED
-                elif adapter is not None and not isinstance(adapter, Standard):
+                elif adapter is not None and getattr(adapter, "pins_references", True):
                     use |= _Use.PINNED
                 elif holder.rule.kind in _PLAIN and self._use(holder) == _Use.REPLACED:
                     use |= _Use.REPLACED

@@ -125,6 +125,9 @@ class Pairing:
             entry = self._live.by_id.get(id(live.members[segment].value))
             if entry is None or not entry.path or entry in self._taken:
                 continue
+            # One that could not have been saved, such as a tensor in a graph, gets replaced.
+            if entry.rule.kind == Kind.UNKNOWN and same_class(target, entry):
+                continue
             if not same_class(target, entry):
                 self._clashes.setdefault(target, entry)
             elif self._saved_referrers[target] == self._live_referrers[id(entry.obj)] == 1:

@@ -33,9 +33,19 @@ _IMPORTED_ON_DEMAND = (
     "pygame",
     "xml.etree.ElementTree",
     "lxml.etree",
+    "scipy.sparse",
     "scipy.spatial",
+    "pandas",
     "PIL.Image",
 )
+# These libraries can unpickle, compile or start programs, so only their parts that compute count.
+_TRUSTED_PARTS = {
+    "numpy": (),
+    "simsnap": (),
+    "pandas": (),
+    "torch": ("torch.nn.", "torch.optim.", "torch.distributions."),
+    "jax": ("jax.nn.", "jax.numpy.", "jax._src.nn."),
+}
 
 
 def is_trusted(packages: set[str], module: str) -> bool:
@@ -43,7 +53,8 @@ def is_trusted(packages: set[str], module: str) -> bool:
     if is_standard_module(module):
         return module in PLAIN_STANDARD_MODULES - {"builtins"}
     top = module.partition(".")[0]
-    return not is_library_module(module) or (top in packages and top not in ("numpy", "simsnap"))
+    is_trusted_part = f"{module}.".startswith(_TRUSTED_PARTS.get(top, ""))
+    return not is_library_module(module) or (top in packages and is_trusted_part)
 
 
 def import_on_demand(module: str) -> bool:
