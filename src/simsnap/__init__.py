@@ -63,7 +63,7 @@ _LAZY = {
     "StorageError": "simsnap.formats",
     "DamagedFileWarning": "simsnap.manager",
 }
-_SUBMODULES = ("ode", "sofa", "testing")
+_SUBMODULES = ("ode", "sb3", "sofa", "testing")
 
 
 def _formats() -> Formats:

@@ -13,12 +13,17 @@ _TOP_LEVEL_MODULES = {
     "ale": ("ale_py",),
     "box2d": ("Box2D",),
     "gymnasium": ("gymnasium", "gym"),
+    "jax": ("jax", "jaxlib"),
     "mujoco": ("mujoco",),
     "numba": ("numba.experimental.jitclass",),
     "ode": ("ode", "odepy", "simsnap.engines.ode"),
+    "pandas": ("pandas",),
     "pybullet": ("pybullet", "pybullet_utils", "simsnap.engines.pybullet"),
     "pymunk": ("pymunk",),
+    "scipy": ("scipy.sparse",),
     "sofa": ("simsnap.engines.sofa",),
+    "stable_baselines3": ("stable_baselines3",),
+    "torch": ("torch",),
 }
 
 for _engine, _modules in _TOP_LEVEL_MODULES.items():
