@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from simsnap.capture import class_layout
+from simsnap.capture import class_layout, registry
 from simsnap.capture.object_graph import key_name
 from simsnap.model import paths
 from simsnap.model.errors import PathError
+
+#: The node, and its class, below which the tree has what an object's worker processes hold.
+WORKERS, PROCESSES = "workers", "processes"
 
 
 class Place(NamedTuple):
@@ -23,14 +27,27 @@ class Place(NamedTuple):
     ancestors: tuple[int, ...]
 
 
+class WorkerPath(NamedTuple):
+    """A path that goes on in the worker processes of `parent`, where it must be looked up."""
+
+    parent: Any
+    #: A worker's index, or a pattern for several.
+    workers: str
+    rest: str
+    must_exist: bool
+
+
 class Exclusions(NamedTuple):
     """What `exclude=` comes to in one live simulation."""
 
     places: list[Place]
     classes: tuple[type, ...]
+    in_workers: tuple[WorkerPath, ...] = ()
 
 
 NOTHING = Exclusions([], ())
+#: Those of the walk that is under way, for adapters to pass on to their workers.
+OF_THIS_WALK: ContextVar[Exclusions] = ContextVar("exclusions", default=NOTHING)
 
 
 def as_tuple(exclude: str | type | Iterable[str | type]) -> tuple[str | type, ...]:
@@ -44,7 +61,8 @@ def find(sim: Any, exclude: Sequence[str | type], *, must_exist: bool) -> Exclus
     if issubclass(type(sim), classes):
         raise PathError(f"the whole simulation, a {type(sim).__name__}, cannot be excluded", "/")
     patterns = [each for each in exclude if not isinstance(each, type)]
-    return Exclusions(_places(sim, patterns, must_exist), classes)
+    places, in_workers = _places(sim, patterns, must_exist)
+    return Exclusions(places, classes, tuple(in_workers))
 
 
 def find_again(sim: Any, exclude: Sequence[str | type]) -> Exclusions:
@@ -52,9 +70,12 @@ def find_again(sim: Any, exclude: Sequence[str | type]) -> Exclusions:
     return find(sim, exclude, must_exist=False) if exclude else NOTHING
 
 
-def _places(sim: Any, patterns: Iterable[str], must_exist: bool) -> list[Place]:
+def _places(
+    sim: Any, patterns: Iterable[str], must_exist: bool
+) -> tuple[list[Place], list[WorkerPath]]:
     """Where each path leads. `*` and `?` match within one name."""
-    found = []
+    found: list[Place] = []
+    in_workers: list[WorkerPath] = []
     for pattern in patterns:
         if not isinstance(pattern, str):
             raise PathError(
@@ -64,12 +85,23 @@ def _places(sim: Any, patterns: Iterable[str], must_exist: bool) -> list[Place]:
         if not steps:
             raise PathError("the whole simulation cannot be excluded", pattern)
         reached = [Place(None, False, None, sim, ())]
-        for step in steps:
+        is_required = must_exist and "*" not in pattern
+        for at, step in enumerate(steps):
+            if step == WORKERS and (parents := [p.value for p in reached if _has_workers(p.value)]):
+                if len(steps) < at + 3:
+                    raise PathError("a whole worker cannot be excluded; name a path in it", pattern)
+                rest = "/".join(["", *steps[at + 2 :]])
+                in_workers += [WorkerPath(p, steps[at + 1], rest, is_required) for p in parents]
+                is_required = False
             reached = [below for place in reached for below in _below(place, step)]
-            if not reached and must_exist and "*" not in pattern:
+            if not reached and is_required:
                 raise PathError(f"cannot be excluded: the simulation has no {step!r} here", pattern)
         found += reached
-    return found
+    return found, in_workers
+
+
+def _has_workers(obj: Any) -> bool:
+    return getattr(registry.adapter_for(type(obj)), "has_workers", False)
 
 
 def _below(place: Place, step: str) -> Iterator[Place]:

@@ -1,8 +1,12 @@
+import contextlib
 import copy
 import functools
 import random
+import sys
+import warnings
 
 import simsnap
+from simsnap.engines._kit.worker_agent import AGENT
 from simsnap.targets.gymnasium import target
 
 import gymnasium as gym
@@ -146,3 +150,118 @@ def test_a_dead_worker_is_named(vector):
     env.processes[1].join()
     with pytest.raises(simsnap.SnapshotError, match="worker 1 has ended"):
         simsnap.restore(env, snap)
+
+
+def test_snapshots_outlive_workers_that_raise_or_are_terminated(vector):
+    for end in (lambda env: env.close(terminate=True), lambda env: env.step(np.array([0, 7]))):
+        env, other = (vector("CartPole-v1", "CartPole-v1") for _ in "ab")
+        run(env, 2)
+        snap, expected = simsnap.save(env), run(env, 7)
+        with contextlib.suppress(AssertionError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            end(env)
+        assert env.closed or env.parent_pipes[1] is None
+        simsnap.restore(other, snap)
+        assert run(other, 7) == expected
+
+
+def test_a_snapshot_in_a_killed_worker_is_said_to_be_lost(vector):
+    env = vector("CartPole-v1", "CartPole-v1")
+    snap = simsnap.save(env)
+    env.processes[1].kill()
+    with pytest.raises(simsnap.SnapshotError, match="workers/1: the worker was killed"):
+        snap["/.num_envs"]
+
+
+def test_a_snapshot_can_be_read_while_a_step_is_under_way(vector):
+    env, untouched = (vector("CartPole-v1", "CartPole-v1", shared_memory=False) for _ in "ab")
+    snap, actions = simsnap.save(env), np.array([0, 1])
+    env.step_async(actions)
+    assert snap["/workers/0/env._elapsed_steps"] == 0
+    assert as_bytes(env.step_wait()) == as_bytes(untouched.step(actions))
+
+
+class Logged(gym.Wrapper):
+    """Has a part that cannot be saved, and one that should not be."""
+
+    class Log(list):
+        pass
+
+    def __init__(self):
+        super().__init__(gym.make("CartPole-v1"))
+        self.feed, self.log = (n for n in range(1000)), self.Log()
+
+    def step(self, action):
+        self.log.append(next(self.feed))
+        return self.env.step(action)
+
+    def snapshots_held(self):
+        return len(getattr(self, AGENT)._saved)
+
+    def draw(self):
+        # In a way that reading the code does not show.
+        return sys.modules["numpy.random"].rand()
+
+
+@pytest.fixture
+def logged():
+    envs = [started(AsyncVectorEnv([Logged] * 2)) for _ in "ab"]
+    yield envs
+    for env in envs:
+        env.close()
+
+
+def test_exclude_reaches_into_workers(logged):
+    env, other = logged
+    with pytest.raises(simsnap.UnsupportedError, match=r"workers/1/env.feed"):
+        simsnap.save({"envs": env}, exclude=["/envs/workers/0/env.feed"])
+    for wrong in ("/workers/0/env.nothing", "/workers/2/env.feed", "/workers/0"):
+        with pytest.raises(simsnap.PathError, match="cannot be excluded"):
+            simsnap.save(env, exclude=[wrong])
+    snap = simsnap.save({"envs": env}, exclude=["/envs/workers/*/env.feed", Logged.Log])
+    expected = run(env, 4)
+    for each, steps in ((env, 8), (other, 4)):
+        simsnap.restore({"envs": each}, snap)
+        assert run(each, 4) == expected
+        assert each.get_attr("log") == (list(range(steps)),) * 2
+
+
+def test_a_global_generator_in_sim_stands_for_those_of_the_workers(logged):
+    env = logged[0]
+    for sim, is_rewound in (([env, np.random], True), ([env], False)):
+        snap = simsnap.save(sim, exclude=["/0/workers/*/env.feed"])
+        drawn = env.call("draw")
+        simsnap.restore(sim, snap)
+        assert (env.call("draw") == drawn) == is_rewound
+
+
+def test_workers_let_go_of_snapshots_that_nobody_holds(logged):
+    env = logged[0]
+    kept = [simsnap.save(env, "/workers/*/env.feed") for _ in range(20)][::10]
+    kept.append(simsnap.save(env, "/workers/*/env.feed"))
+    assert env.call("snapshots_held") == (3, 3)
+
+
+def test_a_seed_gives_each_worker_another_future(vector):
+    env, other = (vector("CartPole-v1", "CartPole-v1") for _ in "ab")
+    snap = simsnap.save(env)
+
+    def next_starts(env, seed):
+        simsnap.restore(env, snap, seed=seed)
+        return [row.tobytes() for row in env.reset()[0]]
+
+    starts = [each for seed in (None, 1, 2) for each in next_starts(env, seed)]
+    assert len(set(starts)) == 6
+    assert next_starts(other, 1) == starts[2:4]
+
+
+@pytest.mark.parametrize("shared_memory", [True, False])
+def test_a_copy_has_workers_of_its_own(vector, shared_memory):
+    env = vector("CartPole-v1", "CartPole-v1", shared_memory=shared_memory)
+    run(env, 3)
+    twin = simsnap.copy(env)
+    assert as_bytes(twin.observations) == as_bytes(env.observations)
+    expected = run(env, 7)
+    env.close()
+    assert run(twin, 7) == expected
+    twin.close()

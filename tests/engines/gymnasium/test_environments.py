@@ -152,3 +152,15 @@ def test_actions_depend_on_the_step_alone(space):
     assert all(space.contains(action) for action in actions)
     first, second, again = map(as_bytes, actions)
     assert first == again != second
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1", "FrozenLake-v1", "Taxi-v4"])
+def test_a_copy_renders_after_its_original_is_closed(name):
+    env = started(gym.make(name, render_mode="rgb_array"))
+    frame = env.render()
+    twin = simsnap.copy(env)
+    assert twin.render_mode == "rgb_array"
+    assert np.array_equal(twin.render(), frame)
+    env.close()
+    assert np.array_equal(twin.render(), frame)

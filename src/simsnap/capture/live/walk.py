@@ -15,12 +15,15 @@ from simsnap.model.errors import UnsupportedError
 def capture_graph(sim: Any, excluded: exclusion.Exclusions = exclusion.NOTHING) -> Capture:
     """Walk `sim`. Unknown objects are passed over, for the caller to refuse."""
     capture = Capture()
-    places, classes = excluded
+    places, classes, _ = excluded
     skipped = tuple(place.value for place in places if id(place.value) not in place.ancestors)
+    outer = exclusion.OF_THIS_WALK.set(excluded)
     try:
         capture.save(sim, skipped, classes)
     except Exception as error:
         raise add_error_path(error, capture, "saving")  # noqa: B904
+    finally:
+        exclusion.OF_THIS_WALK.reset(outer)
     if capture.empty:
         refuse_root(sim)
     for place in places:

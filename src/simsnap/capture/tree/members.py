@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from simsnap.capture.error_paths import located
+from simsnap.capture.exclusion import PROCESSES, WORKERS
 from simsnap.capture.former_names import current_name
 from simsnap.capture.object_graph import ATTRIBUTES, GROUPS, MAPPING, PAIRS, SEQUENCE
 from simsnap.model import paths
@@ -126,12 +127,21 @@ class SavedTree:
         return member.saved
 
     def excluded_paths(self) -> list[str]:
-        """The places that the save left out."""
-        return [
+        """The places that the save left out, in this process and in workers."""
+        here = [
             member.path
             for saved in self.objects.values()
             for member in saved.members.values()
             if isinstance(member.item, Datum) and member.item.type == EXCLUDED
+        ]
+        return here + [
+            f"{paths.join(saved.path, WORKERS)}{path}.{name}"
+            for saved in self.objects.values()
+            for child in getattr(saved.item, "children", ())
+            if child.classname == PROCESSES
+            for path, node in paths.walk(child)
+            for name, leaf in paths.leaves(node).items()
+            if leaf.type == EXCLUDED
         ]
 
     def attribute_holding(self, saved: Saved) -> tuple[Saved | None, str]:

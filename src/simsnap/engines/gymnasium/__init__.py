@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from simsnap.capture.adapter import Adapter, NotState
+from simsnap.capture.adapter import Adapter
 from simsnap.capture.class_layout import native_base
 from simsnap.engines.gymnasium.library import class_names, gate_of, library_of
 
@@ -16,7 +16,9 @@ def adapter_for(subject: Any) -> Adapter | None:
         return None
     names = class_names(subject)
     if names & {"MujocoRenderer", "BaseRender", "RenderContext"}:
-        return NotState()
+        from simsnap.engines.gymnasium.cameras import RendererAdapter
+
+        return RendererAdapter()
     if not names & {"Env", "VectorEnv"}:
         return None
     gate = gate_of(library_of(subject))

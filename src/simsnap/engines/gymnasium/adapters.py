@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from simsnap.capture import class_layout
 from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.gate import Gate
+from simsnap.engines._kit.worker_agent import AGENT
 from simsnap.engines.gymnasium import render_mode, render_resources
 from simsnap.engines.gymnasium.library import class_names
 from simsnap.model.errors import FormatError, MismatchError
@@ -16,13 +20,11 @@ from simsnap.model.tree import Datum, Node
 
 import numpy as np
 
-#: Where a worker of an AsyncVectorEnv keeps simsnap's agent.
-AGENT = "_simsnap_agent"
-
 _LAYOUT = 1
 _PREFIX = "gymnasium:"
 _RENDER_MODE = f"{_PREFIX}render mode"
 _HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "env_fns")
+_kinds_of_space: Any = functools.lru_cache(maxsize=256)(class_names)
 
 
 class EnvironmentAdapter(Adapter):
@@ -36,6 +38,7 @@ class EnvironmentAdapter(Adapter):
         # Early files have gym's environments as plain objects: all attributes, no `_identity`.
         self._is_gym = gate.name == "gym"
         self.hidden = frozenset((AGENT,) if self._is_gym else (*_HOW_BUILT, "render_mode", AGENT))
+        self._shared = sorted(self.hidden - {AGENT})
         self._gate = gate
         self._observations = observations
         self._actions = actions
@@ -70,14 +73,29 @@ class EnvironmentAdapter(Adapter):
                 )
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        self._before[id(obj)] = dict(vars(obj))
+        if not loader.copying:
+            self._before[id(obj)] = dict(vars(obj))
         return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        before = self._before.pop(id(obj))
+        if (before := self._before.pop(id(obj), None)) is None:
+            return
         render_resources.keep(obj, before, node)
         if self._is_gym and "render_mode" in before:
             vars(obj)["render_mode"] = before["render_mode"]
+
+    def blank(self, obj: Any) -> Any:
+        """It shares the record of how the original was built."""
+        twin, attributes = class_layout.allocate(type(obj)), vars(obj)
+        vars(twin).update({name: attributes[name] for name in self._shared if name in attributes})
+        return twin
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if twin is None:
+            return self.blank(obj)
+        own, other = vars(obj), vars(twin)
+        is_same = own.get("render_mode") == other.get("render_mode")
+        return twin if is_same and self._identity(own) == self._identity(other) else NotImplemented
 
 
 class DrawingAdapter(EnvironmentAdapter):
@@ -104,13 +122,19 @@ class DrawingAdapter(EnvironmentAdapter):
             render_mode.warn_if_it_matters(obj, node.value(_RENDER_MODE, str))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        render_resources.set_up(obj, node)
+        if not loader.copying:
+            render_resources.set_up(obj, node)
         return super().load(obj, cls, node, loader)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if twin is not None and vars(twin).get("render_mode"):
+            twins.after(functools.partial(render_resources.keep, twin, dict(vars(twin))))
+        return super().transfer(twin, obj, state, twins)
 
 
 def _space_signature(space: Any) -> str:
     """A space without its bounds, which are state: a curriculum may move them."""
-    kinds = class_names(type(space))
+    kinds = _kinds_of_space(type(space))
     if "Space" not in kinds:
         return ""
     if "Dict" in kinds:

@@ -3,119 +3,47 @@
 from __future__ import annotations
 
 import enum
+import inspect
 import sys
-import weakref
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
 from types import CodeType
 from typing import Any
 
-from simsnap.capture.adapter import Loader, References, Unlike, Writer
-from simsnap.capture.error_paths import warn_inexact
+from simsnap.capture.adapter import Loader
 from simsnap.engines._kit.gate import NATIVE, Gate
+from simsnap.engines._kit.worker_agent import AGENT, Agent
+from simsnap.engines._kit.workers import WorkersAdapter
 from simsnap.engines.gymnasium import worker_loop
-from simsnap.engines.gymnasium.adapters import AGENT, EnvironmentAdapter
-from simsnap.engines.gymnasium.worker_agent import CUSTOM_WORKER, Agent
-from simsnap.formats import dumps, loads
-from simsnap.model import paths
-from simsnap.model.errors import MismatchError, SnapshotError, UnsupportedError
-from simsnap.model.snapshot import Engine, Origin, Snapshot
+from simsnap.engines.gymnasium.adapters import EnvironmentAdapter
+from simsnap.engines.gymnasium.worker_agent import CUSTOM_WORKER, GymnasiumAgent
+from simsnap.model.errors import MismatchError, UnsupportedError
+from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
-_WORKERS = "workers"
+import numpy as np
 
 
-@dataclass
-class _Workers:
-    """What is known of one vector environment's workers."""
-
-    #: What they last saved; only the versions in it are used.
-    sample: bytes = b""
-    #: The state or the node that they have tried, and are ready to take.
-    staged: Any = None
-
-
-class AsyncAdapter(EnvironmentAdapter):
-    """Each worker's state is a file in memory, so a snapshot outlives the workers.
-
-    A restore has two rounds: all workers try it and undo it, and only then do all take it.
-    """
+class AsyncAdapter(WorkersAdapter, EnvironmentAdapter):
+    closing = "close_extras"
 
     def __init__(self, gate: Gate) -> None:
         super().__init__(gate)
         self.hidden |= {"env_fns", "parent_pipes", "processes", "error_queue", "worker"}
-        self._known: weakref.WeakKeyDictionary[Any, _Workers] = weakref.WeakKeyDictionary()
+        #: For each copy that is being made, the view of its own shared memory.
+        self._observations_of: dict[int, Any] = {}
 
-    def save(self, obj: Any) -> tuple[Any, References]:
-        files = self._ask(obj, "save")
-        self._known[obj].sample = files[0]
-        return files, None
+    def workers(self, env: Any) -> Iterable[tuple[Any, Any]]:
+        return zip(env.parent_pipes, env.processes, strict=True)
 
-    def ready(self, obj: Any, state: Any) -> None:
-        if doubt := self._stage(obj, state, state):
-            warn_inexact(f"{doubt.cause}; the run may not go on exactly")
+    def why_unreachable(self, env: Any) -> str | None:
+        if env.closed:
+            return "this vector environment is closed; build another"
+        call = env._state.value
+        return (
+            None if call == "default" else f"`{call}_async` is under way; call `{call}_wait` first"
+        )
 
-    def restore(self, obj: Any, state: Any) -> None:
-        if self._known[obj].staged is not state:
-            self.ready(obj, state)
-        self._commit(obj)
-
-    def engine(self, obj: Any, state: Any) -> Engine:
-        engines = loads(state[0] if state else self._known[obj].sample).origin.engines
-        versions = sorted(f"{engine.name} {engine.version}" for engine in engines)
-        return Engine("gymnasium workers", ", ".join(versions), tier=self._gate.tier())
-
-    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        snaps = [loads(file) for file in state]
-        roots = tuple(replace(snap.root, name=str(index)) for index, snap in enumerate(snaps))
-        workers = Node(_WORKERS, "processes", children=roots)
-        return replace(super().describe(obj, state, writer), children=(workers,))
-
-    def check(self, obj: Any, node: Node) -> None:
-        roots = node.children[0].children if node.children else ()
-        if len(roots) != obj.num_envs:
-            raise MismatchError(
-                f"the snapshot has {len(roots)} workers, and this environment has {obj.num_envs}"
-            )
-        _require_same_settings(obj, node)
-        super().check(obj, node)
-        origin: Origin = loads(self._known[obj].sample).origin
-        if doubt := self._stage(obj, node, [dumps(Snapshot(root, origin)) for root in roots]):
-            raise doubt
-
-    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        self._commit(obj)
-        return super().load(obj, cls, node, loader)
-
-    def _stage(self, env: Any, source: Any, files: list[bytes]) -> Unlike | None:
-        """Returns the first doubt that a worker has, if any. All are staged even so."""
-        self._known[env].staged = None
-        doubts = self._ask(env, "stage", files)
-        self._known[env].staged = source
-        return next(filter(None, doubts), None)
-
-    def _commit(self, env: Any) -> None:
-        self._known[env].staged = None
-        counts = self._ask(env, "commit")
-        if any(counts):
-            self._ask(env, "pretend", _shared_observations(env))
-            for pipe, count in zip(env.parent_pipes, counts, strict=True):
-                for _ in range(count):
-                    pipe.send(("step", None))
-                    pipe.recv()
-            self._ask(env, "stop pretending")
-
-    def _ask(self, env: Any, action: str, arguments: list[Any] | None = None) -> list[Any]:
-        _require_reachable(env)
-        if env not in self._known:
-            self._require_known_workers(env)
-            env.set_attr(AGENT, Agent())
-            self._known[env] = _Workers()
-        # Not `env.call`, which would send every worker the arguments of all.
-        for index, pipe in enumerate(env.parent_pipes):
-            pipe.send(("_call", (AGENT, (action, arguments[index] if arguments else None), {})))
-        return _answers([pipe.recv() for pipe in env.parent_pipes])
-
-    def _require_known_workers(self, env: Any) -> None:
+    def new_agent(self, env: Any, folder: str) -> Agent:
         if self._gate.tier() != NATIVE:
             raise UnsupportedError(
                 f"simsnap cannot reach the workers of {self._gate.name} {self._gate.version}; "
@@ -125,39 +53,72 @@ class AsyncAdapter(EnvironmentAdapter):
         worker = vars(env).get("worker")
         if worker is not None and getattr(worker, "__code__", None) not in _loops(env):
             raise UnsupportedError(CUSTOM_WORKER)
+        return GymnasiumAgent(folder)
+
+    def set_message(self, agent: Agent) -> Any:
+        return "_setattr", (AGENT, agent)
+
+    def call_message(self, arguments: tuple[Any, ...]) -> Any:
+        return "_call", (AGENT, arguments, {})
+
+    def result_in(self, reply: Any) -> Any:
+        result, goes_on = reply
+        if not goes_on:
+            raise EOFError
+        return result
+
+    def shown(self, env: Any) -> Sequence[Any] | None:
+        """What each worker has put in shared memory, where a pretended step will put it again."""
+        if not env.shared_memory:
+            return None
+        utils = sys.modules["gymnasium.vector.utils"]
+        space = utils.batch_space(env.single_observation_space, env.num_envs)
+        return list(utils.iterate(space, env.observations))
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return Engine("gymnasium workers", self.versions(obj, state), tier=self._gate.tier())
+
+    def check(self, obj: Any, node: Node) -> None:
+        _require_same_settings(obj, node)
+        super().check(obj, node)
+
+    def blank(self, obj: Any) -> Any:
+        """With workers of its own, which have built their environments and reset them once."""
+        base, first = _base(obj), obj.processes[0]
+        # Early versions keep neither of the last two, but their processes tell.
+        known = vars(obj) | {"daemon": first.daemon, "context": first._start_method}
+        names = inspect.signature(base).parameters.keys() & known.keys()
+        twin = super().blank(obj)
+        base.__init__(twin, **{name: known[name] for name in names})
+        base.reset(twin, seed=0)
+        return twin
+
+    def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        if loader.copying and obj.shared_memory:
+            self._observations_of[id(obj)] = obj.observations
+        return super().load(obj, cls, node, loader)
+
+    def attach(self, obj: Any, node: Node, references: Any) -> None:
+        super().attach(obj, node, references)
+        if (own := self._observations_of.pop(id(obj), None)) is not None:
+            _fill(own, obj.observations)
+            obj.observations = own
 
 
-def _answers(replies: list[Any]) -> list[Any]:
-    """Raises the first error, and gives each warning once."""
-    answers, messages = [], []
-    for index, (reply, is_alive) in enumerate(replies):
-        if not is_alive:
-            raise _ended(index)
-        answer, warned = reply
-        if isinstance(answer, SnapshotError):
-            place = paths.join(f"{_WORKERS}/{index}", (answer.path or "").lstrip("/"))
-            answer = type(answer)(f"in {place.rstrip('/')}: {answer.cause}")
-            if not isinstance(answer, Unlike):
-                raise answer
-        answers.append(answer)
-        messages += warned
-    for message in dict.fromkeys(messages):
-        warn_inexact(f"in the workers of an AsyncVectorEnv: {message}")
-    return answers
+def _fill(batch: Any, source: Any) -> None:
+    if isinstance(batch, np.ndarray):
+        batch[...] = source
+    elif isinstance(batch, dict | tuple):
+        for key in batch if isinstance(batch, dict) else range(len(batch)):
+            _fill(batch[key], source[key])
 
 
-def _shared_observations(env: Any) -> list[Any] | None:
-    """What each worker has put in shared memory, where a step will put it again."""
-    if not env.shared_memory:
-        return None
-    utils = sys.modules["gymnasium.vector.utils"]
-    space = utils.batch_space(env.single_observation_space, env.num_envs)
-    return list(utils.iterate(space, env.observations))
+def _base(env: Any) -> Any:
+    return [cls for cls in type(env).__mro__ if cls.__name__ == "AsyncVectorEnv"][-1]
 
 
 def _loops(env: Any) -> list[CodeType]:
-    base = [cls for cls in type(env).__mro__ if cls.__name__ == "AsyncVectorEnv"][-1]
-    return worker_loop.loops_in(vars(sys.modules[base.__module__]))
+    return worker_loop.loops_in(vars(sys.modules[_base(env).__module__]))
 
 
 def _require_same_settings(env: Any, node: Node) -> None:
@@ -174,17 +135,3 @@ def _require_same_settings(env: Any, node: Node) -> None:
                     f"the snapshot's workers have {datum.name}={saved}, and these have "
                     f"{datum.name}={live}; build the vector environment as the saved one was"
                 )
-
-
-def _require_reachable(env: Any) -> None:
-    if env.closed:
-        raise UnsupportedError("this vector environment is closed; build another")
-    if (call := env._state.value) != "default":
-        raise UnsupportedError(f"`{call}_async` is under way; call `{call}_wait` first")
-    for index, (pipe, process) in enumerate(zip(env.parent_pipes, env.processes, strict=True)):
-        if pipe is None or not process.is_alive():
-            raise _ended(index)
-
-
-def _ended(index: int) -> UnsupportedError:
-    return UnsupportedError(f"worker {index} has ended; build the environment again")
