@@ -236,6 +236,13 @@ def test_a_remote_writer_that_lost_its_lease_stops(sim):
             manager.save(1)
 
 
+@pytest.mark.parametrize("protocol", ["memory", "local"])
+def test_brackets_in_a_url_are_not_a_pattern(tmp_path, sim, protocol):
+    url = f"{protocol}://{tmp_path}/lr[0.1]"
+    saved(url)
+    assert SnapshotManager(sim, url).restore() == 3
+
+
 def test_an_unknown_protocol(sim):
     with pytest.raises(StorageError, match="Protocol not known"):
         SnapshotManager(sim, "nonesuch://a")
