@@ -15,6 +15,7 @@ from pathlib import Path
 import simsnap
 from simsnap.model.snapshot import Origin, Snapshot
 from simsnap.model.tree import Component, Datum, Node
+from simsnap.targets import resolve
 
 import numpy as np
 
@@ -112,6 +113,21 @@ def once(what, snapshot, path):
     path.unlink()
 
 
+def in_directories(name, count=50, every=10):
+    """The bytes per snapshot of a Gymnasium environment: by default, compressed, and shared too."""
+    target = resolve(f"gym:{name}")
+    sizes = []
+    for options in ({}, {"compress": True}, {"compress": True, "share": True}):
+        sim = target.build()
+        with tempfile.TemporaryDirectory() as folder:
+            with simsnap.SnapshotManager(sim, folder, every=every, **options) as manager:
+                for t in range(count * every):
+                    target.step(sim, t)
+                    manager.save(t + 1)
+            sizes.append(sum(path.stat().st_size for path in Path(folder).iterdir()) / count)
+    print(f"| {name} | {' | '.join(f'{size / 1000:,.1f} kB' for size in sizes)} |", flush=True)
+
+
 def heading(title, *columns):
     print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
 
@@ -134,6 +150,9 @@ def main(argv=()):
                 beside_numpy(Path(folder), megabytes)
     if arguments.binary_only:
         return
+    heading("Bytes per snapshot, of 50.", "Scene", "Default", "Compressed", "Shared and compressed")
+    for name in ("Ant-v5", "ALE/Breakout-v5", "LunarLander-v3"):
+        in_directories(name)
     heading("JSON, and trees of many nodes.", "Content", "Size", "Write", "Read", peak)
     with tempfile.TemporaryDirectory(dir=arguments.directory) as folder:
         for megabytes in arguments.megabytes:

@@ -21,7 +21,7 @@ from simsnap.formats import dumps
 def command(arguments, directory):
     options = ["--steps", arguments.steps, "--every", arguments.every, "--dir", directory]
     run = [sys.executable, "-m", "simsnap", "run", arguments.target, "--resume", "--keep", "1"]
-    return [*run, *map(str, options)]
+    return [*run, *map(str, options), *["--share"] * arguments.share]
 
 
 def files(directory):
@@ -87,6 +87,7 @@ def main():
     parser.add_argument("target", nargs="?", default="gym:Ant-v5")
     for option, default in {"kills": 200, "steps": 1000, "every": 5, "seed": 0}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
+    parser.add_argument("--share", action="store_true", help="in a shared directory")
     arguments = parser.parse_args()
     chance, tally = random.Random(arguments.seed), Counter()
     with tempfile.TemporaryDirectory() as scratch:
