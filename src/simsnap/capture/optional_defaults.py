@@ -28,6 +28,7 @@ class OptionalDefaults:
     check_sharing: Any = _nothing
     recognize: Any = _nothing
     adopt: Any = _nothing
+    held: Any = _none_listed
     addresses: Any = _none_listed
     arrays: Any = _none_listed
     locate: Any = _no_such_part

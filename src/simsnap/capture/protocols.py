@@ -42,6 +42,13 @@ class World(Protocol):
         """Told what holds the snapshot's references, for objects that act on being freed."""
 
 
+class HoldsReferences(Protocol):
+    """Its engine counts references that Python's collector cannot see, such as to user data."""
+
+    def held(self, obj: Any) -> Iterable[Any]:
+        """An object for each such reference, so that it is not taken for the program's."""
+
+
 class Attaches(Protocol):
     """A restore from the tree must hand it the Python objects that it refers to."""
 

@@ -27,6 +27,9 @@ class Counter {
   void explain_by_holders(const Capture& capture) {
     for (auto& [object, count] : unexplained_) look_into(object);
     for (const Entry& entry : capture.entries) {
+      if (entry.rule->held) {
+        for (nb::handle each : entry.rule->held(nb::handle(entry.object))) explain(each.ptr());
+      }
       if (!entry.dict) continue;
       // From Python 3.13 on, an object may report the values of its __dict__ in its stead.
       if (!reports(entry.object, entry.dict)) {

@@ -91,7 +91,8 @@ Rule::Rule(nb::object from)
       transfer(unless_none(from.attr("overridden")("transfer"))),
       check_sharing(unless_none(from.attr("overridden")("check_sharing"))),
       is_definition(unless_none(from.attr("overridden")("is_definition"))),
-      allocate(unless_none(from.attr("allocate"))) {
+      allocate(unless_none(from.attr("allocate"))),
+      held(unless_none(from.attr("overridden")("held"))) {
   for (nb::handle name : from.attr("hidden")) {
     hidden.push_back(checked(PyUnicode_InternFromString(nb::cast<const char*>(name))));
   }

@@ -57,7 +57,7 @@ struct Rule {
   std::vector<nb::object> hidden;  // interned
   // Each of these is null where there is nothing to call.
   nb::object save, owner, held_by, ready, restore, save_hook, load_hook;
-  nb::object transfer, check_sharing, is_definition, allocate;
+  nb::object transfer, check_sharing, is_definition, allocate, held;
 
   // Whether the object is part of the program's code, as a top-level function is.
   bool defines(PyObject* object) const {
