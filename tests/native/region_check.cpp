@@ -26,11 +26,16 @@ struct Trial {
   std::vector<std::pair<std::shared_ptr<const Image>, Bytes>> saved;
 
   Trial(unsigned seed, size_t size)
-      : random(seed), block(size + 4096), memory(block.data() + random() % 4096), size(size),
-        first(memory, size), second(memory, size) {}
+      : random(seed),
+        block(size + 4096),
+        memory(block.data() + random() % 4096),
+        size(size),
+        first(memory, size),
+        second(memory, size) {}
 
   void edit() {
     size_t at = random() % size, length = std::min<size_t>(size - at, 1 + random() % 9000);
+    if (random() % 2) length = std::min<size_t>(length, 100);
     if (random() % 4) return void(std::memset(memory + at, random() % 3, length));
     int ends[2];  // The kernel's own writes count too.
     require(pipe(ends) == 0 && write(ends[1], "k", 1) == 1 && read(ends[0], memory + at, 1) == 1,
@@ -43,8 +48,13 @@ struct Trial {
     auto image = random() % 8 ? region.save(expected.size())
                               : Image::copy(memory, expected.size(),
                                             saved.empty() ? nullptr : saved[0].first.get());
+    if (!saved.empty() && random() % 2) {
+      image = Image::copy_changes(memory, expected.size(), saved.back().first);
+    }
     Bytes found(image->size());
-    image->read(0, found.size(), found.data());
+    size_t cut = random() % (found.size() + 1);
+    image->read(0, cut, found.data());
+    image->read(cut, found.size() - cut, found.data() + cut);
     require(found == expected, "an image equals the memory");
     if (saved.size() > 5) saved.erase(saved.begin() + random() % saved.size());
     saved.emplace_back(image, std::move(expected));

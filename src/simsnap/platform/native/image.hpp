@@ -26,6 +26,11 @@ class Image {
   // Copies `size` bytes. Pages equal to those at the same offset in `previous` are shared.
   static std::shared_ptr<const Image> copy(const void* source, size_t size, const Image* previous);
 
+  // Like `copy`, for memory whose few changes are scattered: a page that differs little is kept as
+  // its changed lines of 64 bytes. Gives `previous` itself if nothing differs.
+  static std::shared_ptr<const Image> copy_changes(const void* source, size_t size,
+                                                   const std::shared_ptr<const Image>& previous);
+
   // Like `copy`, for memory known to equal `previous` outside `suspects`. Gives `previous` itself
   // if nothing differs. Sets the flag in `changed` of each page that does.
   static std::shared_ptr<const Image> update(const void* source, size_t size,
@@ -48,6 +53,10 @@ class Image {
   ~Image();
 
  private:
+  // `previous` itself, or else an image that takes over the reference to `root`.
+  static std::shared_ptr<const Image> successor(const std::shared_ptr<const Image>& previous,
+                                                ImageNode* root, size_t size);
+
   ImageNode* root_;
   size_t size_;
 };
