@@ -67,6 +67,9 @@ foreach(name platform formats capture ${engines})
 endforeach()
 target_link_libraries(simsnap_capture PRIVATE Python::NumPy)
 target_link_libraries(simsnap_formats PRIVATE Python::NumPy)
+if(TARGET simsnap_engines_box2d)
+  target_link_libraries(simsnap_engines_box2d PRIVATE Python::NumPy)
+endif()
 
 # Parsing these again for each file is a third of the build. A cache such as ccache does better.
 if(NOT MSVC AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

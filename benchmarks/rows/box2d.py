@@ -1,4 +1,4 @@
-"""Box2D: a pyramid of 210 boxes, and Gymnasium's LunarLander."""
+"""Box2D: pyramids, boxes at rest, and Gymnasium's LunarLander."""
 
 from functools import partial
 
@@ -35,13 +35,42 @@ def step_pyramids(sim, t):
     return tuple(box.position)
 
 
+_BODIES_RECIPE = Recipe(
+    "positions and velocities",
+    lambda sim: save_bodies(sim["bodies"]),
+    lambda sim, saved: restore_bodies(saved),
+)
+
+
 def pyramid_target(bodies):
-    recipe = Recipe(
-        "positions and velocities",
-        lambda sim: save_bodies(sim["bodies"]),
-        lambda sim, saved: restore_bodies(saved),
-    )
-    return Target(f"Box2D, {bodies:,} bodies", partial(pyramids, bodies), step_pyramids, recipe)
+    name = f"Box2D, {bodies:,} bodies"
+    return Target(name, partial(pyramids, bodies), step_pyramids, _BODIES_RECIPE)
+
+
+def resting(bodies):
+    """Boxes in a row on the ground, all asleep."""
+    world = Box2D.b2World()
+    world.CreateStaticBody(shapes=Box2D.b2EdgeShape(vertices=[(-10, 0), (4 * bodies, 0)]))
+    boxes = [world.CreateDynamicBody(position=(4 * index, 0.51)) for index in range(bodies)]
+    for box in boxes:
+        box.CreatePolygonFixture(box=(0.5, 0.5), density=1, friction=0.5)
+    while any(box.awake for box in boxes):
+        world.Step(1 / 60, 8, 3)
+    return {"world": world, "bodies": boxes}
+
+
+def step_resting(moving, sim, t):
+    """The boxes that move are spread evenly, so that they share as few pages as can be."""
+    boxes = sim["bodies"][:: len(sim["bodies"]) // moving]
+    for box in boxes:
+        box.linearVelocity = (1 if t % 20 < 10 else -1, 0)
+    sim["world"].Step(1 / 60, 8, 3)
+    return tuple(boxes[0].position)
+
+
+def resting_target(bodies, moving):
+    name = f"Box2D, {moving} of {bodies} bodies moving"
+    return Target(name, partial(resting, bodies), partial(step_resting, moving), _BODIES_RECIPE)
 
 
 def lander():

@@ -1,4 +1,4 @@
-"""Random interleavings of step, create, destroy, save, restore, drop and collect.
+"""Random interleavings of step, create, destroy, save, restore, copy, drop and collect.
 
 Run as a module for a long soak: `python -m tests.engines.box2d.interleaving SEEDS OPERATIONS`.
 """
@@ -58,6 +58,7 @@ class Interleaving:
             self.destroy: 3,
             self.save: 4,
             self.restore: 4,
+            self.copy: 1,
             self.keep_proxies: 2,
             self.use_keepsakes: 2,
             self.drop: 2,
@@ -93,8 +94,14 @@ class Interleaving:
         choices = own if own and self.rng.random() < 0.8 else self.snapshots
         if choices:
             snap, timeline.history, source = self.rng.choice(choices)
+            if self.rng.random() < 0.1:
+                snap = simsnap.Snapshot(snap.root, snap.origin)  # As from a file.
             self._restore(timeline.game, snap)
             self.done["in place" if source == id(timeline.game) else "into another"] += 1
+
+    def copy(self, timeline):
+        timeline.game = simsnap.copy(timeline.game)
+        self.done["copies"] += 1
 
     def keep_proxies(self, timeline):
         world = timeline.game.world

@@ -2,6 +2,7 @@
 
 import simsnap
 from simsnap.engines.box2d.layout.values import DEFINITIONS, PLAIN
+from simsnap.formats import dumps, loads
 
 import Box2D
 import pytest
@@ -10,15 +11,16 @@ from tests.engines.box2d import scenes
 
 
 def rewound(build, prepare, change):
-    """The prepared simulation restored in place after `change`, and into a fresh one."""
-    sim, fresh = build(), build()
+    """The prepared simulation restored in place after `change`, in two fresh ones, and a copy."""
+    sim, fresh, from_file = build(), build(), build()
     prepare(sim)
-    snap = simsnap.save(sim)
+    snap, twin = simsnap.save(sim), simsnap.copy(sim)
     change(sim)
     assert simsnap.diff(snap, simsnap.save(sim))
-    for each in (sim, fresh):
-        simsnap.restore(each, snap)
-    return sim, fresh
+    simsnap.restore(fresh, snap)
+    simsnap.restore(from_file, loads(dumps(snap)))
+    simsnap.restore(sim, snap)
+    return sim, fresh, from_file, twin
 
 
 def with_world():
@@ -58,8 +60,8 @@ def test_values_and_definitions(layout):
     assert numbers_of(value, values) != expected
 
     others = [{"value": cls()}, {"value": None}]
-    for each in (sim, *others):
-        simsnap.restore(each, snap)
+    for each, source in zip((sim, *others), (snap, snap, loads(dumps(snap))), strict=True):
+        simsnap.restore(each, source)
         assert numbers_of(each["value"], values) == expected
     assert sim["value"] is value
     for name in values.keys() & layout.data.keys() - {"type"}:
@@ -149,24 +151,24 @@ def test_proxies_of_destroyed_bodies():
         sim.update(lost={body}, where=body.position)
         sim["world"].DestroyBody(body)
 
-    in_place, fresh = rewound(with_world, prepare, lambda sim: scenes.vandalize(sim["world"]))
-    for sim in (in_place, fresh):
+    for sim in rewound(with_world, prepare, lambda sim: scenes.vandalize(sim["world"])):
         [body] = sim["lost"]
         assert body.name == "lost" and body not in sim["world"].bodies
         assert tuple(sim["where"]) == (50, 60)
     with pytest.raises(simsnap.SnapshotError, match="no longer exists"):
         body.angle  # noqa: B018
-    assert simsnap.save(fresh)["/where.x"] == 50
+    assert simsnap.save(sim)["/where.x"] == 50
 
 
-def test_proxies_outside_the_simulation_survive_a_restore_from_elsewhere():
+@pytest.mark.parametrize("carry", [lambda snap: snap, lambda snap: loads(dumps(snap))])
+def test_proxies_outside_the_simulation_survive_a_restore_from_elsewhere(carry):
     saved, fresh = scenes.joints(), scenes.joints()
     saved.DestroyBody(saved.bodies[3])
     for t in range(30):
         scenes.step_joints(saved, t)
     destroyed, last, joint = fresh.bodies[3], fresh.bodies[-1], fresh.joints[-1]
     fixture = last.fixtures[0]
-    simsnap.restore(fresh, simsnap.save(saved))
+    simsnap.restore(fresh, carry(simsnap.save(saved)))
     assert last.position == saved.bodies[-1].position
     assert joint.bodyB == fixture.body == last
     with pytest.raises(simsnap.SnapshotError, match="no longer exists"):

@@ -345,6 +345,28 @@ print(-resident_after(2000) + resident_after(100_000))
 
 
 @pytest.mark.slow
+def test_a_snapshot_takes_memory_for_what_moved():
+    program = """
+import simsnap
+from benchmarks.rows.box2d import resting_target
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * 4096
+kept = []
+for moving in (8, 80):
+    target = resting_target(800, moving)
+    sim = target.build()
+    kept.append(simsnap.save(sim["world"]))
+    before = resident()
+    for t in range(200):
+        target.step(sim, t)
+        kept.append(simsnap.save(sim["world"]))
+    print((resident() - before) // 200)
+"""
+    few, many = map(int, run_python(program).split())
+    assert few < 20_000 and 3 * few < many < 120_000
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("first_save", ["before", "after"])
 def test_each_world_keeps_its_own_listener(first_save):
     """box2d-py keeps the listeners of all worlds in one place."""

@@ -80,9 +80,10 @@ def test_an_earlier_release_wrote_the_same_tree(snap):
 
 
 def test_loading_loses_nothing(snap):
-    sim = build(3)
-    simsnap.restore(sim, snap)
-    assert not simsnap.diff(snap, simsnap.save(sim))
+    for source in (snap, simsnap.Snapshot(snap.root, snap.origin)):
+        sim = build(3)
+        simsnap.restore(sim, source)
+        assert not simsnap.diff(snap, simsnap.save(sim))
 
 
 @pytest.mark.parametrize(

@@ -34,32 +34,43 @@ _MEMBERS = {
     **{each: _members(each) for each in SHAPES},
     **{each: _members(each, *_edges("b2JointEdge")) for each in JOINTS},
 }
+#: What each offset in a part adds to the part's path. The first member listed there names it.
+_SUFFIXES = {
+    layout: [*{offset: f".{datum}" for _, offset, datum in members[::-1]}.items()]
+    for layout, members in _MEMBERS.items()
+}
+
+
+@functools.cache
+def _places(classname: str) -> dict[int, set[Layout]]:
+    """The offsets at which an object of this class can lie, and in which parts."""
+    places = {0: {each for each in _MEMBERS if classname in (each.classname, _BASES.get(each))}}
+    for layout, members in _MEMBERS.items():
+        for offset in (offset for name, offset, _ in members if name == classname):
+            places.setdefault(offset, set()).add(layout)
+    # A world begins with its allocators, which no layout has.
+    return {-HEADER_OFFSET: {WORLD}} if classname == WORLD.classname else places
 
 
 class AddressMap:
     def __init__(self, world: Any, contents: _native.Contents) -> None:
         start = _native.address(world)
         self.paths: dict[int, str] = {start: ""}
-        self._parts: dict[int, Layout] = {start + HEADER_OFFSET: WORLD}
-        self._classes = {(start, "b2World")}
-        self._add_members(start + HEADER_OFFSET, "")
-        for address, path, classname in contents.parts():
-            self.paths[address] = path
+        self._parts: dict[int, Layout] = {}
+        for address, path, classname in ((start + HEADER_OFFSET, "", "b2World"), *contents.parts()):
             self._parts[address] = layout = _LAYOUTS[classname]
-            self._classes |= {(address, classname), (address, _BASES.get(layout, classname))}
-            self._add_members(address, path)
-
-    def _add_members(self, address: int, path: str) -> None:
-        for classname, offset, datum in _MEMBERS[self._parts[address]]:
-            self.paths.setdefault(address + offset, f"{path}.{datum}")
-            self._classes.add((address + offset, classname))
+            if path:
+                self.paths[address] = path
+            for offset, suffix in _SUFFIXES[layout]:
+                self.paths[address + offset] = path + suffix
 
     @functools.cached_property
     def addresses(self) -> dict[str, int]:
-        return {path: address for address, path in self.paths.items()}
+        return dict(zip(self.paths.values(), self.paths, strict=True))
 
     def has(self, address: int, classname: str) -> bool:
-        return (address, classname) in self._classes
+        places = _places(classname).items()
+        return any(self._parts.get(address - offset) in layouts for offset, layouts in places)
 
     def is_in_a_part(self, address: int) -> bool:
         return any(0 <= address - start < each.size for start, each in self._parts.items())

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from simsnap.engines._kit.nodes import brief, check_layout, component, damaged, require_within
-from simsnap.engines._kit.records import Layout
+from simsnap.engines._kit.records import Layout, Record
 from simsnap.engines.box2d import _native
+from simsnap.engines.box2d.codec import codec
 from simsnap.engines.box2d.layout import world as layout
 from simsnap.engines.box2d.layout.joints import JOINTS
 from simsnap.model.errors import FormatError
@@ -27,7 +28,10 @@ def check_version(node: Node) -> None:
 
 def decode_world(node: Node) -> _native.Contents:
     check_version(node)
-    header, tree = layout.WORLD.parse(node), component(node, "broadPhase")
+    header, tree = (
+        Record(layout.WORLD, codec(layout.WORLD).parse(node)),
+        component(node, "broadPhase"),
+    )
     for name in ("root", "firstFree"):
         require_within(name, tree.value(name, int), -1, 2**31)
         header[name] = tree.get(name)
@@ -65,18 +69,18 @@ def _of_kind(node: Node, classname: str, kinds: dict[str, tuple[int, Layout]], n
     if classname not in kinds:
         raise damaged(f"Box2D has no {noun} {brief(classname)}")
     kind, its_layout = kinds[classname]
-    record = its_layout.parse(node)
-    record.raw[layout.KIND] = kind
-    return bytes(record.raw)
+    raw = bytearray(codec(its_layout).parse(node))
+    raw[layout.KIND] = kind
+    return bytes(raw)
 
 
 def _body(node: Node) -> tuple[bytes, list[_native.Fixture]]:
-    return bytes(layout.BODY.parse(node).raw), _numbered(node, _fixture)
+    return codec(layout.BODY).parse(node), _numbered(node, _fixture)
 
 
 def _fixture(node: Node) -> _native.Fixture:
     return (
-        bytes(layout.FIXTURE.parse(node).raw),
+        codec(layout.FIXTURE).parse(node),
         decode_shape(component(node, "shape")),
         node.array("nodes", np.int32, (None,)).tobytes(),
         node.array("bounds", np.float32, (None, 4)).tobytes(),
@@ -88,4 +92,4 @@ def _joint(node: Node) -> bytes:
 
 
 def _contact(node: Node) -> bytes:
-    return bytes(layout.CONTACT.parse(node).raw)
+    return codec(layout.CONTACT).parse(node)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines._kit.records import Record
 from simsnap.engines.box2d import _native, geometry
+from simsnap.engines.box2d.codec import codec
 from simsnap.engines.box2d.layout import world as layout
 from simsnap.engines.box2d.layout.joints import GEAR, JOINTS, SOLVED
+from simsnap.formats import make_data
 from simsnap.model.errors import UnsupportedError
-from simsnap.model.tree import Component
+from simsnap.model.tree import Component, Datum
 
 import numpy as np
 
 #: Internal data of each component that an adapter describes.
 VERSIONED = {"layout": layout.VERSION}
+
+_CLASSES = {each: (Datum.of("shapeClass", each.classname),) for each in layout.SHAPES}
 
 
 def encode_world(contents: _native.Contents) -> Component:
@@ -28,28 +31,26 @@ def encode_world(contents: _native.Contents) -> Component:
             "restore an earlier snapshot"
         )
     was_solved = header["inverseStep"] != 0
-    touches = (Record(layout.CONTACT, each) for each in contacts)
+    contact = codec(layout.CONTACT).describe
     groups = (
         _group("bodies", (_body(str(i), *each) for i, each in enumerate(bodies))),
         _group("joints", (_joint(str(i), each, was_solved) for i, each in enumerate(joints))),
-        _group("contacts", (each.describe(str(i)) for i, each in enumerate(touches))),
+        _group("contacts", (contact(str(i), each) for i, each in enumerate(contacts))),
         _broad_phase(header, np.frombuffer(nodes, layout.TREE_NODE), moves),
     )
-    return header.describe(internal=VERSIONED, components=groups)
+    return codec(layout.WORLD).describe("", raw, groups, internal=data_of(VERSIONED))
 
 
 def encode_shape(
-    shape: _native.Shape, body: Record | None = None, internal: dict[str, Any] | None = None
+    shape: _native.Shape, pose: geometry.Pose | None = None, internal: tuple[Datum, ...] = ()
 ) -> Component:
-    """With a body, also as a viewer needs it."""
+    """With its body's pose, also as a viewer needs it."""
     raw, chain = shape
-    record = Record(layout.SHAPES[raw[layout.KIND]], raw)
-    data = geometry.drawing(record, body) if body else {}
-    if record.layout is layout.CHAIN:
-        data["vertices"] = np.frombuffer(chain, np.float32).reshape(-1, 2)
-    return record.describe(
-        "shape", data, {"shapeClass": record.layout.classname, **(internal or {})}
-    )
+    kind = layout.SHAPES[raw[layout.KIND]]
+    data = geometry.drawing(kind, raw, pose) if pose else ()
+    if kind is layout.CHAIN:
+        data += (Datum.of("vertices", np.frombuffer(chain, np.float32).reshape(-1, 2)),)
+    return codec(kind).describe("shape", raw, (), data, _CLASSES[kind] + internal)
 
 
 def _group(name: str, members: Iterable[Component]) -> Component:
@@ -57,19 +58,16 @@ def _group(name: str, members: Iterable[Component]) -> Component:
 
 
 def _body(name: str, raw: bytes, fixtures: list[_native.Fixture]) -> Component:
-    body = Record(layout.BODY, raw)
-    components = (_fixture(str(i), each, body) for i, each in enumerate(fixtures))
-    return body.describe(name, components=tuple(components))
+    pose = geometry.pose_of(raw)
+    components = [_fixture(str(i), each, pose) for i, each in enumerate(fixtures)]
+    return codec(layout.BODY).describe(name, raw, tuple(components))
 
 
-def _fixture(name: str, fixture: _native.Fixture, body: Record) -> Component:
+def _fixture(name: str, fixture: _native.Fixture, pose: geometry.Pose) -> Component:
     raw, shape, leaves, bounds = fixture
-    proxies = {
-        "nodes": np.frombuffer(leaves, np.int32),
-        "bounds": np.frombuffer(bounds, np.float32).reshape(-1, 4),
-    }
-    components = (encode_shape(shape, body),)
-    return Record(layout.FIXTURE, raw).describe(name, internal=proxies, components=components)
+    proxies = np.frombuffer(leaves, np.int32), np.frombuffer(bounds, np.float32).reshape(-1, 4)
+    internal = make_data(("nodes", "bounds"), ("ndarray", "ndarray"), proxies)
+    return codec(layout.FIXTURE).describe(name, raw, (encode_shape(shape, pose),), (), internal)
 
 
 def _joint(name: str, raw: bytes, was_solved: bool) -> Component:
@@ -81,7 +79,7 @@ def _joint(name: str, raw: bytes, was_solved: bool) -> Component:
         )
     for field in () if was_solved else joint.layout.fields.keys() & SOLVED:
         joint[field] = 0
-    return joint.describe(name)
+    return codec(joint.layout).describe(name, bytes(joint.raw))
 
 
 def _broad_phase(header: Record, nodes: np.ndarray, moves: bytes) -> Component:

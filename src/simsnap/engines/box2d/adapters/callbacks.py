@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines.box2d.adapters.handles import ProxyAdapter
 from simsnap.engines.box2d.binding import CALLBACK_CLASSES, construct
@@ -26,6 +27,11 @@ class CallbackAdapter(ProxyAdapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         return construct(cls, *self._bases, reuse=obj)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        twin = construct(type(obj), *self._bases, reuse=twin)
+        self.restore(twin, state)
+        return twin
 
 
 def draws_nothing(cls: type) -> bool:

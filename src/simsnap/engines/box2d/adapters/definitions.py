@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import find_link
 from simsnap.engines._kit.records import Layout, Record
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.adapters.handles import ProxyAdapter, follow, saved_world
-from simsnap.engines.box2d.adapters.values import shape_class
+from simsnap.engines.box2d.adapters.values import shape_class, transferred_shapes
 from simsnap.engines.box2d.binding import construct
 from simsnap.engines.box2d.decode import check_version, decode_shape
 from simsnap.engines.box2d.encode import VERSIONED, encode_shape
@@ -28,13 +28,8 @@ _POINTERS = {
     "joint2": Box2D.b2Joint,
 }
 
-
-@dataclass(frozen=True)
-class _State:
-    record: Record
-    user_data: Any
-    #: A fixture definition's shape, unless that belongs to a fixture.
-    shape: _native.Shape | None
+#: The struct, the user data, and a fixture definition's shape unless that belongs to a fixture.
+_State = tuple[Record, Any, "_native.Shape | None"]
 
 
 class DefinitionAdapter(ProxyAdapter):
@@ -61,19 +56,23 @@ class DefinitionAdapter(ProxyAdapter):
     def save(self, obj: Any) -> tuple[Any, References]:
         record, user_data = self._read(obj), obj.userData
         references = {} if user_data is None else {"userData": user_data}
-        return _State(record, user_data, self._loose_shape(record)), references
+        return (record, user_data, self._loose_shape(record)), references
 
-    def restore(self, obj: Any, state: Any) -> None:
-        self._write(obj, state.record)
-        _set_user_data(obj, state.user_data)
-        if state.shape:
-            _native.write_shape(state.record["shape"], state.shape)
+    def held(self, obj: Any) -> list[Any]:
+        return [obj.userData]
 
-    def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
-        found = (_link(name, state, writer) for name in self._pointers)
+    def restore(self, obj: Any, state: _State) -> None:
+        record, user_data, shape = state
+        self._write(obj, record)
+        _set_user_data(obj, user_data)
+        if shape:
+            _native.write_shape(record["shape"], shape)
+
+    def describe(self, obj: Any, state: _State, writer: Writer) -> Node:
+        record, _, shape = state
+        found = (_link(name, record[name], shape is not None, writer) for name in self._pointers)
         links = tuple(link for link in found if link)
-        shapes = (encode_shape(state.shape),) if state.shape and not links else ()
-        record: Record = state.record
+        shapes = (encode_shape(shape),) if shape and not links else ()
         return record.describe(internal=VERSIONED, links=links, components=shapes)
 
     def check(self, obj: Any, node: Node) -> None:
@@ -98,6 +97,26 @@ class DefinitionAdapter(ProxyAdapter):
         self._write(obj, record)
         return obj
 
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        twin = construct(type(obj), self._stock, reuse=twin)
+        # By then it is known which shapes the simulation holds.
+        twins.after(lambda: self._finish_transfer(twin, state, twins))
+        return twin
+
+    def _finish_transfer(self, twin: Any, state: _State, twins: Twins) -> None:
+        saved, user_data, shape = state
+        record = Record(self._layout, bytes(saved.raw))
+        if shape is None:
+            for name in self._pointers:
+                record[name] = _transferred_part(record[name], _POINTERS[name], twins)
+        elif _is_captured(proxy := transferred_shapes.get(record["shape"]), twins):
+            record["shape"] = _native.address(twins[proxy])
+        else:
+            record["shape"] = self._read(twin)["shape"]
+            self._give_shape(record, shape)
+        self._write(twin, record)
+        _set_user_data(twin, twins[user_data])
+
     def _give_shape(self, record: Record, shape: _native.Shape) -> None:
         present, cls = self._loose_shape(record), shape_class(shape)
         if not present or shape_class(present) is not cls:
@@ -110,16 +129,29 @@ class DefinitionAdapter(ProxyAdapter):
         _set_user_data(obj, references.get("userData") if isinstance(references, Mapping) else None)
 
 
-def _link(name: str, state: _State, writer: Writer) -> Link | None:
+def _link(name: str, address: int, is_loose_shape: bool, writer: Writer) -> Link | None:
     """None if the pointer is null, or leads to a destroyed part or a shape that nothing holds."""
-    address, cls = state.record[name], _POINTERS[name]
     if not address:
         return None
-    if state.shape is None:
+    if not is_loose_shape:
         world = saved_world(address, writer)
-        if world is None or not world.has(address, cls.__name__):
+        if world is None or not world.has(address, _POINTERS[name].__name__):
             return None
     return writer.link(name, address)
+
+
+def _is_captured(obj: Any, twins: Twins) -> bool:
+    try:
+        return obj is not None and twins.state_of(obj) is not None
+    except KeyError:
+        return False
+
+
+def _transferred_part(address: int, cls: type, twins: Twins) -> int:
+    """Null where `_link` gives None."""
+    if not _is_captured(world := _native.world_at(address), twins):
+        return 0
+    return _native.transfer_address(twins[world], address, cls.__name__)
 
 
 def _set_user_data(definition: Any, user_data: Any) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import damaged, data_of, find_link
 from simsnap.engines.box2d import _native, address_map
 from simsnap.engines.box2d.compat import GATE
@@ -61,6 +62,9 @@ class HandleAdapter(ProxyAdapter):
         if type(obj) is self.stock and _native.address(obj) == address:
             return obj
         return _native.proxy(self.stock, address)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        return _native.transfer_proxy(self.stock, twin, obj, twins)
 
 
 def is_handle(node: Node) -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import abc
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines._kit.nodes import damaged
+from simsnap.capture.protocols import Twins
+from simsnap.engines._kit.nodes import damaged, data_of
 from simsnap.engines._kit.records import Layout, Record
 from simsnap.engines.box2d import _native
 from simsnap.engines.box2d.adapters.handles import HandleAdapter, is_handle, saved_world
@@ -19,6 +21,9 @@ from simsnap.model.errors import UnsupportedError
 from simsnap.model.tree import Node
 
 import Box2D
+
+#: The proxies of loose shapes by address, since a definition that uses one has only the address.
+transferred_shapes: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 class _ValueAdapter(HandleAdapter):
@@ -40,10 +45,17 @@ class _ValueAdapter(HandleAdapter):
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         if is_handle(node):
             return super().load(obj, cls, node, loader)
-        obj = construct(
-            cls, self.stock, reuse=obj if obj is not None and self.has_value(obj) else None
-        )
-        self.restore(obj, self.decode(node))
+        return self._write(obj, cls, self.decode(node))
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if state is None:
+            return super().transfer(twin, obj, state, twins)
+        return self._write(twin, type(obj), state)
+
+    def _write(self, obj: Any, cls: type, state: Any) -> Any:
+        if obj is None or not self.has_value(obj):
+            obj = construct(cls, self.stock)
+        self.restore(obj, state)
         return obj
 
 
@@ -96,12 +108,17 @@ class ShapeAdapter(_ValueAdapter):
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         if state is None:
             return super().describe(obj, state, writer)
-        return encode_shape(state, internal=VERSIONED)
+        return encode_shape(state, internal=data_of(VERSIONED))
 
     def decode(self, node: Node) -> _native.Shape:
         if shape_class(shape := decode_shape(node)) is not self.stock:
             raise damaged(f"this {self.stock.__name__} has the fields of another shape")
         return shape
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if state is not None:
+            transferred_shapes[_native.address(obj)] = obj
+        return super().transfer(twin, obj, state, twins)
 
     def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
         return {} if state is None else {_native.address(obj): ""}

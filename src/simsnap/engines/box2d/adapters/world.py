@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from simsnap.capture.adapter import Loader, Unlike, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import damaged
 from simsnap.engines.box2d import _native, address_map
 from simsnap.engines.box2d.adapters.handles import HandleAdapter, is_handle
+from simsnap.engines.box2d.binding import construct
 from simsnap.engines.box2d.decode import decode_world
 from simsnap.engines.box2d.encode import encode_world
 from simsnap.model.errors import MismatchError
@@ -38,6 +40,7 @@ class WorldAdapter(HandleAdapter):
     save = staticmethod(_native.save_world)
     ready = staticmethod(_native.ready_world)
     restore = staticmethod(_native.restore_world)
+    held = staticmethod(_native.user_data)
 
     def __init__(self) -> None:
         super().__init__(Box2D.b2World)
@@ -68,23 +71,43 @@ class WorldAdapter(HandleAdapter):
         checked, contents = _checked.pop(obj, (None, None))
         if contents is None or checked is not node:
             contents = decode_world(node)
-        for name in _CALLBACKS:
-            setattr(obj, name, None)
         contents.rebuild(obj)
         address_map.loaded[obj] = address_map.AddressMap(obj, contents)
         return obj
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
-        if is_handle(node) or not isinstance(references, Mapping):
-            return
-        for name in _CALLBACKS.keys() & references.keys():
-            if not isinstance(references[name], _CALLBACKS[name]):
-                raise damaged(f"the {name} is not a {_CALLBACKS[name].__name__}")
-            setattr(obj, name, references[name])
-        _native.give_user_data(obj, dict(references))
+        if not is_handle(node) and isinstance(references, Mapping):
+            _attach(obj, dict(references))
+
+    def blank(self, obj: Any) -> Any:
+        return construct(type(obj), Box2D.b2World) if obj.thisown else None
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if state is None:
+            return super().transfer(twin, obj, state, twins)
+        if twin is None:
+            twin = self.blank(obj)
+        memory, references = state
+        if twin is obj or not twin.thisown or not _native.transfer_world(twin, obj, memory):
+            return NotImplemented
+        if references:
+            # User data may be a proxy that is waiting for this world.
+            twins.after(
+                lambda: _attach(twin, {key: twins[each] for key, each in references.items()})
+            )
+        return twin
 
     def addresses(self, obj: Any, state: Any) -> Mapping[int, str | None]:
         return {} if state is None else address_map.saved(obj, state[0]).paths
 
     def locate(self, obj: Any, part: str) -> int:
         return address_map.loaded[obj].addresses[part]
+
+
+def _attach(world: Any, references: dict[str, Any]) -> None:
+    """Give a world that was just rebuilt its callbacks and user data."""
+    for name in _CALLBACKS.keys() & references.keys():
+        if not isinstance(references[name], _CALLBACKS[name]):
+            raise damaged(f"the {name} is not a {_CALLBACKS[name].__name__}")
+        setattr(world, name, references[name])
+    _native.give_user_data(world, references)

@@ -62,6 +62,15 @@ void give_user_data(EngineWorld& world, nb::dict references) {
   });
 }
 
+std::vector<PyObject*> user_data_in(EngineWorld& world) {
+  std::vector<PyObject*> found;
+  all_parts(world, [&](auto* part) {
+    if (part->user_data) found.push_back(part->user_data);
+    return true;
+  });
+  return found;
+}
+
 Serial new_serial() {
   static Serial last = 0;
   return ++last;

@@ -29,6 +29,8 @@ struct Label {
 
 // Gives each part that has no user data what `references` holds under the part's name.
 void give_user_data(EngineWorld& world, nanobind::dict references);
+// One for each reference that the parts own.
+std::vector<PyObject*> user_data_in(EngineWorld& world);
 
 // Immutable, and shared by all the snapshots between which no part came or went.
 class Census {

@@ -16,7 +16,8 @@ void Engine::open(const std::string& path, const Kinds& shape_kinds, const Kinds
     bind_symbol(*library, "_ZTV" + std::to_string(name.size()) + name, table);
     return table + 2;  // The first two words are not methods.
   };
-  shapes = {}, joints = {{}};
+  shapes.clear();
+  joints.assign(1, {});
   for (auto& [name, size] : shape_kinds) shapes.push_back({name, size, vtable(name)});
   for (auto& [name, size] : joint_kinds) joints.push_back({name, size, vtable(name)});
   contact_vtables[Shape::circle][Shape::circle] = vtable("b2CircleContact");

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -45,5 +46,11 @@ size_t size_of(const Part&) {
 }
 inline size_t size_of(const Shape& shape) { return engine.shapes[shape.kind].size; }
 inline size_t size_of(const Joint& joint) { return engine.joints[joint.kind].size; }
+
+inline std::string_view name_of(const Body&) { return "b2Body"; }
+inline std::string_view name_of(const Fixture&) { return "b2Fixture"; }
+inline std::string_view name_of(const Contact&) { return "b2Contact"; }
+inline std::string_view name_of(const Shape& shape) { return engine.shapes[shape.kind].name; }
+inline std::string_view name_of(const Joint& joint) { return engine.joints[joint.kind].name; }
 
 }  // namespace simsnap::box2d

@@ -31,8 +31,9 @@ void* reallocate(void* memory, size_t size) {
 
 Memory::Range Memory::Range::copy(const void* source, size_t size, const Range* previous) {
   if (size == 0) return {};
-  const Image* shared = previous ? previous->image.get() : nullptr;
-  return {reinterpret_cast<uintptr_t>(source), Image::copy(source, size, shared)};
+  static const std::shared_ptr<const Image> none;
+  auto image = Image::copy_changes(source, size, previous ? previous->image : none);
+  return {reinterpret_cast<uintptr_t>(source), std::move(image)};
 }
 
 void Memory::Range::write(void* destination) const {

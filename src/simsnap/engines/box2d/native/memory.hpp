@@ -14,7 +14,7 @@ namespace simsnap::box2d {
 
 class Memory {
  public:
-  // Pages that equal those of `previous`, which may be null, are shared with it.
+  // What is as it was in `previous`, which may be null, is shared with it.
   Memory(const EngineWorld& world, std::shared_ptr<const Census> census, const Memory* previous);
 
   // `present` is the census of `world` as it is now. Reference counts are left to the caller.

@@ -2,13 +2,15 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
 
 #include "calls.hpp"
 #include "conversion.hpp"
-#include "world.hpp"
+#include "record_codec.hpp"
+#include "transfer.hpp"
 
 namespace nb = nanobind;
 using namespace simsnap::box2d;
@@ -100,6 +102,12 @@ void restore_world(nb::handle owner, nb::handle saved) {
   World::of(owner).restore(*state);
 }
 
+// After a rebuild, the engine points to none of the user's callbacks.
+void drop_callbacks(nb::handle owner) {
+  nb::dict held = nb::cast<nb::dict>(owner.attr(callbacks_name));
+  for (const Callback& callback : callbacks) held[callback.key_name] = nb::none();
+}
+
 nb::object world_at(const void* address) {
   World* world = World::containing(address);
   return world ? world->owner() : nb::none();
@@ -174,10 +182,7 @@ void bind_proxies(nb::module_& m) {
 
 void bind_worlds(nb::module_& m) {
   nb::class_<State>(m, "State", nb::is_weak_referenceable())
-      .def("contents",
-           [](const State& state) {
-             return read_contents(state.memory->header, state.memory.get());
-           })
+      .def("contents", &State::contents)
       .def("read", [](const State& state, uintptr_t address, size_t size) {
         return simsnap::filled_bytes(
             size, [&](char* bytes) { state.memory->read(pointer_to(address), size, bytes); });
@@ -185,6 +190,12 @@ void bind_worlds(nb::module_& m) {
   m.def("save_world", save_world);
   m.def("ready_world", ready_world, nb::arg(), nb::arg().none());
   m.def("restore_world", restore_world, nb::arg(), nb::arg().none());
+  m.def("user_data", [](nb::handle owner) {
+    nb::list found;
+    if (!pointer_of(owner).owns) return found;
+    for (PyObject* each : user_data_in(World::of(owner).live())) found.append(nb::handle(each));
+    return found;
+  });
   m.def("give_user_data", [](nb::handle owner, nb::dict references) {
     NoCollection paused;
     give_user_data(World::of(owner).live(), references);
@@ -196,23 +207,21 @@ void bind_worlds(nb::module_& m) {
 // The address, path and class of each part.
 nb::list parts_of(const Contents& contents) {
   nb::list parts;
-  auto add = [&](const auto& part, const std::string& path, const std::string& classname) {
-    parts.append(nb::make_tuple(number(part.address), path, classname));
+  auto add = [&](const auto& part, const std::string& path) {
+    parts.append(nb::make_tuple(number(part.address), path, name_of(part.value)));
   };
   auto each = [](const std::string& list, const auto& all, auto visit) {
     for (size_t i = 0; i < all.size(); ++i) visit(all[i], list + "/" + std::to_string(i));
   };
   each("bodies", contents.bodies, [&](const BodyCopy& body, const std::string& at) {
-    add(body, at, "b2Body");
+    add(body, at);
     each(at, body.fixtures, [&](const FixtureCopy& fixture, const std::string& path) {
-      add(fixture, path, "b2Fixture");
-      add(fixture.shape, path + "/shape", engine.shapes[fixture.shape.value.kind].name);
+      add(fixture, path);
+      add(fixture.shape, path + "/shape");
     });
   });
-  each("joints", contents.joints,
-       [&](auto& joint, auto path) { add(joint, path, engine.joints[joint.value.kind].name); });
-  each("contacts", contents.contacts,
-       [&](auto& contact, auto path) { add(contact, path, "b2Contact"); });
+  each("joints", contents.joints, add);
+  each("contacts", contents.contacts, add);
   return parts;
 }
 
@@ -230,8 +239,26 @@ void bind_contents(nb::module_& m) {
            [](const Contents& saved, nb::handle owner) {
              return scene_difference(saved, World::of(owner).contents());
            })
-      .def("rebuild",
-           [](Contents& contents, nb::handle owner) { World::of(owner).rebuild(contents); });
+      .def("rebuild", [](Contents& contents, nb::handle owner) {
+        World& world = World::of(owner);
+        world.rebuild(contents, world.contents());
+        drop_callbacks(owner);
+      });
+}
+
+void bind_transfer(nb::module_& m) {
+  m.def("transfer_world", [](nb::handle twin, nb::handle owner, const State& state) {
+    if (!transfer_world(World::of(twin), World::of(owner), state)) return false;
+    drop_callbacks(twin);
+    return true;
+  });
+  auto proxy = [](nb::handle cls, nb::handle partner, nb::handle obj, nb::handle twins) {
+    return transfer_proxy(watched_class(cls), partner, obj, twins);
+  };
+  m.def("transfer_proxy", proxy, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  m.def("transfer_address", [](nb::handle twin, uintptr_t address, std::string_view classname) {
+    return number(transfer_address(World::of(twin), pointer_to(address), classname));
+  });
 }
 
 void bind_raw_memory(nb::module_& m) {
@@ -265,5 +292,7 @@ NB_MODULE(_native, m) {
   bind_proxies(m);
   bind_worlds(m);
   bind_contents(m);
+  bind_transfer(m);
+  bind_record_codec(m);
   bind_raw_memory(m);
 }

@@ -63,10 +63,14 @@ void World::watch_destruction(const ProxyClass& cls) {
 }
 
 PyObject* World::destroy(PyObject*, PyObject* pointer) {
+  std::vector<nb::object> user_data;  // Released last, since that may run any finalizer.
   NoCollection paused;
   auto found = tables().worlds.find(reinterpret_cast<SwigPointer*>(pointer)->address);
   if (found != tables().worlds.end()) {
     World& world = found->second;
+    if (world.was_rebuilt_) {
+      for (PyObject* each : user_data_in(world.live_)) user_data.push_back(nb::steal(each));
+    }
     hand_out_new_proxies();
     for (const Watchlist* list : {&world.arrivals_, &world.proxies_}) {
       list->each([](const Watched& watched, PyObject* proxy) { cut_loose(proxy, *watched.cls); });
@@ -203,11 +207,12 @@ void World::restore(const State& state) {
   become(state.memory->census, state.strays);
 }
 
-void World::rebuild(Contents& wanted) {
+void World::rebuild(Contents& wanted, Contents present) {
   refuse_if_busy();
   NoCollection paused;
   catch_up();
-  box2d::rebuild(live_, wanted, contents());
+  box2d::rebuild(live_, wanted, std::move(present));
+  was_rebuilt_ = true;
   become(Census::take(live_, census_), std::make_shared<Strays>());
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_set>
 #include <vector>
 
 #include "contents.hpp"
@@ -17,6 +18,22 @@ struct State {
   Serial world;
   std::shared_ptr<const Memory> memory;
   std::shared_ptr<const Strays> strays;
+
+  Contents contents() const { return read_contents(memory->header, memory.get()); }
+};
+
+// Where the parts of another world went, in the latest transfer from it.
+struct Relocation {
+  struct Part {
+    char *from, *to;
+    size_t size;
+    std::string_view classname;
+  };
+
+  // Sorted by `from`.
+  std::vector<Part> parts;
+  // The proxies that were retired at the save, whatever had their addresses then.
+  std::unordered_set<PyObject*> retired;
 };
 
 class World {
@@ -38,12 +55,14 @@ class World {
   void restore(const State& state);
   Contents contents() const { return read_contents(live_.header, nullptr); }
   // See `box2d::rebuild`.
-  void rebuild(Contents& contents);
+  void rebuild(Contents& wanted, Contents present);
 
   // The proxies that restoring `state` would retire.
   nanobind::list retired_in(const State& state);
 
   World(nanobind::handle owner, EngineWorld& live);
+
+  Relocation relocation;
 
  private:
   static PyObject* destroy(PyObject*, PyObject* pointer);
@@ -62,6 +81,8 @@ class World {
   int32_t listed_chunks_ = 0;
   // Until a step is seen to fail, a lock may be that of one begun before calls were watched.
   bool saw_failed_step_ = false;
+  // The binding never releases the user data of a world that goes. We release what we put there.
+  bool was_rebuilt_ = false;
   std::shared_ptr<const Census> census_;
   std::shared_ptr<const Strays> strays_ = std::make_shared<Strays>();
   // The latest saved or restored, for the next save to share pages with.
