@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import simsnap
+
 import ale_py
 import numpy as np
 
@@ -31,3 +33,9 @@ def frame(ale, t):
     if ale.game_over():
         ale.reset_game()
     return before, reward, ale.getRAM(), ale.lives(), ale.getFrameNumber()
+
+
+def future(ale, snap, seed):
+    """The RAM over a run whose actions change often enough for sticky ones to show."""
+    simsnap.restore(ale, snap, seed=seed)
+    return b"".join(frame(ale, t)[2].tobytes() for t in range(60))

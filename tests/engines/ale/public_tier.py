@@ -78,6 +78,16 @@ def test_a_damaged_journal_is_refused_and_changes_nothing():
         assert not simsnap.diff(before, simsnap.save(ale))
 
 
+def test_a_seed_gives_another_future_that_can_be_saved():
+    ale, other = console(), console()
+    snap = simsnap.save(ale)
+    futures = [consoles.future(ale, snap, seed) for seed in (None, 1, 2)]
+    assert len(set(futures)) == 3 and consoles.future(other, snap, 1) == futures[1]
+    seeded = simsnap.save(ale)
+    as_file = simsnap.Snapshot(seeded.root, seeded.origin)
+    assert consoles.future(other, as_file, None) == consoles.future(ale, seeded, None)
+
+
 def test_a_stored_journal_restores():
     stored, ale = simsnap.read(ROOT / "tests/stored/ale-journal-1.simsnap"), console()
     assert simsnap.diff(stored, simsnap.save(ale))

@@ -107,7 +107,7 @@ def test_a_cloned_state_is_not_taken_from_a_tree():
     snap = simsnap.save(sim)
     sim["start"] = None
     with pytest.raises(simsnap.SnapshotError, match="no bounds checks"):
-        simsnap.restore(dict(sim), snap)
+        simsnap.restore(dict(sim), simsnap.Snapshot(snap.root, snap.origin))
     simsnap.restore(sim, snap)
     assert sim["start"] == ale.cloneState()
 
@@ -121,7 +121,8 @@ def test_settings_that_wait_for_the_next_load_come_back():
     unchanged = simsnap.save(ale)
     ale.setBool("sound_obs", True)
     ale.setString("cpu", "high")
-    simsnap.restore(other, simsnap.save(ale))
+    snap = simsnap.save(ale)
+    simsnap.restore(other, simsnap.Snapshot(snap.root, snap.origin))
     assert "cpu High, sound" in after_loading(other)
     simsnap.restore(ale, unchanged)
     assert after_loading(ale) == unchanged["/game"]

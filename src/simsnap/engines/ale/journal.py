@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from simsnap.engines.ale import settings
+from simsnap.engines.ale.cloned_state import reseeded
 
 import ale_py
 
@@ -29,6 +30,8 @@ CALL = struct.Struct("<Bif")
 #: In ALE 0.10, `act` heeds a strength with an `Action` and not with a plain number.
 METHODS = ("act", "act", "reset_game", "setMode", "setDifficulty", "setRAM")
 ACT, ACT_BY_NAME, RESET, SET_MODE, SET_DIFFICULTY, SET_RAM = range(len(METHODS))
+#: In place of a method: `reseed`, with the whole number as its seed.
+RESEED = len(METHODS)
 _PACKED_AT = 1 << 13
 
 
@@ -93,12 +96,21 @@ def stop_recording() -> None:
 def repeat(ale: Any, calls: bytes) -> None:
     """Make the calls again, which records them again. A subclass's own methods are passed by."""
     for method, whole, real in CALL.iter_unpack(calls):
+        if method == RESEED:
+            reseed(ale, whole)
+            continue
         arguments: list[Any] = []
         if method != RESET:
             arguments.append(ale_py.Action(whole) if method == ACT_BY_NAME else whole)
         if not math.isnan(real):
             arguments.append(int(real) if method == SET_RAM else real)
         getattr(_ALE, METHODS[method])(ale, *arguments)
+
+
+def reseed(ale: Any, seed: int) -> None:
+    """`restoreState` loses nothing here, as the game has not moved since `cloneState`."""
+    _originals["restoreState"](ale, reseeded(_ALE.cloneState(ale, include_rng=True), seed))
+    _note(ale, RESEED, seed)
 
 
 def _note(ale: Any, method: int, whole: Any = 0, real: float = math.nan) -> None:

@@ -39,6 +39,13 @@ def apply(ale: Any, values: Values) -> None:
             put(ale, name, value)
 
 
+def apply_implied(ale: Any, game: str) -> None:
+    """Set those that the identity `game` names."""
+    for name, value in _implied_by(game).items():
+        if name in _SETTINGS:
+            _SETTINGS[name][2](ale, name, value)
+
+
 def encode(values: Values, game: str | None) -> tuple[Datum, ...]:
     implied = _implied_by(game)
     pairs = zip(_SETTINGS, values, strict=True)

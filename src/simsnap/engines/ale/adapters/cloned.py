@@ -5,18 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Writer
+from simsnap.capture.protocols import Twins
+from simsnap.engines.ale.cloned_state import serialized
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Component, Datum, Node
 
 
-def serialized(cloned: Any) -> bytes:
-    """`serialize()` fails before ALE 0.12, where it takes the bytes for text."""
-    state: bytes | tuple[bytes] = cloned.__getstate__()
-    return state if isinstance(state, bytes) else state[0]
-
-
 class ClonedAdapter(Adapter):
-    """From a tree it is only compared, never made."""
+    """From a tree it is only compared, never made. Instances in one process share it."""
 
     fixed = False
 
@@ -29,3 +25,9 @@ class ClonedAdapter(Adapter):
                 "an ALEState cannot come from a file, since ALE reads it with no bounds checks; "
                 "exclude this path"
             )
+
+    def blank(self, obj: Any) -> Any:
+        return obj
+
+    def transfer(self, twin: Any, obj: Any, state: None, twins: Twins) -> Any:
+        return obj

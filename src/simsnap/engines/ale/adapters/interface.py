@@ -6,13 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.engines.ale import _native, decode, settings
+from simsnap.capture.protocols import Twins
+from simsnap.engines.ale import _native, decode, rebuild, settings
 from simsnap.engines.ale._native import Emulator
 from simsnap.engines.ale.compat import GATE
 from simsnap.engines.ale.encode import encode
 from simsnap.engines.ale.scene_match import require_same_game
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
+
+import numpy as np
 
 State = tuple[_native.State | None, settings.Values]
 
@@ -53,6 +56,22 @@ class InterfaceAdapter(Adapter):
         decode.load(Emulator(obj), node)
         settings.apply(obj, settings.decode(node, node.get("game")))
         return obj
+
+    def blank(self, obj: Any) -> Any:
+        twin = rebuild.interface_like(obj)
+        if game := Emulator(obj).identity():
+            rebuild.load_game(twin, game)
+            require_same_game(Emulator(twin).identity(), game)
+        return twin
+
+    def transfer(self, twin: Any, obj: Any, state: State, twins: Twins) -> Any:
+        twin = self.blank(obj) if twin is None else twin
+        self.ready(twin, state)
+        self.restore(twin, state)
+        return twin
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        Emulator(obj).reseed(np.random.default_rng(seed).bytes)
 
 
 def _enter_mode(ale: Any, mode: int) -> None:

@@ -8,9 +8,10 @@ import os
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import data_of, require
-from simsnap.engines.ale import journal, settings
-from simsnap.engines.ale.adapters.cloned import serialized
+from simsnap.engines.ale import journal, rebuild, settings
+from simsnap.engines.ale.cloned_state import serialized
 from simsnap.engines.ale.compat import GATE
 from simsnap.engines.ale.journal import CALL, Journal, journals
 from simsnap.engines.ale.scene_match import LAYOUT, require_method, require_same_game
@@ -88,6 +89,21 @@ class ReplayAdapter(Adapter):
         settings.apply(obj, settings.decode(node, None))
         return obj
 
+    def blank(self, obj: Any) -> Any:
+        return rebuild.interface_like(obj)
+
+    def transfer(self, twin: Any, obj: Any, state: State, twins: Twins) -> Any:
+        if twin is None:
+            twin = self.blank(obj)
+        else:
+            self.ready(twin, state)
+        self.restore(twin, state)
+        return twin
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        if _journal_of(obj):
+            journal.reseed(obj, int(seed.generate_state(1)[0]) >> 1)
+
 
 def _journal_of(ale: Any) -> Journal | None:
     """None if no game is loaded."""
@@ -138,6 +154,7 @@ def _decode_run(ale: Any, node: Node) -> tuple[settings.Values, bytes, bytes]:
         journal.SET_MODE: _ALE.getAvailableModes(ale),
         journal.SET_DIFFICULTY: _ALE.getAvailableDifficulties(ale),
         journal.SET_RAM: range(128),
+        journal.RESEED: range(2**31),
     }
     for method, whole, real in CALL.iter_unpack(calls):
         if method == journal.SET_RAM:

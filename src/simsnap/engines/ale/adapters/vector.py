@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import data_of
-from simsnap.engines.ale import _native, decode
+from simsnap.engines.ale import _native, decode, rebuild
 from simsnap.engines.ale.compat import GATE
 from simsnap.engines.ale.encode import encode
-from simsnap.engines.ale.scene_match import require_same_option
+from simsnap.engines.ale.scene_match import require_same_game, require_same_option
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Component, Node
@@ -58,14 +59,45 @@ class VectorAdapter(Adapter):
         for game, saved in zip(games, node.components, strict=True):
             decode.check(game, saved)
             # It could be written, but the next reset with a seed would bring the other back.
-            live = encode("", game.save())
-            require_same_option("repeat_action_probability", _stickiness(live), _stickiness(saved))
+            stickiness = saved.array("env_repeat_action_probability", np.float32, (1,))[0]
+            live = np.float32(_stickiness(game.save()))
+            require_same_option("repeat_action_probability", live, stickiness)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         for game, saved in zip(_open(obj).games(), node.components, strict=True):
             decode.load(game, saved)
         _native.mark_started(obj, node.get("started"))
         return obj
+
+    def blank(self, obj: Any) -> Any:
+        vector = _open(obj)
+        games = vector.games()
+        twin = rebuild.vector_like(
+            obj,
+            vector.rom_path,
+            dict(vector.options()),
+            num_envs=len(games),
+            num_threads=vector.threads,
+            repeat_action_probability=_stickiness(games[0].save()),
+            **({"autoreset_mode": "SameStep"} if vector.resets_in_same_step else {}),
+        )
+        require_same_game(_open(twin).games()[0].identity(), games[0].identity())
+        return twin
+
+    def transfer(self, twin: Any, obj: Any, state: State, twins: Twins) -> Any:
+        twin = self.blank(obj) if twin is None else twin
+        # The games of one environment have the same options, and `restore` checks the rest.
+        vector = _open(twin)
+        live = _autoreset_mode(vector), _stickiness(vector.games()[0].save())
+        if live != (state.autoreset_mode, _stickiness(state.games[0])):
+            return NotImplemented
+        self.restore(twin, state)
+        return twin
+
+    def reseed(self, obj: Any, seed: np.random.SeedSequence) -> None:
+        random_bytes = np.random.default_rng(seed).bytes
+        for game in _open(obj).games():
+            game.reseed(random_bytes)
 
 
 def _open(vectorizer: Any) -> _native.Vector:
@@ -80,5 +112,5 @@ def _autoreset_mode(vector: _native.Vector) -> str:
     return "SameStep" if vector.resets_in_same_step else "NextStep"
 
 
-def _stickiness(game: Node) -> object:
-    return game.array("env_repeat_action_probability", np.float32, (1,))[0]
+def _stickiness(game: Any) -> float:
+    return float(np.frombuffer(game.field("env.repeat_action_probability"), np.float32)[0])

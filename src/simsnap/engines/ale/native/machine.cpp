@@ -227,8 +227,17 @@ std::string Machine::identity() const {
                      std::string(md5_after(environment_)) + ", cpu " +
                      std::string(name_after(*system_.cpu, "M6502"));
   if (sound_) text += ", sound";
-  if (preprocessor_) text += preprocessor_->options();
+  if (!preprocessor_) return text + ")";
+  for (auto [name, value] : preprocessor_->options()) {
+    text += std::string(", ") + name + " " + std::to_string(value);
+  }
   return text + ")";
+}
+
+std::vector<Twister*> Machine::generators() const {
+  std::vector<Twister*> all = {&environment_.random->twister, &system_.random->twister};
+  if (preprocessor_) all.push_back(&preprocessor_->generator());
+  return all;
 }
 
 std::span<const Machine::Table> Machine::mask_tables() const { return rom_->tables; }

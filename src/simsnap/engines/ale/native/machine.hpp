@@ -40,14 +40,17 @@ class Preprocessor {
   virtual ~Preprocessor() = default;
   virtual stella::Interface& ale() const = 0;
   virtual int stack_size() const = 0;
-  // Those that it was built with, each after a comma.
-  virtual std::string options() const = 0;
+  // Those that it was built with.
+  virtual std::vector<std::pair<const char*, int>> options() const = 0;
+  virtual stella::Twister& generator() const = 0;
   virtual void add_fields(std::vector<Field>& fields) const = 0;
 };
 
 struct VectorState {
   std::vector<std::shared_ptr<Preprocessor>> games;
   bool is_started, resets_in_same_step;
+  int threads;
+  const char* rom_path = nullptr;
 };
 
 // Waits until the vector environment's threads sleep. Gives nothing if a batch is under way.
@@ -76,6 +79,9 @@ class Machine {
   std::vector<Field> fields();
   // Takes the contents of the fields, end to end. They must be valid: see validate.py.
   void write(std::span<const char> contents);
+
+  // For sticky actions, for the console's power-on state, and for a vector game's no-op starts.
+  std::vector<stella::Twister*> generators() const;
 
   using Table = std::span<const uint8_t>;
   // The tables that the TIA's masks point into: ball, missile, player, playfield, disabled.

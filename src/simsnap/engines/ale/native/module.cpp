@@ -2,11 +2,14 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <map>
 
+#include "bytes.hpp"
 #include "image.hpp"
 #include "machine.hpp"
 
@@ -63,7 +66,7 @@ struct Emulator {
       scratch.insert(scratch.end(), start, start + field.size);
     }
     const Layout& layout = layout_of(machine);
-    auto image = Image::copy(scratch.data(), scratch.size(), layout.latest.lock().get());
+    auto image = Image::copy_changes(scratch.data(), scratch.size(), layout.latest.lock());
     layout.latest = image;
     return State{&layout, machine.mode(), image};
   }
@@ -88,21 +91,48 @@ struct Emulator {
     write(state.layout->identity, scratch);
     state.layout->latest = state.image;
   }
+
+  // Each generator takes its words from `random_bytes(count)`.
+  void reseed(nb::callable random_bytes) const {
+    if (!ale->environment) return;
+    for (stella::Twister* twister : Machine(*ale, preprocessor.get()).generators()) {
+      uint32_t words[std::size(stella::Twister{}.words)] = {};
+      nb::bytes bytes(random_bytes(sizeof words));
+      std::memcpy(words, bytes.data(), std::min(sizeof words, bytes.size()));
+      std::ranges::copy(words, twister->words);
+      twister->position = std::size(words);
+    }
+  }
 };
+
+// Calls `visit(field, read)` on each. `read()` gives its bytes.
+void each_field(const State& state, auto visit) {
+  size_t offset = 0;
+  for (const Field& field : state.layout->fields) {
+    size_t size =
+        &field == &state.layout->fields.back() ? state.image->size() - offset : field.size;
+    visit(field, [&] {
+      return filled_bytes(size, [&](char* out) { state.image->read(offset, size, out); });
+    });
+    offset += size;
+  }
+}
 
 // Each field as its name, its dtype and its bytes.
 nb::list fields_of(const State& state) {
   nb::list fields;
-  size_t offset = 0;
-  for (const Field& field : state.layout->fields) {
-    bool is_last = &field == &state.layout->fields.back();
-    scratch.resize(is_last ? state.image->size() - offset : field.size);
-    state.image->read(offset, scratch.size(), scratch.data());
-    offset += scratch.size();
-    nb::bytes contents(scratch.data(), scratch.size());
-    fields.append(nb::make_tuple(field.name, field.dtype, contents));
-  }
+  each_field(state, [&](const Field& field, auto read) {
+    fields.append(nb::make_tuple(field.name, field.dtype, read()));
+  });
   return fields;
+}
+
+nb::object field_of(const State& state, const std::string& name) {
+  nb::object found = nb::none();
+  each_field(state, [&](const Field& field, auto read) {
+    if (field.name == name) found = read();
+  });
+  return found;
 }
 
 }  // namespace
@@ -116,12 +146,14 @@ NB_MODULE(_native, module) {
       .def_prop_ro("stack_size", [](const State& state) { return state.layout->stack_size; })
       .def_prop_ro("mask_table_sizes",
                    [](const State& state) { return state.layout->mask_table_sizes; })
-      .def("fields", &fields_of);
+      .def("fields", &fields_of)
+      .def("field", &field_of);
   nb::class_<Emulator>(module, "Emulator")
       .def("__init__",
            [](Emulator* self, nb::handle ale) { new (self) Emulator{&interface_of(ale), {}}; })
       .def("save", &Emulator::save)
       .def("restore", &Emulator::restore)
+      .def("reseed", &Emulator::reseed)
       .def("identity", &Emulator::identity)
       .def("mode", &Emulator::mode)
       .def("write", [](const Emulator& self, const std::string& identity, nb::bytes contents) {
@@ -130,6 +162,9 @@ NB_MODULE(_native, module) {
   nb::class_<VectorState>(module, "Vector")
       .def_ro("is_started", &VectorState::is_started)
       .def_ro("resets_in_same_step", &VectorState::resets_in_same_step)
+      .def_prop_ro("rom_path", [](const VectorState& vector) { return nb::bytes(vector.rom_path); })
+      .def_ro("threads", &VectorState::threads)
+      .def("options", [](const VectorState& vector) { return vector.games.at(0)->options(); })
       .def("games", [](const VectorState& vector) {
         std::vector<Emulator> games;
         for (const auto& game : vector.games) games.push_back({&game->ale(), game});

@@ -33,9 +33,10 @@ class PreprocessorOf : public Preprocessor {
 
   Interface& ale() const override { return *game_.ale; }
   int stack_size() const override { return game_.stack_size; }
+  Twister& generator() const override { return game_.random; }
 
-  std::string options() const override {
-    const std::pair<const char*, int> options[] = {
+  std::vector<std::pair<const char*, int>> options() const override {
+    return {
         {"img_height", game_.height},           {"img_width", game_.width},
         {"channels", game_.channels},           {"stack_num", game_.stack_size},
         {"frameskip", game_.frame_skip},        {"maxpool", game_.max_pool},
@@ -44,11 +45,6 @@ class PreprocessorOf : public Preprocessor {
         {"actions", int(game_.actions.size())}, {"reward_clipping", game_.reward_clipping},
         {"max_steps", game_.max_episode_steps},
     };
-    std::string text;
-    for (auto [name, value] : options) {
-      text += std::string(", ") + name + " " + std::to_string(value);
-    }
-    return text;
   }
 
   void add_fields(std::vector<Field>& fields) const override {
@@ -129,11 +125,12 @@ std::optional<VectorState> open(Vectorizer& vectorizer, const std::vector<int>& 
   }
   confirm(last_received.size() == count, "vector environment");
   if (!comes_to_rest(vectorizer)) return std::nullopt;
-  VectorState state{{}, true, vectorizer.autoreset_mode != 0};
+  VectorState state{{}, true, vectorizer.autoreset_mode != 0, vectorizer.threads};
   if constexpr (requires { vectorizer.never_reset; }) state.is_started = !vectorizer.never_reset;
   follow(vectorizer.games.data(), "vector environment", count);
   for (auto* head : vectorizer.games) {
     auto& game = follow(head->rest(), "preprocessor");
+    state.rom_path = characters_of(&head->rom_path);
     state.games.push_back(std::make_shared<PreprocessorOf<std::decay_t<decltype(game)>>>(game));
   }
   follow.is_confirmed = true;
