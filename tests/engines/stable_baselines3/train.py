@@ -73,6 +73,7 @@ MODELS = {
         "MultiInputPolicy",
         policy_kwargs={"features_extractor_kwargs": {"cnn_output_dim": 4}},
     ),
+    "PPO in workers": lambda: ppo(vec_env.VecNormalize(in_workers())),
     "A2C": lambda: small(A2C, "CartPole-v1"),
     "A2C on images": lambda: small(
         A2C,

@@ -6,17 +6,18 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter
 from simsnap.capture.class_layout import native_base
-from simsnap.engines.stable_baselines3 import adapters
+from simsnap.engines.stable_baselines3 import adapters, subproc
 
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.distributions import Distribution
 from stable_baselines3.common.logger import KVWriter, Logger
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper
 
 _ADAPTERS: dict[type | tuple[type, ...], type[Adapter]] = {
     (Logger, KVWriter): adapters.LoggerAdapter,
     BaseAlgorithm: adapters.AlgorithmAdapter,
+    SubprocVecEnv: subproc.SubprocAdapter,
     VecEnvWrapper: adapters.WrapperAdapter,
     BaseCallback: adapters.CallbackAdapter,
     Distribution: adapters.DistributionAdapter,
