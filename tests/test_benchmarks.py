@@ -48,3 +48,11 @@ def test_the_floor_stands_beside_the_peer(capsys):
     _, peer, ours, *others = rows_in(capsys.readouterr().out)
     assert (peer[0], peer[2], ours[0]) == ("mj_getState, mj_setState", "1", "simsnap")
     assert sum(row[0].startswith("memcpy") for row in others) == 2
+
+
+def test_a_checkpoint_stands_beside_the_libraries_own_files(capsys):
+    from benchmarks import training
+
+    training.main(["--megabytes=10", "--repeats=1"])
+    works = [row[1] for row in rows_in(capsys.readouterr().out)]
+    assert works.count("peer: save") == works.count("save and write") == 3
