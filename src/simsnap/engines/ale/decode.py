@@ -13,6 +13,10 @@ from simsnap.model.tree import Node
 
 import numpy as np
 
+#: A field, the name of its datum, its dtype and its shape.
+_Form = tuple[str, str, np.dtype, tuple[int | None, ...]]
+_forms: dict[str, list[_Form]] = {}
+
 
 def check(emulator: Emulator, node: Node, modes: Iterable[int] = ()) -> None:
     """Raise unless the emulator can run from `node`, in its present mode or one of `modes`."""
@@ -29,16 +33,27 @@ def load(emulator: Emulator, node: Node) -> None:
 
 
 def _read(node: Node, live: State) -> dict[str, np.ndarray]:
-    return {field: _read_field(node, field, like) for field, like in arrays_of(live).items()}
+    if live.identity not in _forms:
+        _forms[live.identity] = [_form(*each) for each in arrays_of(live).items()]
+    # As `node.get` finds them.
+    values = {datum.name: datum.value for datum in (*node.data, *node.internal)[::-1]}
+    fields = {}
+    for field, name, dtype, shape in _forms[live.identity]:
+        value = values.get(name)
+        if name in NUMBERS:
+            limits = np.iinfo(dtype)
+            require_within(name, node.value(name, int), limits.min, limits.max + 1)
+            value = np.array([value], dtype)
+        elif type(value) is not np.ndarray or value.dtype != dtype or value.shape != shape:
+            value = node.array(name, dtype, shape)
+        fields[field] = value
+    return fields
 
 
-def _read_field(node: Node, field: str, like: np.ndarray) -> np.ndarray:
+def _form(field: str, like: np.ndarray) -> _Form:
     name = field.removeprefix("env.")
     if name == "screen":
-        return node.array(name, like.dtype, (like.size // SCREEN_WIDTH, SCREEN_WIDTH))
-    if name in NUMBERS:
-        value, bounds = node.value(name, int), np.iinfo(like.dtype)
-        require_within(name, value, bounds.min, bounds.max + 1)
-        return np.array([value], like.dtype)
-    length = None if field == "sound.writes" else like.size
-    return node.array(name if name == "ram" else field.replace(".", "_"), like.dtype, (length,))
+        return field, name, like.dtype, (like.size // SCREEN_WIDTH, SCREEN_WIDTH)
+    if name not in ("ram", *NUMBERS):
+        name = field.replace(".", "_")
+    return field, name, like.dtype, (None if field == "sound.writes" else like.size,)

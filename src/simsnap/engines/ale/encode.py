@@ -7,6 +7,7 @@ from typing import Any
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines.ale._native import State
 from simsnap.engines.ale.scene_match import LAYOUT
+from simsnap.formats import make_data
 from simsnap.model.tree import Component
 
 import numpy as np
@@ -24,8 +25,9 @@ def encode(name: str, state: State | None) -> Component:
         data["screen"] = fields.pop("env.screen").reshape(-1, SCREEN_WIDTH)
         data["ram"] = fields.pop("env.ram")
         data |= {each: fields.pop(f"env.{each}").item() for each in NUMBERS}
-    internal = {field.replace(".", "_"): array for field, array in fields.items()}
-    return Component(name, "ALE", data_of(data), internal=data_of({"layout": LAYOUT, **internal}))
+    names = ("layout", *(field.replace(".", "_") for field in fields))
+    internal = make_data(names, ("int", *["ndarray"] * len(fields)), (LAYOUT, *fields.values()))
+    return Component(name, "ALE", data_of(data), internal=internal)
 
 
 def arrays_of(state: State) -> dict[str, np.ndarray]:

@@ -40,12 +40,12 @@ def validate(fields: Mapping[str, np.ndarray], live: State, modes: Iterable[int]
     for name, array in fields.items():
         if name in _RANGES:
             low, end = _RANGES[name]
-            require([low <= value < end for value in array.tolist()], name)
+            require(all(low <= value < end for value in array.tolist()), name)
         elif array.dtype == bool:
-            require(array.view(np.uint8) <= 1, name)
+            require(max(array.tobytes()) <= 1, name)
     require(fields["cartridge.banks"] < live.bank_count, "cartridge.banks")
-    require(np.isin(fields["env.sticky_action"], ACTIONS), "env.sticky_action")
-    require(np.isin(fields["env.mode"], (*modes, live.mode)), "env.mode")
+    require(fields["env.sticky_action"].item() in ACTIONS, "env.sticky_action")
+    require(fields["env.mode"].item() in (*modes, live.mode), "env.mode")
     require(fields["env.difficulty"] < 4, "env.difficulty")
     if "vector.stack_index" in fields:
         require(0 <= fields["vector.stack_index"][0] < live.stack_size, "vector.stack_index")
