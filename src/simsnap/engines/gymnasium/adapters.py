@@ -25,6 +25,8 @@ _PREFIX = "gymnasium:"
 _RENDER_MODE = f"{_PREFIX}render mode"
 _HOW_BUILT = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "env_fns")
 _kinds_of_space: Any = functools.lru_cache(maxsize=256)(class_names)
+# NumPy takes several microseconds to print a dtype.
+_dtype_name = functools.lru_cache(maxsize=64)(str)
 
 
 class EnvironmentAdapter(Adapter):
@@ -148,5 +150,7 @@ def _space_signature(space: Any) -> str:
     elif "MultiDiscrete" in kinds:
         inside = str(np.asarray(space.nvec).tolist())
     else:
-        inside = f"{getattr(space, 'shape', None)}, {getattr(space, 'dtype', None)}"
+        dtype = getattr(space, "dtype", None)
+        name = _dtype_name(dtype) if isinstance(dtype, np.dtype) else dtype
+        inside = f"{getattr(space, 'shape', None)}, {name}"
     return f"{type(space).__name__}({inside})"
