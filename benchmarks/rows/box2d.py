@@ -114,5 +114,9 @@ ROWS = [
         snapshots_per_gigabyte=10_000,
     ),
     Row(pyramid_target(210), at_most=0.2),
+    *(
+        Row(resting_target(800, moving), at_most=None, warm_up=20, snapshots_per_gigabyte=2_000)
+        for moving in (8, 80)
+    ),
     *(Row(pyramid_target(bodies), at_most=None, warm_up=20) for bodies in (100, 1_000, 10_000)),
 ]

@@ -1,5 +1,7 @@
 """The Box2D objects that users hold besides the world."""
 
+from dataclasses import replace
+
 import simsnap
 from simsnap.engines.box2d.layout.values import DEFINITIONS, PLAIN
 from simsnap.formats import dumps, loads
@@ -203,6 +205,22 @@ def test_callbacks_come_and_go():
         assert world.bodies[1].position.y < 0  # The default filter is back, and not none at all.
         world.DestroyBody(world.bodies[1])
         assert world.contactListener.heard == {"contact", "goodbye"}
+
+
+def test_a_listener_of_the_wrong_class_is_refused():
+    def build():
+        return Box2D.b2World(contactFilter=scenes.Rules())
+
+    snap, world = simsnap.save(build()), build()
+    parts = [
+        replace(each, name="contactListener") if each.name == "contactFilter" else each
+        for each in (*snap.root.components, *snap.root.children)
+    ]
+    count = len(snap.root.components)
+    root = replace(snap.root, components=tuple(parts[:count]), children=tuple(parts[count:]))
+    with pytest.raises(simsnap.SnapshotError, match="contactListener is not a b2ContactListener"):
+        simsnap.restore(world, simsnap.Snapshot(root, snap.origin))
+    assert world.contactListener is None and isinstance(world.contactFilter, scenes.Rules)
 
 
 def test_a_renderer_is_left_alone():

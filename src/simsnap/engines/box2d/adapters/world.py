@@ -8,7 +8,6 @@ from typing import Any
 
 from simsnap.capture.adapter import Loader, Unlike, Writer
 from simsnap.capture.protocols import Twins
-from simsnap.engines._kit.nodes import damaged
 from simsnap.engines.box2d import _native, address_map
 from simsnap.engines.box2d.adapters.handles import HandleAdapter, is_handle
 from simsnap.engines.box2d.binding import construct
@@ -18,12 +17,6 @@ from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
 
 import Box2D
-
-_CALLBACKS = {
-    "contactListener": Box2D.b2ContactListener,
-    "contactFilter": Box2D.b2ContactFilter,
-    "destructionListener": Box2D.b2DestructionListener,
-}
 
 #: What `check` parsed for each world, until `load` takes it.
 _checked: weakref.WeakKeyDictionary[Any, tuple[Node, _native.Contents]] = (
@@ -77,7 +70,7 @@ class WorldAdapter(HandleAdapter):
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:
         if not is_handle(node) and isinstance(references, Mapping):
-            _attach(obj, dict(references))
+            _native.attach(obj, dict(references))
 
     def blank(self, obj: Any) -> Any:
         return construct(type(obj), Box2D.b2World) if obj.thisown else None
@@ -93,7 +86,7 @@ class WorldAdapter(HandleAdapter):
         if references:
             # User data may be a proxy that is waiting for this world.
             twins.after(
-                lambda: _attach(twin, {key: twins[each] for key, each in references.items()})
+                lambda: _native.attach(twin, {key: twins[each] for key, each in references.items()})
             )
         return twin
 
@@ -102,12 +95,3 @@ class WorldAdapter(HandleAdapter):
 
     def locate(self, obj: Any, part: str) -> int:
         return address_map.loaded[obj].addresses[part]
-
-
-def _attach(world: Any, references: dict[str, Any]) -> None:
-    """Give a world that was just rebuilt its callbacks and user data."""
-    for name in _CALLBACKS.keys() & references.keys():
-        if not isinstance(references[name], _CALLBACKS[name]):
-            raise damaged(f"the {name} is not a {_CALLBACKS[name].__name__}")
-        setattr(world, name, references[name])
-    _native.give_user_data(world, references)

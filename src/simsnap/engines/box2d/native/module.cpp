@@ -10,103 +10,14 @@
 #include "calls.hpp"
 #include "conversion.hpp"
 #include "record_codec.hpp"
+#include "references.hpp"
 #include "transfer.hpp"
 
 namespace nb = nanobind;
 using namespace simsnap::box2d;
-using simsnap::NoCollection, simsnap::Unsupported;
+using simsnap::Unsupported;
 
 namespace {
-
-// The binding keeps a world's callbacks alive in a dict, beside the engine's own pointers.
-struct Callback {
-  const char* property;
-  const char* key;
-  Reference<void> Header::* pointer;
-  nb::handle property_name, key_name;
-};
-
-Callback callbacks[] = {
-    {"contactListener", "contact", &Header::contact_listener, {}, {}},
-    {"contactFilter", "contactfilter", &Header::contact_filter, {}, {}},
-    {"destructionListener", "destruction", &Header::destruction_listener, {}, {}},
-};
-nb::handle callbacks_name;
-
-nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
-
-bool points_to(PyObject* proxy, void* address) {
-  for (SwigPointer* base = proxy ? find_pointer(proxy) : nullptr; base; base = base->next) {
-    if (base->address == address) return true;
-  }
-  return false;
-}
-
-// box2d-py has one dict for all worlds, so a restore of one could free another's callbacks.
-// Each world gets its own, with those among `candidates` that it points to.
-void adopt(nb::handle owner, nb::list candidates) {
-  const Header& header = World::of(owner).live().header;
-  nb::object shared = nb::getattr(owner.type(), callbacks_name, nb::none());
-  if (shared.is_none() || !shared.is(owner.attr(callbacks_name))) return;
-  nb::dict own;
-  if (header.debug_draw) own.update(shared);
-  for (const Callback& callback : callbacks) {
-    own[callback.key_name] = nb::none();
-    for (nb::handle each : candidates) {
-      if (points_to(each.ptr(), (header.*callback.pointer).address)) own[callback.key_name] = each;
-    }
-  }
-  owner.attr(callbacks_name) = own;
-}
-
-nb::tuple save_world(nb::handle owner) {
-  if (!pointer_of(owner).owns) return nb::make_tuple(nb::none(), nb::none());
-  NoCollection paused;
-  State state = World::of(owner).save();
-  nb::dict references, held = nb::cast<nb::dict>(owner.attr(callbacks_name));
-  for (const Callback& callback : callbacks) {
-    void* address = (state.memory->header.*callback.pointer).address;
-    if (!address || address == engine.default_filter || address == engine.default_listener)
-      continue;
-    PyObject* object = PyDict_GetItem(held.ptr(), callback.key_name.ptr());
-    if (!points_to(object, address)) {
-      throw Unsupported(std::string("this b2World's ") + callback.property +
-                        " was not set through the world itself; assign it to world." +
-                        callback.property);
-    }
-    references[callback.property_name] = nb::handle(object);
-  }
-  for (const Label& label : state.memory->census->labels) {
-    references[label.name] = nb::handle(label.user_data);
-  }
-  return nb::make_tuple(nb::make_tuple(std::move(state), references), references);
-}
-
-void ready_world(nb::handle owner, nb::handle saved) {
-  if (!saved.is_none()) World::of(owner).refuse_if_busy();
-}
-
-void restore_world(nb::handle owner, nb::handle saved) {
-  if (saved.is_none()) return;
-  auto [state, references] = nb::cast<std::pair<const State*, nb::dict>>(saved);
-  nb::dict held = nb::cast<nb::dict>(owner.attr(callbacks_name));
-  // The callbacks that are replaced must outlive the engine's pointers to them.
-  nb::object replaced[std::size(callbacks)];
-  NoCollection paused;
-  for (size_t i = 0; i < std::size(callbacks); ++i) {
-    PyObject* wanted = PyDict_GetItem(references.ptr(), callbacks[i].property_name.ptr());
-    replaced[i] = nb::borrow(PyDict_GetItem(held.ptr(), callbacks[i].key_name.ptr()));
-    if (replaced[i].ptr() != wanted)
-      held[callbacks[i].key_name] = nb::handle(wanted ? wanted : Py_None);
-  }
-  World::of(owner).restore(*state);
-}
-
-// After a rebuild, the engine points to none of the user's callbacks.
-void drop_callbacks(nb::handle owner) {
-  nb::dict held = nb::cast<nb::dict>(owner.attr(callbacks_name));
-  for (const Callback& callback : callbacks) held[callback.key_name] = nb::none();
-}
 
 nb::object world_at(const void* address) {
   World* world = World::containing(address);
@@ -162,7 +73,6 @@ void bind_setup(nb::module_& m) {
   m.def("watch_call", watch_call);
   m.def("before_first_call", before_first_call);
   m.def("existing_proxies", existing_proxies);
-  m.def("adopt", adopt);
   m.def("watch", [](nb::handle proxy) { watch(proxy, watched_class(proxy.type())); });
 }
 
@@ -187,18 +97,11 @@ void bind_worlds(nb::module_& m) {
         return simsnap::filled_bytes(
             size, [&](char* bytes) { state.memory->read(pointer_to(address), size, bytes); });
       });
-  m.def("save_world", save_world);
-  m.def("ready_world", ready_world, nb::arg(), nb::arg().none());
-  m.def("restore_world", restore_world, nb::arg(), nb::arg().none());
   m.def("user_data", [](nb::handle owner) {
     nb::list found;
     if (!pointer_of(owner).owns) return found;
     for (PyObject* each : user_data_in(World::of(owner).live())) found.append(nb::handle(each));
     return found;
-  });
-  m.def("give_user_data", [](nb::handle owner, nb::dict references) {
-    NoCollection paused;
-    give_user_data(World::of(owner).live(), references);
   });
   m.def("retired_in",
         [](nb::handle owner, const State& state) { return World::of(owner).retired_in(state); });
@@ -282,15 +185,11 @@ NB_MODULE(_native, m) {
   // The binding never releases user data, so a snapshot among it outlives the interpreter.
   nb::set_leak_warnings(false);
   simsnap::translate_errors();
-  this_name = intern("this").ptr();
-  callbacks_name = intern("_b2World__data");
-  for (Callback& callback : callbacks) {
-    callback.property_name = intern(callback.property);
-    callback.key_name = intern(callback.key);
-  }
+  this_name = PyUnicode_InternFromString("this");
   bind_setup(m);
   bind_proxies(m);
   bind_worlds(m);
+  bind_references(m);
   bind_contents(m);
   bind_transfer(m);
   bind_record_codec(m);
