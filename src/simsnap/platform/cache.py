@@ -12,4 +12,4 @@ def cache_folder() -> Path:
         return Path(chosen).expanduser().absolute()
     import platformdirs  # Slow to import, and most programs never get here.
 
-    return platformdirs.user_cache_path("simsnap", appauthor=False, opinion=False)
+    return platformdirs.user_cache_path("simsnap", appauthor=False, opinion=False).absolute()
