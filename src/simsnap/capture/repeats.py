@@ -32,5 +32,5 @@ def note(sim: Any, snap: Snapshot, exclude: tuple[str | type, ...]) -> None:
         capture = capture_graph(sim, exclusion.find_again(sim, exclude))
         own = None if capture.doubtful else CapturedSnapshot(sim, capture, exclude)
     _seen[key] = weakref.ref(snap, lambda _: _seen.pop(key, None)), own
-    for oldest in list(_seen)[:-_MOST_PAIRS]:
-        _seen.pop(oldest, None)
+    if len(_seen) > _MOST_PAIRS:
+        _seen.pop(list(_seen)[0], None)  # noqa: RUF015  (another thread may change the dict)

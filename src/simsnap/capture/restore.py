@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable
 from typing import Any, Protocol, cast
 
 from simsnap.capture import exclusion, repeats, seeding
@@ -73,49 +74,58 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None =
     seed = None if seed is None else seeding.check_seed(seed)
     own = cast(CapturedSnapshot, snap) if is_own else repeats.equivalent(sim, snap)
     if own is not None:
-        with contextlib.suppress(Replaced if is_own else SnapshotError):
-            method = InPlace(sim, own._capture, own._exclude, force, needs_backup=seed is not None)
-            with _restored(method):
-                if seed is not None:
-                    seeding.reseed(own._generators(), seed)
-            return
-    # Imported here to keep `import simsnap` short.
-    from simsnap.capture.tree.restore import ThroughTree
-    from simsnap.capture.twin.restore import IntoTwin
+        method = InPlace(sim, own._capture, own._exclude, force, needs_backup=seed is not None)
 
+        def reseed() -> None:
+            if seed is not None:
+                seeding.reseed(own._generators(), seed)
+
+        with contextlib.suppress(Replaced if is_own else SnapshotError):
+            return _carry_out(method, reseed)
+    into_twin, through_tree = _other_methods()
+    if isinstance(snap, CapturedSnapshot) and not is_own:
+        try:
+            return _into_other(sim, snap, into_twin(sim, snap._capture, snap._exclude), seed)
+        except NeedsTree as failure:
+            # A note says that the rollback failed, and then nothing more may be tried.
+            if hasattr(failure, "__notes__"):
+                raise
     with collection_paused():
-        if isinstance(snap, CapturedSnapshot) and not is_own:
-            try:
-                return _into_other(sim, snap, IntoTwin(sim, snap._capture, snap._exclude), seed)
-            except NeedsTree as failure:
-                # A note says that the rollback failed, and then nothing more may be tried.
-                if hasattr(failure, "__notes__"):
-                    raise
         is_trusted = isinstance(snap, CapturedSnapshot)
-        _into_other(sim, None if force else snap, ThroughTree(sim, snap, force, is_trusted), seed)
+        _into_other(sim, None if force else snap, through_tree(sim, snap, force, is_trusted), seed)
+
+
+def _carry_out(method: Method, then: Callable[[], object]) -> None:
+    """Every restore takes these steps. If `then` fails, the restore is undone too."""
+    method.check()
+    backups = method.back_up()
+    try:
+        method.write()
+        then()
+    except BaseException as failure:
+        for backup in backups:
+            _roll_back(backup, failure)
+        raise
 
 
 def _into_other(sim: Any, repeatable: Snapshot | None, method: Method, seed: int | None) -> None:
-    with _restored(method):
+    def finish() -> None:
         if repeatable is not None:
             repeats.note(sim, repeatable, method.exclude)
         if seed is not None:
             now = capture_graph(sim, exclusion.find_again(sim, method.exclude))
             seeding.reseed(seeding.generators_in(now), seed)
 
+    _carry_out(method, finish)
 
-@contextlib.contextmanager
-def _restored(method: Method) -> Iterator[None]:
-    """Every restore takes these steps. If the body of the `with` fails, it is undone too."""
-    method.check()
-    backups = method.back_up()
-    try:
-        method.write()
-        yield
-    except BaseException as failure:
-        for backup in backups:
-            _roll_back(backup, failure)
-        raise
+
+@functools.cache
+def _other_methods() -> tuple[Callable[..., Method], Callable[..., Method]]:
+    """Imported at first use, to keep `import simsnap` short."""
+    from simsnap.capture.tree.restore import ThroughTree
+    from simsnap.capture.twin.restore import IntoTwin
+
+    return IntoTwin, ThroughTree
 
 
 def _roll_back(backup: Capture, failure: BaseException) -> None:

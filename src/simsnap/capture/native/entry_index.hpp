@@ -11,11 +11,13 @@ class EntryIndex {
  public:
   static constexpr uint32_t kNone = ~0u;
 
-  explicit EntryIndex(const Capture& capture)
-      : table_(std::bit_ceil(3 * capture.entries.size() + 8)) {
-    uint32_t next = 0;
-    for (const Entry& entry : capture.entries) table_[place_of(entry.object)] = {entry.object, next++};
+  // With `room` for that many objects besides, which `add` numbers after the entries.
+  explicit EntryIndex(const Capture& capture, size_t room = 0)
+      : table_(std::bit_ceil(3 * (capture.entries.size() + room) + 8)) {
+    for (const Entry& entry : capture.entries) add(entry.object);
   }
+
+  void add(const void* object) { table_[place_of(object)] = {object, size_++}; }
 
   // Never follows `object`, so any address may be asked for.
   uint32_t operator[](const void* object) const { return table_[place_of(object)].entry; }
@@ -33,6 +35,7 @@ class EntryIndex {
     uint32_t entry = kNone;
   };
   Vector<Place> table_;
+  uint32_t size_ = 0;
 };
 
 }  // namespace simsnap

@@ -1,8 +1,7 @@
 #include "reference_count.hpp"
 
-#include <unordered_map>
-
 #include "address_set.hpp"
+#include "entry_index.hpp"
 
 namespace simsnap {
 namespace {
@@ -11,18 +10,18 @@ bool is_container(PyObject* object) {
   return PyTuple_CheckExact(object) || PyDict_CheckExact(object) || PyList_CheckExact(object);
 }
 
+std::vector<PyObject*> memory_owners(const Capture& capture) {
+  std::vector<PyObject*> owners;
+  for (const Entry& entry : capture.entries) {
+    for (PyObject* each = entry.object; (each = memory_owner(each));) owners.push_back(each);
+  }
+  return owners;
+}
+
 // Starts from each object's reference count, and takes off the references that it finds.
 class Counter {
  public:
-  explicit Counter(const Capture& capture) : counted_(capture.entries.size()), entered_(0) {
-    for (const Entry& entry : capture.entries) {
-      PyObject* object = entry.object;
-      do {
-        if (!unexplained_.emplace(object, Py_REFCNT(object)).second) break;
-        counted_.insert(object);
-      } while ((object = memory_owner(object)));
-    }
-  }
+  explicit Counter(const Capture& capture) : Counter(capture, memory_owners(capture)) {}
 
   void explain_by_holders(const Capture& capture) {
     for (auto& [object, count] : unexplained_) look_into(object);
@@ -58,17 +57,30 @@ class Counter {
   // For a view, its memory's owner counts too.
   Py_ssize_t count_for(PyObject* object) {
     Py_ssize_t count = 0;
-    for (; object; object = memory_owner(object)) count += std::max<Py_ssize_t>(unexplained_[object], 0);
+    for (; object; object = memory_owner(object)) {
+      count += std::max<Py_ssize_t>(unexplained_[index_[object]].second, 0);
+    }
     return count;
   }
 
  private:
-  bool is_counted(PyObject* object) const {
-    return counted_.contains(reinterpret_cast<uintptr_t>(object));
+  Counter(const Capture& capture, const std::vector<PyObject*>& owners)
+      : index_(capture, owners.size()), entered_(capture.entries.size() / 2) {
+    unexplained_.reserve(capture.entries.size() + owners.size());
+    for (const Entry& entry : capture.entries) {
+      unexplained_.emplace_back(entry.object, Py_REFCNT(entry.object));
+    }
+    for (PyObject* owner : owners) {
+      if (is_counted(owner)) continue;
+      index_.add(owner);
+      unexplained_.emplace_back(owner, Py_REFCNT(owner));
+    }
   }
 
+  bool is_counted(PyObject* object) const { return index_[object] != EntryIndex::kNone; }
+
   void explain(PyObject* object) {
-    if (is_counted(object)) --unexplained_[object];
+    if (uint32_t at = index_[object]; at != EntryIndex::kNone) --unexplained_[at].second;
   }
 
   template <class Visit>
@@ -108,8 +120,9 @@ class Counter {
     });
   }
 
-  std::unordered_map<PyObject*, Py_ssize_t> unexplained_;
-  AddressSet counted_, entered_;
+  EntryIndex index_;
+  std::vector<std::pair<PyObject*, Py_ssize_t>> unexplained_;
+  AddressSet entered_;
 };
 
 }  // namespace
