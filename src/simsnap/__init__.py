@@ -21,7 +21,7 @@ from simsnap.model.errors import (
 from simsnap.model.snapshot import Formats, Snapshot
 
 if TYPE_CHECKING:
-    from simsnap.branching import RolloutError, branch
+    from simsnap.branching import Pool, RolloutError, branch
     from simsnap.capture.copy import copy
     from simsnap.checking.diff import diff
     from simsnap.formats import StorageError, read
@@ -35,6 +35,7 @@ __all__ = [
     "InexactWarning",
     "MismatchError",
     "PathError",
+    "Pool",
     "RolloutError",
     "Snapshot",
     "SnapshotError",
@@ -59,6 +60,7 @@ _LAZY = {
     "diff": "simsnap.checking.diff",
     "verify": "simsnap.verification",
     "branch": "simsnap.branching",
+    "Pool": "simsnap.branching",
     "RolloutError": "simsnap.branching",
     "StorageError": "simsnap.formats",
     "DamagedFileWarning": "simsnap.manager",

@@ -52,3 +52,9 @@ def meet(folder):
         (folder / "meeting").write_bytes(b"")
     else:
         (folder / "meeting").read_bytes()
+
+
+def long_sum(*unused):
+    """BLAS splits it among its threads, so the last bits depend on how many there are."""
+    a, b = np.random.default_rng(0).normal(size=(2, 200_000))
+    return (a @ b).hex()

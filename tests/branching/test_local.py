@@ -84,6 +84,7 @@ def test_an_input_that_always_kills_is_singled_out(snap):
         ({"rollout": lambda sim, n: threading.Lock()}, r"inputs\[0\].*cannot send"),
         ({"snap": "run.simsnap"}, "not a str"),
         ({"workers": 0}, "1 or more"),
+        ({"timeout": 0}, "more than 0 seconds"),
         ({"backend": "ray"}, r"ray\.init"),
         ({"backend": "dask"}, "'local' or 'ray'"),
     ],

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import pickle
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from simsnap.branching.thread_counts import ThreadCounts
+from simsnap.capture import exclusion
 from simsnap.capture.restore import restore
 from simsnap.capture.save import save
-from simsnap.model import paths
+from simsnap.capture.tree.members import SavedTree
+from simsnap.formats import loads
 from simsnap.model.snapshot import Snapshot
-from simsnap.model.tree import EXCLUDED
 from simsnap.platform.pickling import Failure, pack_reply
+
+Rollout = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -24,34 +29,52 @@ class Outcome:
     seconds: float
 
 
-_job: tuple[Any, Snapshot, Callable[[Any, Any], Any]]
+_sim: Any
+_snap: Snapshot
+_rollout: Rollout
+_kept: Rollout
 
 
-def start(build: Callable[[], Any], snap: Snapshot, rollout: Callable[[Any, Any], Any]) -> None:
-    global _job
-    sim = build()
-    restore(sim, snap)
-    # A snapshot taken here restores from memory, which is far faster than from the tree.
-    _job = sim, save(sim, exclude=_excluded(snap)), rollout
+def start(build: bytes, counts: ThreadCounts) -> None:
+    global _sim
+    # Before unpickling, which imports libraries, and after it.
+    counts.apply()
+    function = pickle.loads(build)
+    counts.apply()
+    _sim = function()
+
+
+def prepare(file: bytes | None, rollout: bytes, counts: ThreadCounts) -> None:
+    """Without a file, the snapshot is the same as last time."""
+    global _snap, _rollout
+    _rollout = pickle.loads(rollout)
+    counts.apply()
+    if file is not None:
+        snap = loads(file)
+        restore(_sim, snap)
+        excluded = SavedTree(snap.root).excluded_paths()
+        # A snapshot taken here restores in place, which is far faster than from the tree.
+        _snap = save(_sim, [path for path in excluded if exclusion.leads_somewhere(_sim, path)])
 
 
 def run(inputs: list[Any]) -> Outcome:
-    sim, snap, rollout = _job
     results, failure, started = [], None, time.perf_counter()
     try:
         for each in inputs:
-            restore(sim, snap)
+            restore(_sim, _snap)
             # Pickled at once: a result may be a view of state that the next restore overwrites.
-            results.append(pack_reply(rollout(sim, each)))
+            results.append(pack_reply(_rollout(_sim, each)))
     except (Exception, SystemExit) as error:
         failure = Failure.of(error)
     return Outcome(results, failure, time.perf_counter() - started)
 
 
-def _excluded(snap: Snapshot) -> list[str]:
-    return [
-        f"{path}.{name}"
-        for path, node in paths.walk(snap.root)
-        for name, leaf in paths.leaves(node).items()
-        if leaf.type == EXCLUDED
-    ]
+def build_and_keep(build: Callable[[], Any], rollout: Rollout) -> Any:
+    """A `build` that brings its rollout along, for `kept_rollout`."""
+    global _kept
+    _kept = rollout
+    return build()
+
+
+def kept_rollout(sim: Any, given: Any) -> Any:
+    return _kept(sim, given)

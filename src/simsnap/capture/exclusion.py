@@ -70,6 +70,12 @@ def find_again(sim: Any, exclude: Sequence[str | type]) -> Exclusions:
     return find(sim, exclude, must_exist=False) if exclude else NOTHING
 
 
+def leads_somewhere(sim: Any, path: str) -> bool:
+    """Whether `save` would find something to exclude at `path`."""
+    found = find_again(sim, [path])
+    return bool(found.places or found.in_workers)
+
+
 def _places(
     sim: Any, patterns: Iterable[str], must_exist: bool
 ) -> tuple[list[Place], list[WorkerPath]]:

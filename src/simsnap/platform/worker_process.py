@@ -76,8 +76,15 @@ class Process:
 
     def close(self) -> None:
         """End the process: at once if it is in a call, else after its own cleanup."""
-        self.connection.close()
+        self.hang_up()
         self._wait(0 if self.busy else _SECONDS_TO_EXIT)
+
+    def hang_up(self) -> None:
+        """Tell it to end. Closing the pipe would not, if a forked child of ours has a copy."""
+        if not self.busy:
+            with contextlib.suppress(OSError):
+                self.connection.send_bytes(b"")
+        self.connection.close()
 
     def _wait(self, seconds: float = _SECONDS_TO_EXIT) -> int:
         try:
@@ -98,5 +105,5 @@ def serve(descriptor: int) -> None:
     faulthandler.enable()
     connection = connect_to_parent(descriptor)
     with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            connection.send_bytes(answer(connection.recv_bytes()))
+        while call := connection.recv_bytes():
+            connection.send_bytes(answer(call))

@@ -94,7 +94,7 @@ class Agent:
         """`modules` are those in the parent's `sim`. Each path says whether it must exist."""
         self._drop(sim, dropped)
         exclude: list[str | type] = [
-            path for path, must_exist in paths if must_exist or _leads_somewhere(sim, path)
+            path for path, must_exist in paths if must_exist or exclusion.leads_somewhere(sim, path)
         ]
         exclude += _classes_named(classes, len(sys.modules)) if classes else ()
         if self._drawn_on is None:
@@ -121,7 +121,9 @@ class Agent:
             snap = loads(source)
             sim |= _modules(name for name in GENERATORS if f"/{name}" in snap)
             excluded = SavedTree(snap.root).excluded_paths()
-            return self._try(sim, snap, [each for each in excluded if _leads_somewhere(sim, each)])
+            return self._try(
+                sim, snap, [each for each in excluded if exclusion.leads_somewhere(sim, each)]
+            )
         own = self._staged = self._saved[source]
         with contextlib.suppress(Replaced):
             InPlace(own._sim, own._capture, own._exclude, False, needs_backup=False).check()
@@ -184,10 +186,6 @@ def read_locals(frame: FrameType, names: Iterable[str]) -> dict[str, Any]:
 
 def _modules(names: Iterable[str]) -> dict[str, Any]:
     return {name: importlib.import_module(GENERATORS[name]) for name in names}
-
-
-def _leads_somewhere(sim: dict[str, Any], path: str) -> bool:
-    return bool(exclusion.find_again(sim, [path]).places)
 
 
 def _generators_drawn_on(sim: dict[str, Any], exclude: list[str | type]) -> set[str]:
