@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from simsnap.capture._native import SharedMembers
 from simsnap.capture.optional_defaults import OptionalDefaults
 from simsnap.capture.tree_access import Loader, Writer
 from simsnap.model.errors import MismatchError, SnapshotError
@@ -22,7 +23,7 @@ __all__ = [
 ]
 
 # Python objects that native state refers to. The walk captures them and keeps them alive.
-References = dict[str, Any] | tuple[Any, ...] | None
+References = dict[str, Any] | tuple[Any, ...] | SharedMembers | None
 
 
 class Adapter(OptionalDefaults):

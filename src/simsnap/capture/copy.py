@@ -43,12 +43,13 @@ def copy(sim: Simulation, exclude: Iterable[str | type] = ()) -> Simulation:
     exclude = exclusion.as_tuple(exclude)
     snap = cast(CapturedSnapshot, save(sim, exclude))
     excluded = exclusion.find_again(sim, exclude)
-    rules = CopyRules(snap._capture, excluded)
+    capture = snap._capture.expanded()
+    rules = CopyRules(capture, excluded)
     twin: Any = None
     # The tree knows the cases that are not plain, and can explain a refusal.
     with contextlib.suppress(Exception):
-        twin = Twins(snap._capture, rules).write()
+        twin = Twins(capture, rules).write()
     if twin is None:
-        twin = copy_through_tree(snap, rules := CopyRules(snap._capture, excluded))
+        twin = copy_through_tree(snap, rules := CopyRules(capture, excluded))
     rules.check_complete(twin)
     return cast(Simulation, twin)

@@ -108,7 +108,7 @@ class ObjectGraph:
     """The entries of a capture in the order of the walk, the root first."""
 
     def __init__(self, capture: Capture, *, complete: bool = True) -> None:
-        self.capture = capture
+        self.capture = capture = capture.expanded()
         self.entries = [Entry(capture, i, *row) for i, row in enumerate(capture.entries(Excluded))]
         self.by_id = {id(entry.obj): entry for entry in self.entries}
         #: Native parts by address: the owner, and the path below it or None if destroyed.

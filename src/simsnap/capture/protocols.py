@@ -31,7 +31,14 @@ class Handle(Protocol):
 
 
 class World(Protocol):
-    """It answers for other objects, such as its bodies."""
+    """It answers for other objects, such as its bodies.
+
+    With many of them, `save` may give `SharedMembers(obj, references)` in place of a dict of
+    references. Snapshots then share their copy of each member whose own state is just `obj`, and
+    do not call its adapter's `save`, `ready` or `restore`. Give the same one again until it
+    `is_outdated`, or the `save` of the world or of a member would give other references. Nothing
+    may delete a member's hidden attributes.
+    """
 
     #: Though not `fixed`, it is captured where code uses it through a global.
     is_world: bool
@@ -97,6 +104,9 @@ class Twins(Protocol):
 
         Plain Python state may not be filled yet. What was not captured stands for itself.
         """
+
+    def __contains__(self, obj: Any) -> bool:
+        """Whether the object was captured."""
 
     def __setitem__(self, obj: Any, twin: Any) -> None:
         """Name a counterpart: a world's own ahead of its return, or a part's, to spare a call."""

@@ -33,8 +33,9 @@ def capture_graph(sim: Any, excluded: exclusion.Exclusions = exclusion.NOTHING) 
 
 def add_error_path(error: Exception, capture: Capture, doing: str) -> Exception:
     """`error`, with the path of the object that the native walk was working on."""
-    entries = ObjectGraph(capture, complete=False).entries
-    path = entries[capture.current].path if capture.current < len(entries) else "/"
+    graph = ObjectGraph(capture, complete=False)
+    current = graph.capture.current
+    path = graph.entries[current].path if current < len(graph.entries) else "/"
     return located(error, path, doing)
 
 

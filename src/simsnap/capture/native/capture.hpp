@@ -32,10 +32,22 @@ struct Entry {
   size_t array = 0;                // index into `Capture::arrays`
 };
 
+struct SharedMembers;
+
+// A world whose members have their entries in `members`, not in the capture.
+struct Sharing {
+  PyObject* world;
+  SharedMembers* members;  // kept alive by `references`
+  // Those that differed at the save, in order. They have entries of their own.
+  std::vector<size_t> changed;
+};
+
 struct Capture {
-  Capture() : older(std::exchange(newest, this)) {
+  Capture() : older(std::exchange(newest, this)), arrays(own_arrays), bytes(own_bytes) {
     if (older) older->newer = this;
   }
+  // One without entries yet, which borrows its references, arrays and bytes. See `expanded`.
+  Capture(Capture& source, PyObject* its_object);
   Capture(const Capture&) = delete;
   ~Capture() {
     (newer ? newer->older : newest) = older;
@@ -67,8 +79,10 @@ struct Capture {
 
   Vector<Entry> entries;
   Vector<PyObject*> references;
-  std::vector<SavedArray> arrays;
-  std::vector<char> bytes;
+  std::vector<SavedArray> own_arrays, &arrays;
+  std::vector<char> own_bytes, &bytes;
+  std::vector<Sharing> shared;
+  PyObject* lender = nullptr;  // If there is one, `references` are not counted.
   std::set<size_t> excluded;  // indices into `references`
   // What the simulation's code uses without holding it: name and object in turn.
   Run implied;

@@ -8,6 +8,7 @@
 #include "float_mode.hpp"
 #include "reference_count.hpp"
 #include "sets.hpp"
+#include "shared_members.hpp"
 #include "twins.hpp"
 
 using namespace simsnap;
@@ -18,7 +19,9 @@ namespace {
 int traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   if (!nb::inst_ready(self)) return 0;
-  for (PyObject* object : nb::inst_ptr<Capture>(self)->references) Py_VISIT(object);
+  const Capture& capture = *nb::inst_ptr<Capture>(self);
+  if (capture.lender) return visit(capture.lender, arg);
+  for (PyObject* object : capture.references) Py_VISIT(object);
   return 0;
 }
 
@@ -133,6 +136,7 @@ NB_MODULE(_native, m) {
       .def("restore", &Capture::restore)
       .def("exclude", &Capture::exclude, nb::arg(), nb::arg(), nb::arg().none())
       .def("drop", &Capture::drop)
+      .def("expanded", expanded)
       .def("entries", entries)
       .def("implied",
            [](const Capture& capture) { return to_tuple(capture, capture.implied, nb::none()); })
@@ -162,6 +166,7 @@ NB_MODULE(_native, m) {
   m.def("fingerprint", fingerprint);
   bind_fields(m);
   bind_twins(m);
+  bind_shared_members(m);
   m.def("assign_attributes", assign_attributes);
   m.def("assign_items", assign_items);
   m.def("copy_set", [](nb::set original) {

@@ -166,6 +166,7 @@ bool is_left_out(PyObject* object) {
 }
 
 Pairing::Pairing(const Capture& saved) : saved(saved), index(saved), partners(saved.entries.size()) {
+  if (!saved.shared.empty()) needs_tree("the capture is not expanded");
   refuse_shared_namespaces(saved, index);
   for (const Entry& entry : saved.entries) {
     Kind kind = entry.rule->kind;

@@ -1,7 +1,9 @@
 #include "reference_count.hpp"
 
-#include "address_set.hpp"
+#include <algorithm>
+
 #include "entry_index.hpp"
+#include "shared_members.hpp"
 
 namespace simsnap {
 namespace {
@@ -40,6 +42,7 @@ class Counter {
   }
 
   void explain_by_capture(const Capture& capture) {
+    if (capture.lender) return;
     for (PyObject* object : capture.references) explain(object);
     for (const Entry& entry : capture.entries) {
       if (entry.state) look_into_state(entry.state);
@@ -130,14 +133,16 @@ class Counter {
 nb::list outside_references_to(std::vector<PyObject*> objects, const Capture& capture) {
   Counter counter(capture);
   counter.explain_by_holders(capture);
-  counter.explain_by_capture(capture);
+  std::vector<const Capture*> own{capture.lender ? nb::inst_ptr<Capture>(capture.lender) : &capture};
+  for (const Sharing& each : own[0]->shared) own.push_back(&each.members->capture);
+  for (const Capture* each : own) counter.explain_by_capture(*each);
   auto drop_explained = [&] {
     std::erase_if(objects, [&](PyObject* object) { return !counter.count_for(object); });
   };
   drop_explained();
   // There may be thousands of other captures, so they are read only if need be.
   for (const Capture* each = Capture::newest; each && !objects.empty(); each = each->older) {
-    if (each != &capture) counter.explain_by_capture(*each);
+    if (std::ranges::find(own, each) == own.end()) counter.explain_by_capture(*each);
   }
   drop_explained();
   nb::list found;

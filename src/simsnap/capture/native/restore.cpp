@@ -4,6 +4,7 @@
 
 #include "capture.hpp"
 #include "sets.hpp"
+#include "shared_members.hpp"
 
 namespace simsnap {
 namespace {
@@ -27,6 +28,7 @@ class Restorer {
   void run() {
     displaced_.reserve(32);
     // Attributes go first, since a key's hash may depend on them.
+    for (const Sharing& sharing : capture_.shared) restore_members(sharing);
     each([&](const Entry& entry) { restore_attributes(entry); });
     each([&](const Entry& entry) { restore_items(entry); });
     each([&](const Entry& entry) {
@@ -90,6 +92,19 @@ class Restorer {
   }
 
  private:
+  void restore_members(const Sharing& sharing) {
+    Restorer restorer(sharing.members->capture);
+    auto changed = sharing.changed.begin();
+    for (size_t at = 0; at < restorer.capture_.entries.size(); ++at) {
+      if (changed != sharing.changed.end() && *changed == at) {
+        ++changed;
+      } else if (!sharing.members->is_unchanged(at)) {
+        restorer.restore_attributes(restorer.capture_.entries[at]);
+      }
+    }
+    std::ranges::move(restorer.displaced_, std::back_inserter(displaced_));
+  }
+
   template <class Visit>
   void each(Visit visit) {
     for (size_t at = 0; at < capture_.entries.size(); ++at) {

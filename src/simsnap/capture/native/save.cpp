@@ -1,11 +1,13 @@
 // The visitor that saves.
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "address_set.hpp"
 #include "capture.hpp"
 #include "float_mode.hpp"
 #include "sets.hpp"
+#include "shared_members.hpp"
 
 namespace simsnap {
 namespace {
@@ -46,12 +48,15 @@ class Saver {
 
   void walk(nb::handle root, nb::tuple skipped) {
     for (nb::handle object : skipped) seen_.insert(keep(object.ptr()));
+    excludes_ = skips_classes_ || skipped.size();
     discover(keep(root.ptr()));
     std::vector<size_t> postponed;
     bool has_implied = false;
     for (size_t next = 0;;) {
       if (next < capture_.entries.size()) {
-        if (capture_.entries[next].rule->last) {
+        if (is_shared(capture_.entries[next].object)) {
+          capture_.entries[next++].object = nullptr;
+        } else if (capture_.entries[next].rule->last) {
           postponed.push_back(next++);
         } else {
           visit(next++);
@@ -64,6 +69,9 @@ class Saver {
       } else {
         break;
       }
+    }
+    if (!capture_.shared.empty()) {
+      std::erase_if(capture_.entries, [](const Entry& entry) { return !entry.object; });
     }
     if (skips_classes_) exclude_classes();
     if (has_handles_) check_owners();
@@ -83,6 +91,34 @@ class Saver {
       discover(capture_.references[i]);
     }
     if (hook_state) discover(hook_state);
+    if (met_members_) share(capture_.entries[index].object, *std::exchange(met_members_, nullptr));
+  }
+
+  void share(PyObject* world, SharedMembers& members) {
+    const Capture& shared = members.capture;
+    if (!changed_members_) changed_members_.emplace(0);
+    Sharing& sharing = capture_.shared.emplace_back(Sharing{world, &members});
+    for (size_t at = 0; at < shared.entries.size(); ++at) {
+      const Entry& entry = shared.entries[at];
+      has_owner_ |= entry.rule->owns_addresses;
+      if (members.is_unchanged(at)) {
+        for (PyObject* each : shared.slice(entry.attributes)) discover(each);
+      } else {
+        sharing.changed.push_back(at);
+        changed_members_->insert(entry.object);
+        discover(entry.object);
+      }
+    }
+    members.is_outdated = 4 * sharing.changed.size() > shared.entries.size();
+    for (PyObject* each : members.others) discover(each);
+  }
+
+  bool is_shared(PyObject* object) const {
+    auto has_it = [&](const Sharing& each) {
+      return each.members->members.contains(uintptr_t(object));
+    };
+    return std::ranges::any_of(capture_.shared, has_it) &&
+           !changed_members_->contains(uintptr_t(object));
   }
 
   void add_implied() {
@@ -123,7 +159,7 @@ class Saver {
       const Entry& entry = capture_.entries[capture_.current = at];
       if (!entry.rule->owner) continue;
       nb::object owner = checked(PyObject_CallOneArg(entry.rule->owner.ptr(), entry.object));
-      if (!owner.is_none() && seen_.insert(owner.ptr())) {
+      if (!owner.is_none() && !is_shared(owner.ptr()) && seen_.insert(owner.ptr())) {
         nb::module_::import_("simsnap.capture.unknown_objects").attr("refuse_orphan")(owner);
       }
     }
@@ -132,7 +168,12 @@ class Saver {
   nb::list adapted_objects() const {
     nb::list objects;
     for (const Entry& entry : capture_.entries) {
-      if (entry.rule->kind == Kind::Adapted) objects.append(nb::handle(entry.object));
+      if (entry.object && entry.rule->kind == Kind::Adapted)
+        objects.append(nb::handle(entry.object));
+    }
+    for (const Sharing& each : capture_.shared) {
+      for (const Entry& entry : each.members->capture.entries)
+        objects.append(nb::handle(entry.object));
     }
     return objects;
   }
@@ -237,8 +278,26 @@ class Saver {
     PyObject* references = PyTuple_GET_ITEM(saved.ptr(), 1);
     if (PyTuple_Check(references) || PyList_Check(references) || PyDict_Check(references)) {
       copy_items(entry, references);
-    } else if (references != Py_None) {
+    } else if (references == Py_None) {
+      return;
+    } else if (nb::isinstance<SharedMembers>(references)) {
+      meet_members(entry, references);
+    } else {
       throw nb::type_error("an adapter's references must be a dict, a tuple or None");
+    }
+  }
+
+  // `visit` shares them, unless something is excluded, which may be one of them.
+  void meet_members(Entry& entry, PyObject* references) {
+    auto* members = nb::inst_ptr<SharedMembers>(references);
+    entry.keyed = true;
+    if (excludes_) {
+      for (PyObject* each : members->capture.slice(members->items))
+        keep(each ? each : entry.object);
+    } else {
+      keep(references);
+      entry.items.begin = capture_.references.size();
+      met_members_ = members;
     }
   }
 
@@ -273,7 +332,9 @@ class Saver {
   Capture& capture_;
   AddressSet seen_;
   nb::tuple classes_;
-  bool skips_classes_;
+  bool skips_classes_, excludes_ = false;
+  SharedMembers* met_members_ = nullptr;
+  std::optional<AddressSet> changed_members_;
   std::vector<PyObject*> users_;
   std::vector<PyObject*>* outer_users_;
   bool has_pointers_ = false, has_owner_ = false, has_handles_ = false;
@@ -298,6 +359,14 @@ void vouch_for(uintptr_t address) {
 }
 
 void forget_vouched() { vouched = AddressSet(0); }
+
+Capture::Capture(Capture& source, PyObject* its_object)
+    : older(std::exchange(newest, this)), arrays(source.arrays), bytes(source.bytes),
+      lender(Py_NewRef(its_object)), excluded(source.excluded), implied(source.implied),
+      float_mode(source.float_mode), has_engine(source.has_engine), fallible(source.fallible),
+      doubtful(source.doubtful) {
+  older->newer = this;
+}
 
 void Capture::save(nb::handle root, nb::tuple skipped, nb::tuple classes) {
   clear();
@@ -344,11 +413,13 @@ void Capture::clear() {
   // Emptied first: releasing an object may start the collector, which reads these.
   auto released = std::exchange(references, {});
   entries.clear();
-  arrays.clear();
-  bytes.clear();
+  own_arrays.clear();
+  own_bytes.clear();
+  shared.clear();
   excluded.clear();
   implied = {};
-  for (PyObject* object : released) Py_DECREF(object);
+  if (lender) released = {std::exchange(lender, nullptr)};
+  for (PyObject* object : released) Py_XDECREF(object);
 }
 
 }  // namespace simsnap

@@ -249,6 +249,7 @@ void bind_twins(nb::module_& module) {
       .def("held_outside", &Twins::held_outside)
       .def("write", &Twins::write)
       .def("__getitem__", &Twins::of, nb::arg().none())
+      .def("__contains__", &Twins::has, nb::arg().none())
       .def("__setitem__", &Twins::assign)
       .def("partner_of", &Twins::partner_of)
       .def("state_of", &Twins::state_of)

@@ -20,6 +20,7 @@ class Twins {
   nb::object write();
 
   nb::object of(nb::handle object);
+  bool has(nb::handle object) const { return pairing_.index[object.ptr()] != EntryIndex::kNone; }
   void assign(nb::handle object, nb::handle twin);
   nb::object partner_of(nb::handle object) const;
   nb::object state_of(nb::handle object) const;

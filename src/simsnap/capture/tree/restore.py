@@ -35,7 +35,7 @@ class ThroughTree:
         if self._backup.doubtful and unknown_objects.adopted(ObjectGraph(self._backup)):
             self._backup = capture_graph(sim, places)
         # Counted now, before simsnap's own description refers to everything in the simulation.
-        self._outside = Counter(self._backup.outside_references())
+        self._outside = Counter(self._backup.expanded().outside_references())
         self._outside -= Counter(id(place.parent) for place in places.places)
 
     def check(self) -> None:

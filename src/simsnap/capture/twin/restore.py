@@ -18,7 +18,7 @@ class IntoTwin:
     """A method of restoring; see `capture/restore.py`. Its every failure is a `NeedsTree`."""
 
     def __init__(self, sim: Any, capture: Capture, exclude: tuple[str | type, ...]) -> None:
-        self._sim, self._capture, self.exclude = sim, capture, exclude
+        self._sim, self._capture, self.exclude = sim, capture.expanded(), exclude
 
     def check(self) -> None:
         if self._capture.float_mode != _native.float_mode():
@@ -27,10 +27,10 @@ class IntoTwin:
             self._twins = Twins(self._capture, TransferRules(self._capture))
             # The backup is taken first, since it also describes the simulation to the matching.
             self._backup = capture_graph(self._sim, exclusion.find_again(self._sim, self.exclude))
-            self._twins.match(self._backup)
+            self._twins.match(live := self._backup.expanded())
         except Exception as error:
             raise NeedsTree(str(error)) from error
-        if held := self._twins.held_outside(self._backup):
+        if held := self._twins.held_outside(live):
             self._check_holders(held)
 
     def back_up(self) -> list[Capture]:
