@@ -33,6 +33,26 @@ def step(space, t):
     space.step(1 / 60)
 
 
+def build_resting(count=800, moving=40):
+    """Stacks of four boxes that fall asleep, and balls that go on bouncing beside them."""
+    space = pymunk.Space()
+    space.gravity, space.sleep_time_threshold = (0, -400), 0.5
+    floor = pymunk.Segment(space.static_body, (-50, -2), (40 * count, -2), 2)
+    floor.friction = floor.elasticity = 1
+    space.add(floor)
+    for index in range(count):
+        body = pymunk.Body()
+        column, level = divmod(index, 4)
+        is_ball = level == 3 and column % (count // 4 // moving) == 0
+        body.position = (
+            (80 * column + 40, 100 + column) if is_ball else (80 * column, 10 + 20 * level)
+        )
+        shape = pymunk.Circle(body, 10) if is_ball else pymunk.Poly.create_box(body, (20, 20))
+        shape.mass, shape.friction, shape.elasticity = 1, 0.6, is_ball
+        space.add(body, shape)
+    return space
+
+
 # Unpickling gives a new space, which users go on with; nothing is written into the old one.
 PICKLE = Recipe("pickle", pickle.dumps, lambda space, pickled: pickle.loads(pickled))
 
@@ -55,4 +75,14 @@ def row(count, peer, at_most):
     return Row(target, at_most)
 
 
-ROWS = [row(400, PICKLE, 0.02), *(row(count, POSES, None) for count in (100, 1_000, 10_000))]
+RESTING = Target(
+    "Pymunk, 800 bodies of which 760 rest",
+    build_resting,
+    lambda space, t: space.step(1 / 60),
+    POSES,
+)
+ROWS = [
+    row(400, PICKLE, 0.02),
+    *(row(count, POSES, None) for count in (100, 1_000, 10_000)),
+    Row(RESTING, None, warm_up=200, snapshots_per_gigabyte=20_000),
+]

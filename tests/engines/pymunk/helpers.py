@@ -2,6 +2,10 @@
 
 import simsnap
 from simsnap import formats
+from simsnap.capture import exclusion
+from simsnap.capture._native import Twins
+from simsnap.capture.twin.copy_rules import CopyRules
+from simsnap.capture.twin.restore import IntoTwin
 
 import pytest
 
@@ -28,3 +32,16 @@ def save_to_file(sim):
 
 #: Runs a test with the snapshot that `save` gives, and with the one read back from its file.
 both_ways = pytest.mark.parametrize("save", [simsnap.save, save_to_file], ids=["memory", "file"])
+
+
+def transfer(sim, snap):
+    """Restore into another instance, or raise where `restore` would go through the tree."""
+    method = IntoTwin(sim, snap._capture, ())
+    method.check()
+    method.write()
+
+
+def copy_by_transfer(sim):
+    """Likewise for `simsnap.copy`."""
+    capture = simsnap.save(sim)._capture.expanded()
+    return Twins(capture, CopyRules(capture, exclusion.NOTHING)).write()

@@ -1,4 +1,4 @@
-"""Random edits, steps, saves, restores and collections, compared with a replay of the edits.
+"""Random edits, steps, saves, restores, copies and collections, against a replay of the edits.
 
 `python -m tests.engines.pymunk.interleaving FIRST_SEED SEEDS ACTIONS` runs it for longer.
 """
@@ -188,6 +188,7 @@ def interleave(seed, actions, restore=simsnap.restore):
             world.act(history[-1])
         elif choice < 0.78:
             snapshots.append((simsnap.save(world), history))
+            simsnap.save(world)  # Later saves make a kept snapshot share its memory.
         elif choice < 0.9 and snapshots:
             space = rng.choice(world.spaces)
             kept = [*list(space.shapes)[-2:], *list(space.bodies)[-1:]]
@@ -201,6 +202,8 @@ def interleave(seed, actions, restore=simsnap.restore):
                     use(part)
         elif choice < 0.94 and snapshots:
             snapshots.pop(rng.randrange(len(snapshots)))
+        elif choice < 0.955:
+            world = simsnap.copy(world)  # The snapshots so far are now of another instance.
         elif choice < 0.97:
             gc.collect()
         elif world.observe() != replay(history).observe():

@@ -6,21 +6,26 @@ constraints act only on what is in no space.
 
 from __future__ import annotations
 
+import functools
 import importlib.util
+import weakref
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines.pymunk import _native, decode, encode, layout, rebuild
 from simsnap.engines.pymunk.abandoned_spaces import silence_abandoned
 from simsnap.engines.pymunk.closures import keep_closures, make_closures
 from simsnap.engines.pymunk.compat import GATE
 from simsnap.engines.pymunk.dict_views import decode_views
 from simsnap.engines.pymunk.draw_options import DrawOptionsAdapter
+from simsnap.engines.pymunk.roster import history_of
 from simsnap.engines.pymunk.saved_state import SpaceState
-from simsnap.engines.pymunk.scene_match import require_alike
+from simsnap.engines.pymunk.scene_match import may_be_unlike, require_alike
 from simsnap.engines.pymunk.solver import check_solver, decode_solver, set_solver
 from simsnap.engines.pymunk.space_members import Members
+from simsnap.engines.pymunk.transfer import transfer_part, transfer_space
 from simsnap.engines.pymunk.variant import CHIPMUNK, CLOSURES, HANDLER_CLASS
 from simsnap.model.errors import UnsupportedError
 from simsnap.model.snapshot import Engine
@@ -44,23 +49,29 @@ class SpaceAdapter(Adapter):
 
     def save(self, obj: Any) -> tuple[SpaceState, References]:
         state = SpaceState.of(obj)
-        removed = {f"removed shape {at}": each for at, each in enumerate(state.members.removed)}
-        return state, state.references | removed if removed else state.references
+        return state, state.roster.references(obj)
 
     def ready(self, obj: Any, state: SpaceState) -> None:
         _native.require_idle(obj)
-        state.parts.ready()
-        state.displaced[:] = [Members.of(obj)]
-        silence_abandoned(state.members.handlers)
+        roster = state.roster
+        if roster.fingerprint.matches(obj):
+            state.displaced[:] = [roster.members]
+        else:
+            roster.parts.ready()
+            state.displaced[:] = [Members.of(obj)]
+        silence_abandoned(roster.members.handlers)
 
     def restore(self, obj: Any, state: SpaceState) -> None:
-        before = state.displaced.pop() if state.displaced else None
+        roster, before = state.roster, state.displaced.pop() if state.displaced else None
         if obj._space is not state.pointer:  # `__init__` has run again.
             rebuild.empty_space(obj)
             before = None
             vars(obj).update(_space=state.pointer, threaded=bool(state.threads), _solver_mode=None)
-        state.structure.install(obj, state.parts)
-        state.members.apply(obj, before)
+        is_intact = before is roster.members
+        state.structure.install(obj, roster.parts, is_intact)
+        if not is_intact:
+            roster.members.apply(obj, before)
+            history_of(obj).roster = weakref.ref(roster)
         set_solver(obj, state.solver_mode, state.threads)
 
     def engine(self, obj: Any, state: SpaceState) -> Engine:
@@ -78,10 +89,23 @@ class SpaceAdapter(Adapter):
         if type(obj) is cls:
             rebuild.empty_space(obj)
         else:
-            obj = object.__new__(cls)
-            pymunk.Space.__init__(obj, threaded=bool(decode_solver(decode.own_data(node))[1]))
+            obj = _new_space(cls, threads=decode_solver(decode.own_data(node))[1])
         decode_views(obj, node, loader)
         return obj
+
+    def transfer(self, twin: Any, obj: Any, state: SpaceState, twins: Twins) -> Any:
+        if twin is None:
+            twin = _new_space(type(obj), state.threads)
+        elif twin is obj or twin.threaded != bool(state.threads) or may_be_unlike(state, twin):
+            return NotImplemented
+        twins.after(functools.partial(transfer_space, twin, obj, state, Members.of(twin), twins))
+        return twin
+
+
+def _new_space(cls: type, threads: int) -> Any:
+    space: Any = object.__new__(cls)
+    pymunk.Space.__init__(space, threaded=bool(threads))
+    return space
 
 
 class _PartAdapter(Adapter):
@@ -105,6 +129,13 @@ class _PartAdapter(Adapter):
         part = obj if type(obj) is cls else self.kind.make(cls)
         self.overwrite(part, decode.decode_values(node, self.kind.layout), node, loader)
         return part
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if twin is None:
+            twin = self.kind.make(type(obj))
+        if type(state) is tuple:  # Else its space does the rest.
+            twins.after(functools.partial(transfer_part, twin, obj, state, twins))
+        return twin
 
 
 class BodyAdapter(_PartAdapter):
@@ -155,9 +186,11 @@ class HandlerAdapter(Adapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         # Always a new one: the one that was here may still serve a space outside the snapshot.
-        handler: Any = object.__new__(cls)
-        handler._userData = ffi.new_handle(handler)
-        return handler
+        return _new_handler(cls, None)
+
+    def transfer(self, twin: Any, obj: Any, state: None, twins: Twins) -> Any:
+        space = twins[obj._space]
+        return twin if twin is not None and twin._space is space else _new_handler(type(obj), space)
 
 
 class PublicHandlerAdapter(HandlerAdapter):
@@ -168,11 +201,15 @@ class PublicHandlerAdapter(HandlerAdapter):
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         space = rebuild.reference(loader, node, "space", pymunk.Space)
-        if getattr(obj, "_space", None) is space:
-            return obj
-        handler = super().load(obj, cls, node, loader)
-        handler._space, handler._handler = space, ffi.new("cpCollisionHandler *")
-        return handler
+        return obj if getattr(obj, "_space", None) is space else _new_handler(cls, space)
+
+
+def _new_handler(cls: type, space: Any) -> Any:
+    """One that the engine does not know yet."""
+    handler: Any = object.__new__(cls)
+    handler._userData, handler._handler = ffi.new_handle(handler), ffi.new("cpCollisionHandler *")
+    handler._space = space
+    return handler
 
 
 class ArbiterAdapter(Adapter):

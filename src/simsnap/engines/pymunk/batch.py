@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import damaged, data_of
 from simsnap.engines.pymunk.decode import own_data
 from simsnap.engines.pymunk.layout import VERSION
@@ -52,9 +54,7 @@ class BufferAdapter(Adapter):
         return Component("", "", data, tuple(links), internal=data_of(internal))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        if type(obj) is not cls:
-            obj = object.__new__(cls)
-            pymunk.batch.Buffer.__init__(obj)
+        obj = obj if type(obj) is cls else _new_buffer(cls)
         data = own_data(node)
         own = {kind: data.array(f"{kind}s", _DTYPES[kind], (None,)).copy() for kind in _DTYPES}
         links = {link.name: link for link in node.links}
@@ -71,6 +71,20 @@ class BufferAdapter(Adapter):
                 if not 0 <= 8 * length <= memoryview(lender).nbytes:
                     raise damaged("a buffer has more numbers than its memory holds")
                 _write(obj, kind, _Numbers(length, lender=lender))
+
+    def transfer(self, twin: Any, obj: Any, state: dict[str, _Numbers], twins: Twins) -> Any:
+        if state["int"].own:  # Only the tree can tell which of them are the ids of bodies.
+            return NotImplemented
+        twin = _new_buffer(type(obj)) if twin is None else twin
+        lent = {kind: each._replace(lender=twins[each.lender]) for kind, each in state.items()}
+        twins.after(functools.partial(self.restore, twin, lent))
+        return twin
+
+
+def _new_buffer(cls: type) -> Any:
+    buffer: Any = object.__new__(cls)
+    pymunk.batch.Buffer.__init__(buffer)
+    return buffer
 
 
 def _read(buffer: Any, kind: str) -> _Numbers:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, References
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import internal_first
 from simsnap.engines.pymunk.fields import PYTHON, foreign_function
 from simsnap.engines.pymunk.variant import CLOSURES, HANDLER_CLASS
@@ -50,6 +51,11 @@ def keep_closures(adapter: type[Adapter], base: type) -> Any:
         def restore(self, obj: Any, state: WithClosures) -> None:
             super().restore(obj, state.state)
             vars(obj).update(state.functions)
+
+        def transfer(self, twin: Any, obj: Any, state: WithClosures, twins: Twins) -> Any:
+            if any(state.functions.values()):  # They call the original's Python functions.
+                return NotImplemented
+            return super().transfer(twin, obj, state.state, twins)
 
     return Keeping if CLOSURES else adapter
 

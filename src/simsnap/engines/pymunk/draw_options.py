@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.records import Record
 from simsnap.engines.pymunk.decode import decode_values
 from simsnap.engines.pymunk.encode import encode_record
@@ -44,10 +45,16 @@ class DrawOptionsAdapter(Adapter):
         decode_values(node, _LAYOUT)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
+        return self._loaded(obj, cls, decode_values(node, _LAYOUT))
+
+    def transfer(self, twin: Any, obj: Any, state: bytes, twins: Twins) -> Any:
+        return self._loaded(twin, type(obj), state)
+
+    def _loaded(self, obj: Any, cls: type, state: bytes) -> Any:
         if type(obj) is not cls:
             obj = object.__new__(cls)
             pymunk.SpaceDebugDrawOptions.__init__(obj)
-        self.restore(obj, decode_values(node, _LAYOUT))
+        self.restore(obj, state)
         return obj
 
 

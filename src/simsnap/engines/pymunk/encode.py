@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import struct
 from typing import Any
@@ -66,7 +65,7 @@ def encode_constraint(constraint: Any, kind: layout.Kind, writer: Writer) -> Com
 
 
 def encode_space(obj: Any, state: SpaceState, writer: Writer) -> Component:
-    tables, members = state.tables(), state.members
+    tables, members = state.tables(), state.roster.members
     contacts = _contacts(members.shapes, tables, saved_parts(writer))
     data = {"solver_mode": mode_name(state.solver_mode), "threads": state.threads}
     internal = {"layout": layout.VERSION, "contact_solver": contact_solver(state.solver_mode)}
@@ -76,22 +75,8 @@ def encode_space(obj: Any, state: SpaceState, writer: Writer) -> Component:
     unchecked = set(members.unchecked)
     tables["unchecked"] = np.array([each in unchecked for each in members.bodies], bool)
     components = (contacts, *map(_handler, state.structure.handlers()))
-    hidden = data_of(internal | _names(state) | tables)
+    hidden = data_of(internal | state.roster.names | tables)
     return Component("", "", data_of(data), encode_views(obj, writer), components, (), hidden)
-
-
-def _names(state: SpaceState) -> dict[str, Any]:
-    """The names of the objects that the tables number. The references stand in that order."""
-    names, members = iter(state.references), state.members
-    groups = (members.all_bodies, members.shapes, members.constraints, members.handlers)
-    bodies, shapes, constraints, handlers = (tuple(itertools.islice(names, len(g))) for g in groups)
-    return {
-        "member_names": bodies,
-        "outsider_names": tuple(names),
-        "shape_names": shapes,
-        "constraint_names": constraints,
-        "handler_names": handlers,
-    }
 
 
 def _handler(packed: bytes) -> Component:

@@ -75,7 +75,7 @@ def _confirm_space() -> None:
 
 
 def _compare_part(sample: Any, kind: layout.Kind, save: Any) -> None:
-    ((_, packed, _),) = save(sample)[0].contents()
+    (_, packed), _ = save(sample)
     _compare(sample, Record(kind.layout, packed))
 
 

@@ -90,14 +90,14 @@ def attach_space(space: Any, node: Node, references: Any) -> None:
     unchecked = node.array("unchecked", bool, (len(bodies),))
     if len(handler_nodes) != len(handlers) or len(set(handlers)) != len(handlers):
         raise damaged("the collision handlers do not fit their callbacks")
-    if any(getattr(handler, "_space", space) is not space for handler in handlers):
+    if any(handler._space is not None and handler._space is not space for handler in handlers):
         raise damaged("a collision handler belongs to another space")
     structs = list(map(_handler_struct, handler_nodes, handlers))
     keys = (handler_key(*struct.unpack_from("2Q", each)) for each in structs)
     removed = numbered(references, "removed shape", pymunk.Shape) if CHIPMUNK else ()
 
     tables = decode_tables(node)
-    _native.assemble(space, inside, outside, shapes, constraints, b"".join(structs), tables)
+    _native.assemble(space, (inside, outside, shapes, constraints), b"".join(structs), tables)
     Members(
         bodies,
         shapes,

@@ -9,6 +9,7 @@ from simsnap.capture.adapter import Writer
 from simsnap.engines._kit.records import Record
 from simsnap.engines.pymunk import _native, layout
 from simsnap.engines.pymunk.closures import WithClosures
+from simsnap.engines.pymunk.roster import Roster, history_of
 from simsnap.engines.pymunk.space_members import Members
 from simsnap.model.errors import UnsupportedError
 
@@ -22,10 +23,8 @@ class SpaceState(NamedTuple):
     """All that is saved of a space, the numbers of the objects in it included."""
 
     pointer: Any
-    parts: _native.Parts
+    roster: Roster
     structure: _native.Structure
-    references: dict[str, Any]
-    members: Members
     solver_mode: Any
     threads: int
     #: During a restore: what the space listed before the general walk wrote to any viewed dict.
@@ -34,10 +33,12 @@ class SpaceState(NamedTuple):
     @classmethod
     def of(cls, space: Any) -> SpaceState:
         _native.require_idle(space)
-        members = Members.of(space)
-        saved = _native.save_space(space, *members[:3], tuple(space._handlers.values()))
         mode, threads = vars(space).get("_solver_mode"), space.threads if space.threaded else 0
-        return cls(space._space, *saved, members, mode, threads, [])
+        return cls(space._space, *history_of(space).read(space), mode, threads, [])
+
+    def contents(self) -> list[tuple[Any, bytes, list[Any]]]:
+        """Each body, shape and constraint, with its numbers and the objects that it held."""
+        return self.roster.parts.contents(self.structure.values())
 
     def tables(self) -> dict[str, Any]:
         """The structure of the space: arrays, and records for the tables that have one row."""
@@ -85,11 +86,14 @@ class SavedParts:
     def _unpack(self, state: Any) -> None:
         if isinstance(state, pymunk.Space):
             state = self._state_of(state)
-            bodies = (each for each in state.references.values() if isinstance(each, pymunk.Body))
+            numbered = state.roster.numbered.values()
+            bodies = (each for each in numbered if isinstance(each, pymunk.Body))
             roots = zip(bodies, state.tables()["sleep"][:, 0], strict=True)
             self.sleeping.update(id(body) for body, root in roots if root >= 0)
-            state = state.parts
-        self._parts.update((id(obj), (packed, held)) for obj, packed, held in state.contents())
+            contents = state.contents()
+        else:
+            contents = state[0].contents(state[1])
+        self._parts.update((id(obj), (packed, held)) for obj, packed, held in contents)
 
     def _state_of(self, obj: Any) -> Any:
         if not self._is_captured(obj):

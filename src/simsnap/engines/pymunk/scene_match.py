@@ -16,6 +16,7 @@ from simsnap.capture.adapter import Unlike
 from simsnap.engines._kit.records import Record
 from simsnap.engines.pymunk.decode import own_data
 from simsnap.engines.pymunk.layout import SHAPES
+from simsnap.engines.pymunk.roster import Roster, history_of
 from simsnap.engines.pymunk.saved_state import SpaceState
 from simsnap.model.errors import FormatError
 from simsnap.model.tree import Node
@@ -51,22 +52,41 @@ def require_alike(
         saved = _saved_shapes(node, referenced)
     except FormatError:
         return  # The check of the shape's own node names the fault and its path.
+    if pairs := _unlike_pairs(saved, node.value("gravity", tuple), live, is_root):
+        theirs, ours = map(_listed, zip(*pairs, strict=True))
+        raise Unlike(
+            f"the oldest shapes of the saved space are {theirs}, but those of this one are {ours}; "
+            "this seems to be a snapshot of another scene"
+        )
+
+
+def may_be_unlike(saved: SpaceState, space: Any) -> bool:
+    """True wherever `require_alike` could refuse the tree of a snapshot in memory."""
+    live = history_of(space).roster() or Roster(space)
+    oldest = saved.roster.names["shape_names"][:_MOST_SHAPES]
+    theirs, ours = saved.roster.numbered, live.numbered
+    if all(type(theirs[name]) is type(ours[name]) for name in oldest if name in ours):
+        return False
+    tables = saved.tables()
+    shapes, gravity = _live_shapes(saved, tables), tables["settings"]["gravity"]
+    return bool(_unlike_pairs(shapes, gravity, SpaceState.of(space), is_root=True))
+
+
+def _unlike_pairs(
+    saved: list[_Shape], gravity: Any, live: SpaceState, is_root: bool
+) -> list[tuple[_Shape, _Shape]]:
+    """The shapes with the same numbers if they speak of another scene, and else none."""
     tables = live.tables()
     built = _live_shapes(live, tables)
     by_number = {shape.number: shape for shape in built}
     pairs = [(each, by_number[each.number]) for each in saved if each.number in by_number]
     if len(pairs) < _FEWEST_SHAPES or not _are_other_kinds(pairs):
-        return
+        return []
     # No reset can replace the root, so the shapes of a fresh build were in the saved space too.
-    if not is_root or tables["counters"]["stamp"]:
-        same_gravity = node.value("gravity", tuple) == tables["settings"]["gravity"]
-        if _share(saved, built, "size") or (same_gravity and _share(saved, built, "material")):
-            return
-    theirs, ours = map(_listed, zip(*pairs, strict=True))
-    raise Unlike(
-        f"the oldest shapes of the saved space are {theirs}, but those of this one are {ours}; "
-        "this seems to be a snapshot of another scene"
-    )
+    if is_root and not tables["counters"]["stamp"]:
+        return pairs
+    has_material = gravity == tables["settings"]["gravity"] and _share(saved, built, "material")
+    return [] if has_material or _share(saved, built, "size") else pairs
 
 
 def _static_shapes(static_bodies: np.ndarray, body_shapes: np.ndarray) -> set[int]:
@@ -90,8 +110,8 @@ def _saved_shapes(node: Node, referenced: Mapping[str, Any]) -> list[_Shape]:
 
 def _live_shapes(live: SpaceState, tables: dict[str, np.ndarray]) -> list[_Shape]:
     static = _static_shapes(tables["static_bodies"], tables["body_shapes"])
-    packed = {id(obj): values for obj, values, _ in live.parts.contents()}
-    oldest = itertools.product(enumerate(live.members.shapes[:_MOST_SHAPES]), SHAPES.items())
+    packed = {id(obj): values for obj, values, _ in live.contents()}
+    oldest = itertools.product(enumerate(live.roster.members.shapes[:_MOST_SHAPES]), SHAPES.items())
     return [
         _Shape.of(name, Record(kind.layout, packed[id(shape)]), at in static)
         for (at, shape), (name, kind) in oldest

@@ -81,7 +81,7 @@ class Members(NamedTuple):
         )
         is_alike = self.handlers == other.handlers and self.static_body is other.static_body
         return is_alike and all(
-            len(a) == len(b) and all(map(operator.is_, a, b))
+            a is b or (len(a) == len(b) and all(map(operator.is_, a, b)))
             for a, b in zip(ours, theirs, strict=True)
         )
 
@@ -152,7 +152,8 @@ def _rehome(space: Any, before: Iterable[Any], after: Iterable[Any]) -> list[Any
     """Point the newcomers at the space and the others away from it. Returns the others."""
     gone = {id(part): part for part in before}
     for part in after:
-        if gone.pop(id(part), None) is None:
+        gone.pop(id(part), None)
+        if _space_of(part) is not space:
             vars(part)["_space"] = (weakref.proxy if CHIPMUNK else weakref.ref)(space)
     for part in gone.values():
         if _space_of(part) is space:

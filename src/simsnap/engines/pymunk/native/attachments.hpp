@@ -11,12 +11,26 @@ namespace munk {
 // weak references for each. Reading runs no Python code.
 class Attachments {
  public:
-  static Attachments shapes_of(nb::handle body) {
+  static Attachments shapes_of(const Attributes& body) {
     if (layout.chipmunk) return behind(attributes::shapes, body);
-    return {attributes::shapes, attributes::shapes.of(body)};
+    return {attributes::shapes, attributes::shapes.of(body), {}};
   }
-  static Attachments constraints_of(nb::handle body) {
+  static Attachments constraints_of(const Attributes& body) {
     return behind(attributes::constraints, body);
+  }
+
+  void each(auto visit) const {
+    if (!layout.chipmunk)
+      return each_item(entries_.ptr(), [&](PyObject* key, auto) { visit(key); });
+    if (PySet_GET_SIZE(entries_.ptr()) == 0) return;
+    simsnap::NoCollection no_collection;  // The iterator is a new object.
+    for (nb::handle entry : entries_) visit(entry.ptr());
+  }
+
+  // What stands for the part in this list. A weak reference takes itself out when the part dies.
+  nb::object entry_for(nb::handle part) const {
+    if (!container_) return nb::borrow(part);
+    return nb::weakref(part, attributes::remove.of(container_));
   }
 
   void append_to(Vector<nb::object>& out) const {
@@ -56,40 +70,30 @@ class Attachments {
     }
   }
 
-  void discard(nb::handle shape) const {
+  void discard(nb::handle part) const {
     if (layout.chipmunk) {
-      entries_.attr("discard")(nb::weakref(shape));
+      entries_.attr("discard")(entry_for(part));
     } else {
-      entries_.attr("pop")(shape, nb::none());
+      entries_.attr("pop")(entry_for(part), nb::none());
     }
   }
 
  private:
-  Attachments(const Attribute& attribute, nb::object entries) : entries_(std::move(entries)) {
+  Attachments(const Attribute& attribute, nb::object entries, nb::object container)
+      : entries_(std::move(entries)), container_(std::move(container)) {
     PyObject* found = entries_.ptr();
     bool fits = layout.chipmunk ? PySet_CheckExact(found) : PyDict_Check(found);
     if (!fits) attribute.refuse_overwritten();
   }
 
   // The entries of one of the `weakref` module's containers.
-  static Attachments behind(const Attribute& attribute, nb::handle body) {
+  static Attachments behind(const Attribute& attribute, const Attributes& body) {
     nb::object container = attribute.of(body);
     if (!Py_TYPE(container.ptr())->tp_dictoffset) attribute.refuse_overwritten();
-    return {attribute, attributes::data.of(container)};
+    return {attribute, attributes::data.of(container), container};
   }
 
-  void each(auto visit) const {
-    if (layout.chipmunk) {
-      if (PySet_GET_SIZE(entries_.ptr()) == 0) return;
-      simsnap::NoCollection no_collection;  // The iterator is a new object.
-      for (nb::handle entry : entries_) visit(entry.ptr());
-    } else {
-      PyObject* key;
-      for (Py_ssize_t at = 0; PyDict_Next(entries_.ptr(), &at, &key, nullptr);) visit(key);
-    }
-  }
-
-  nb::object entries_;
+  nb::object entries_, container_;
 };
 
 }  // namespace munk

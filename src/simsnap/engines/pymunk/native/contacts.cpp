@@ -106,9 +106,8 @@ Vector<ContactBuffer*> write_ring(Space& space, const Tables& tables, Blocks& bl
 // tables of equal runs equal.
 Vector<Arbiter*> by_shapes(std::span<Arbiter* const> arbiters) {
   Vector<Arbiter*> sorted(arbiters.begin(), arbiters.end());
-  std::ranges::stable_sort(sorted, {}, [](const Arbiter* arbiter) {
-    return std::pair(arbiter->a->id, arbiter->b->id);
-  });
+  std::ranges::stable_sort(
+      sorted, {}, [](const Arbiter* arbiter) { return std::pair(arbiter->a->id, arbiter->b->id); });
   return sorted;
 }
 
@@ -193,7 +192,7 @@ Numbering<Arbiter> number_arbiters(const Space& space, const Roster& roster, Tab
 void read_contacts(const Space& space, const Roster& roster, Tables& tables) {
   Ring ring(space);
   read_ring(ring, tables);
-  Handlers handlers = find_handlers(space, roster);
+  Handlers handlers = find_handlers(space, tables.handlers);
   Numbering<Arbiter> arbiters = number_arbiters(space, roster, tables);
 
   size_t contact_count = 0;
@@ -227,6 +226,8 @@ void release_contacts(Space& space, const Vector<Body*>& bodies) {
     for (Shape* shape = body->shapes; shape; shape = shape->next) {
       has_shapes_elsewhere |= shape->space != &space;
     }
+    // Only the contacts of a sleeping pair have a block to free.
+    if (!has_shapes_elsewhere && !space.sleeping_groups->count) body->arbiters = nullptr;
     Vector<Arbiter*> kept;
     each_arbiter(body, [&](Arbiter* arbiter) {
       if (has_shapes_elsewhere && arbiter->a->space != &space) {
@@ -241,7 +242,7 @@ void release_contacts(Space& space, const Vector<Body*>& bodies) {
 }
 
 void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
-  Handlers handlers = write_handlers(space, roster);
+  Handlers handlers = write_handlers(space, tables.handlers);
   Blocks blocks(*space.blocks);
   Vector<ContactBuffer*> ring = write_ring(space, tables, blocks);
 
@@ -254,8 +255,8 @@ void write_contacts(Space& space, const Roster& roster, const Tables& tables) {
     Shape *a = roster.shapes[row.a], *b = roster.shapes[row.b];
     Contact* contacts = row.buffer >= 0 ? ring[row.buffer]->slots + row.slot : nullptr;
     if (row.buffer == ArbiterRow::kOwnBlock) contacts = allocate<Contact>(row.count);
-    Arbiter* arbiter = arbiters.emplace_back(pool.make(
-        {surface.surface, nullptr, a, b, a->body, b->body, {}, {}, row.count, contacts}));
+    Arbiter* arbiter = arbiters.emplace_back(
+        pool.make({surface.surface, nullptr, a, b, a->body, b->body, {}, {}, row.count, contacts}));
     arbiter->normal = surface.normal;
     layout.chipmunk ? write_end(arbiter->chipmunk, space, handlers, row)
                     : write_end(arbiter->munk, space, handlers, row);

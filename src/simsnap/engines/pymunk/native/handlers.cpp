@@ -15,10 +15,10 @@ Handler* counterpart(Space& space, const Handler& handler) {
 
 }  // namespace
 
-Handlers find_handlers(const Space& space, const Roster& roster) {
-  Handlers handlers(roster.handlers.size());
-  // Adds none: the roster was read from this space.
-  for (const Handler& each : roster.handlers) {
+Handlers find_handlers(const Space& space, const Vector<Handler>& saved) {
+  Handlers handlers(saved.size());
+  // Adds none: they were read from this space.
+  for (const Handler& each : saved) {
     handlers.add(counterpart(const_cast<Space&>(space), each));
   }
   space.handlers->each([&](const auto& bin) { handlers.of(bin.item); });
@@ -26,13 +26,13 @@ Handlers find_handlers(const Space& space, const Roster& roster) {
 }
 
 // A handler that stays keeps its address, to which Pymunk's object for it points.
-Handlers write_handlers(Space& space, const Roster& roster) {
-  bool passes_on = layout.chipmunk && std::ranges::any_of(roster.handlers, &Handler::has_any_type);
+Handlers write_handlers(Space& space, const Vector<Handler>& saved) {
+  bool passes_on = layout.chipmunk && std::ranges::any_of(saved, &Handler::has_any_type);
   space.uses_wildcards = passes_on;
   space.global_handler = passes_on ? library.new_handler : *library.idle_handler;
 
-  Handlers handlers(roster.handlers.size());
-  for (const Handler& saved : roster.handlers) handlers.add(&(*counterpart(space, saved) = saved));
+  Handlers handlers(saved.size());
+  for (const Handler& each : saved) handlers.add(&(*counterpart(space, each) = each));
   space.handlers->each([&](const auto& bin) {
     if (handlers.find(bin.item) != kNone) return;
     std::free(library.remove_from_set(space.handlers, bin.hash, bin.item));

@@ -3,34 +3,22 @@
 #include <tuple>
 
 #include "bytes.hpp"
+#include "fingerprint.hpp"
 #include "got_patch.hpp"
-#include "saving.hpp"
+#include "roster.hpp"
+#include "structure.hpp"
 
 namespace munk {
 namespace {
 
 using simsnap::to_bytes;
 
-template <class Row>
-std::span<const Row> rows_of(const Row& row) {
-  return {&row, 1};
-}
+void fill(auto& table, const nb::bytes& bytes) { munk::fill(table, bytes.data(), bytes.size()); }
 
-template <class Row>
-std::span<const Row> rows_of(const Vector<Row>& rows) {
-  return rows;
-}
-
-template <class Row>
-void fill(Row& row, const nb::bytes& bytes) {
-  if (bytes.size() != sizeof row) throw Damaged("a table that must have one row has not");
-  std::memcpy(&row, bytes.data(), sizeof row);
-}
-
-template <class Row>
-void fill(Vector<Row>& rows, const nb::bytes& bytes) {
-  rows.resize(bytes.size() / sizeof(Row));
-  if (!rows.empty()) std::memcpy(rows.data(), bytes.data(), rows.size() * sizeof(Row));
+Vector<Word> words_of(nb::handle bytes) {
+  Vector<Word> words;
+  fill(words, nb::cast<nb::bytes>(bytes));
+  return words;
 }
 
 // Each table's NumPy type and number of columns.
@@ -48,7 +36,7 @@ nb::dict table_formats() {
 
 nb::dict table_bytes(const Structure& structure) {
   nb::dict result;
-  Tables::each(structure.tables, [&](const std::string& name, const auto& table, auto) {
+  Tables::each(*structure.tables(), [&](const std::string& name, const auto& table, auto) {
     result[name.c_str()] = to_bytes(rows_of(table));
   });
   return result;
@@ -56,44 +44,55 @@ nb::dict table_bytes(const Structure& structure) {
 
 nb::list handler_bytes(const Structure& structure) {
   nb::list result;
-  for (const Handler& each : structure.roster.handlers) result.append(to_bytes(rows_of(each)));
+  auto tables = structure.tables();
+  for (const Handler& each : tables->handlers) result.append(to_bytes(rows_of(each)));
   return result;
 }
 
-template <class T>
-void number_all(Numbering<T>& numbering, const nb::tuple& objects, T* (*native_in)(nb::handle)) {
-  for (nb::handle object : objects) numbering.add(native_in(object));
-  if (size_t(numbering.size()) != objects.size()) throw Damaged("the space lists an object twice");
+// None if the space no longer has the fingerprint that `parts` were listed with.
+nb::object read_space(nb::handle space, const Fingerprint& fingerprint, const Parts& parts,
+                      nb::tuple handlers) {
+  simsnap::NoCollection no_collection;  // No Python code may run while we read.
+  const Space& native = *idle_space_in(space);
+  return fingerprint.matches(space) ? nb::cast(Structure(native, parts, handlers)) : nb::none();
 }
 
 // Fills an empty space, from untrusted tables, with parts that have their numbers already.
-void assemble(nb::handle space, nb::tuple members, nb::tuple outsiders, nb::tuple shapes,
-              nb::tuple constraints, nb::bytes handlers, nb::dict tables) {
-  Structure structure;
-  Roster& roster = structure.roster;
-  number_all(roster.bodies, nb::tuple(members + outsiders), body_in);
-  roster.member_bodies = int32_t(members.size());
-  number_all(roster.shapes, shapes, shape_in);
-  number_all(roster.constraints, constraints, constraint_in);
-  fill(roster.handlers, handlers);
-  Tables::each(structure.tables, [&](const std::string& name, auto& table, auto) {
-    fill(table, nb::cast<nb::bytes>(tables[name.c_str()]));
+void assemble(nb::handle space, nb::tuple numbered, nb::bytes handlers, nb::dict packed) {
+  Parts parts;
+  parts.roster = roster_of(numbered);
+  Tables tables;
+  fill(tables.handlers, handlers);
+  Tables::each(tables, [&](const std::string& name, auto& table, auto) {
+    fill(table, nb::cast<nb::bytes>(packed[name.c_str()]));
   });
-  validate(roster, structure.tables);
-  structure.install(space, {});
+  validate(parts.roster, tables);
+  install(space, parts, tables, false);
 }
 
 void empty(nb::handle space) {
-  Structure structure;
-  structure.tables.counters.iterations = 1;
-  structure.install(space, {});
+  Tables tables;
+  tables.counters.iterations = 1;
+  install(space, {}, tables, false);
+}
+
+// `handles` are what the engine is to pass to the callbacks of the twin's handlers.
+void transfer(const Structure& structure, nb::handle twin, const Parts& parts, nb::list handles,
+              bool is_intact) {
+  auto tables = structure.tables();
+  if (handles.size()) {
+    auto changed = std::make_shared<Tables>(*tables);
+    for (size_t at = 0; at < handles.size(); ++at) {
+      changed->handlers.at(at).handle = reinterpret_cast<void*>(nb::cast<uintptr_t>(handles[at]));
+    }
+    tables = changed;
+  }
+  install(twin, parts, *tables, is_intact);
 }
 
 // Takes the part out of any space and gives it these numbers.
 template <class T>
 T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
-  Vector<Word> words;
-  fill(words, values);
   Space* space = part->space;
   if constexpr (std::is_same_v<T, Body>) space = part->shapes ? part->shapes->space : space;
   if (is_busy(space)) refuse_busy_space();
@@ -101,7 +100,7 @@ T* overwrite(nb::handle object, T* part, const nb::bytes& values) {
     evict(*part);
     nb::borrow(on_evicted)(object);
   }
-  write_values(*part, words);
+  write_values(*part, words_of(values));
   return part;
 }
 
@@ -138,25 +137,29 @@ void open(const std::string& path, nb::type_object cdata, nb::tuple pointer_type
   on_evicted = evicted.release().ptr();
 }
 
-int traverse_parts(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  if (!nb::inst_ready(self)) return 0;
-  for (const nb::object& object : nb::inst_ptr<Parts>(self)->objects()) Py_VISIT(object.ptr());
-  return 0;
-}
+// Lets the collector see the `objects` of a `T`, and drop them.
+template <class T>
+struct Collected {
+  static int traverse(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (!nb::inst_ready(self)) return 0;
+    for (const nb::object& object : nb::inst_ptr<T>(self)->objects()) Py_VISIT(object.ptr());
+    return 0;
+  }
 
-int clear_parts(PyObject* self) {
-  if (nb::inst_ready(self)) std::exchange(*nb::inst_ptr<Parts>(self), {});
-  return 0;
-}
+  static int clear(PyObject* self) {
+    if (nb::inst_ready(self)) std::exchange(*nb::inst_ptr<T>(self), {});
+    return 0;
+  }
 
-PyType_Slot parts_slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse_parts)},
-                             {Py_tp_clear, reinterpret_cast<void*>(clear_parts)},
-                             {0, nullptr}};
+  static inline PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+                                       {Py_tp_clear, reinterpret_cast<void*>(clear)},
+                                       {0, nullptr}};
+};
 
+// Null for the state of a part in a space.
 const Parts* parts_in(nb::handle state) {
-  static const nb::handle type = nb::type<Parts>();
-  return state.type().is(type) ? nb::inst_ptr<Parts>(state) : nullptr;
+  return PyTuple_CheckExact(state.ptr()) ? &nb::cast<const Parts&>(state[0]) : nullptr;
 }
 
 }  // namespace
@@ -166,11 +169,22 @@ NB_MODULE(_native, module) {
   using namespace munk;
   simsnap::translate_errors();
 
-  nb::class_<Parts>(module, "Parts", nb::type_slots(parts_slots))
+  nb::class_<Parts>(module, "Parts", nb::type_slots(Collected<Parts>::slots))
       .def("ready", &Parts::ready)
-      .def("contents", &Parts::contents);
-  nb::class_<Structure>(module, "Structure")
-      .def("install", &Structure::install)
+      .def("translated", &Parts::translated, nb::arg(), nb::arg().none(), nb::arg())
+      .def("translate_to", &Parts::translate_to)
+      .def("contents",
+           [](const Parts& parts, nb::bytes values) { return parts.contents(words_of(values)); });
+  nb::class_<Fingerprint>(module, "Fingerprint", nb::type_slots(Collected<Fingerprint>::slots))
+      .def(nb::init<nb::handle>())
+      .def("matches", &Fingerprint::matches);
+  nb::class_<Structure>(module, "Structure", nb::is_weak_referenceable())
+      .def("install", [](const Structure& structure, nb::handle space, const Parts& parts,
+                         bool is_intact) { install(space, parts, *structure.tables(), is_intact); })
+      .def("transfer", transfer)
+      .def("pack", &Structure::pack, nb::arg().none())
+      .def("values",
+           [](const Structure& structure) { return to_bytes(structure.tables()->values); })
       .def("tables", table_bytes)
       .def("handlers", handler_bytes);
 
@@ -190,8 +204,9 @@ NB_MODULE(_native, module) {
   module.def("restore_part", [](nb::handle, nb::handle state) {
     const Parts* parts = parts_in(state);
     if (!parts) return;
-    parts->leave_other_spaces();
-    parts->write_values();
+    Vector<Word> values = words_of(state[1]);
+    parts->leave_other_spaces(values);
+    parts->write_values(values);
     parts->write_links();
   });
 
@@ -212,7 +227,8 @@ NB_MODULE(_native, module) {
              });
 
   module.def("require_idle", [](nb::handle space) { idle_space_in(space); });
-  module.def("save_space", save_space);
+  module.def("list_space", list_space);
+  module.def("read_space", read_space);
   module.def("mute_separations",
              [](uintptr_t address) { mute_separations(*reinterpret_cast<Space*>(address)); });
   module.def("empty", munk::empty);

@@ -1,6 +1,7 @@
 #include "parts.hpp"
 
 #include "attachments.hpp"
+#include "bytes.hpp"
 
 namespace munk {
 namespace {
@@ -12,7 +13,24 @@ void require_same(const void* now, const void* saved) {
       "the saved one; create a new object instead");
 }
 
+template <class T>
+void number_all(Numbering<T>& numbering, nb::object objects, T* (*native_in)(nb::handle)) {
+  numbering = Numbering<T>(nb::len(objects));
+  for (nb::handle object : objects) numbering.add(native_in(object));
+  if (size_t(numbering.size()) != nb::len(objects))
+    throw Damaged("the space lists an object twice");
+}
+
 }  // namespace
+
+Roster roster_of(nb::tuple numbered) {
+  Roster roster;
+  number_all(roster.bodies, nb::object(numbered[0]) + nb::object(numbered[1]), body_in);
+  roster.member_bodies = int32_t(nb::len(nb::object(numbered[0])));
+  number_all(roster.shapes, numbered[2], shape_in);
+  number_all(roster.constraints, numbered[3], constraint_in);
+  return roster;
+}
 
 bool is_busy(const Space* space) {
   return space && (space->locked || space->post_step_callbacks->count);
@@ -24,18 +42,18 @@ void refuse_busy_space() {
 }
 
 void Parts::reserve(size_t bodies, size_t shapes, size_t constraints) {
+  roster = {Numbering<Body>(bodies), 0, Numbering<Shape>(shapes),
+            Numbering<Constraint>(constraints)};
   bodies_.reserve(bodies);
   shapes_.reserve(shapes);
   constraints_.reserve(constraints);
   objects_.reserve(bodies + 4 * shapes + 5 * constraints);
-  words_.reserve(27 * bodies + 51 * shapes + 30 * constraints);  // Enough if shapes are boxes.
 }
 
 template <class T>
 Parts::Part<T> Parts::record(T* native, size_t first_object) {
-  size_t first_word = words_.size();
-  read_values(*native, words_);
-  return {native, native->space, Run(first_word, words_.size() - first_word),
+  auto words = uint32_t(count_words(*native));
+  return {native, native->space, Run(std::exchange(word_count_, word_count_ + words), words),
           Run(first_object, objects_.size() - first_object)};
 }
 
@@ -73,21 +91,27 @@ void Parts::add(nb::handle object, Constraint* constraint) {
 }
 
 template <class T>
-bool Parts::is_astray(const Part<T>& part) const {
+bool Parts::is_astray(const Part<T>& part, Words) const {
   return part.native->space && part.native->space != part.space;
 }
 
-bool Parts::is_astray(const BodyPart& part) const {
+bool Parts::is_astray(const BodyPart& part, Words values) const {
   const Body& body = *part.native;
-  if (is_astray<Body>(part)) return true;
+  if (is_astray<Body>(part, values)) return true;
   for (Shape* shape = body.shapes; shape; shape = shape->next) {
     if (shape->space != part.space_of_shapes) return true;
   }
   // The type says which index holds the shapes, so it cannot change under a space that stays.
   if (part.space || !body.shapes) return false;
   Body saved;
-  munk::write_values(saved, words(part.words));
+  munk::write_values(saved, part.words.in(values));
   return saved.type() != body.type();
+}
+
+Vector<Word> Parts::read_values() const {
+  Vector<Word> values(word_count_);
+  each([&](const auto& part) { munk::read_values(*part.native, &values[part.words.begin]); });
+  return values;
 }
 
 void Parts::ready() const {
@@ -107,16 +131,16 @@ void Parts::ready() const {
   });
 }
 
-void Parts::leave_other_spaces() const {
+void Parts::leave_other_spaces(Words values) const {
   each([&](const auto& part) {
-    if (!is_astray(part)) return;
+    if (!is_astray(part, values)) return;
     evict(*part.native);
     nb::borrow(on_evicted)(objects_[part.objects.begin]);
   });
 }
 
-void Parts::write_values() const {
-  each([&](const auto& part) { munk::write_values(*part.native, words(part.words)); });
+void Parts::write_values(Words values) const {
+  each([&](const auto& part) { munk::write_values(*part.native, part.words.in(values)); });
   for (const ShapePart& part : shapes_) part.native->body = part.body;
   for (const ConstraintPart& part : constraints_) {
     part.native->a = part.a;
@@ -134,25 +158,30 @@ void Parts::write_links() const {
     }
     attributes::body.set(shape, reference);
   }
+  for (const ConstraintPart& part : constraints_) {
+    nb::handle constraint = objects_[part.objects.begin];
+    nb::handle a = held(part.objects)[0], b = held(part.objects)[1];
+    for (const Attribute* end : {&attributes::a, &attributes::b}) {
+      nb::object since = end->of(constraint);
+      if (!since.is(a) && !since.is(b)) Attachments::constraints_of(since).discard(constraint);
+    }
+    attributes::a.set(constraint, a);
+    attributes::b.set(constraint, b);
+  }
   for (const BodyPart& part : bodies_) {
-    nb::handle body = objects_[part.objects.begin];
+    Attributes body(objects_[part.objects.begin]);
     Attachments::shapes_of(body).assign(held(part.objects).first(part.shapes));
     Attachments::constraints_of(body).assign(held(part.objects).subspan(part.shapes));
   }
-  for (const ConstraintPart& part : constraints_) {
-    attributes::a.set(objects_[part.objects.begin], held(part.objects)[0]);
-    attributes::b.set(objects_[part.objects.begin], held(part.objects)[1]);
-  }
 }
 
-nb::list Parts::contents() const {
+nb::list Parts::contents(Words values) const {
   nb::list result;
   each([&](const auto& part) {
     nb::list holds;
     for (const nb::object& object : held(part.objects)) holds.append(object);
-    Words values = words(part.words);
-    result.append(nb::make_tuple(objects_[part.objects.begin],
-                                 nb::bytes(values.data(), values.size_bytes()), holds));
+    nb::bytes packed = simsnap::to_bytes(part.words.in(values));
+    result.append(nb::make_tuple(objects_[part.objects.begin], packed, holds));
   });
   return result;
 }

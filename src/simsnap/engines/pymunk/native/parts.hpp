@@ -1,6 +1,7 @@
-// Saved bodies, shapes and constraints: their numbers, and which Python objects they hold.
+// Saved bodies, shapes and constraints: the Python objects they hold, and where their numbers are.
 #pragma once
 
+#include "tables.hpp"
 #include "values.hpp"
 #include "wrappers.hpp"
 
@@ -16,15 +17,27 @@ class Parts {
   void add(nb::handle object, Shape* shape);
   void add(nb::handle object, Constraint* constraint);
 
+  // The numbers that they have now. None may have changed its kind or its number of corners.
+  Vector<Word> read_values() const;
+
   // Throws if a restore could not go through.
   void ready() const;
   // The three stages of a restore. Only the second runs no Python code.
-  void leave_other_spaces() const;
-  void write_values() const;
+  void leave_other_spaces(Words values) const;
+  void write_values(Words values) const;
   void write_links() const;
 
   // (object, values, held) for each. A body holds the entries of its `Attachments`.
-  nb::list contents() const;
+  nb::list contents(Words values) const;
+
+  // The same for the objects that `twins` gives in their place. `numbered` is for `roster_of`.
+  Parts translated(nb::handle twins, nb::handle twin_space, nb::tuple numbered) const;
+
+  // Whether `others`, the parts of another space, are what `translated` would give.
+  bool translate_to(const Parts& others, nb::handle twins) const;
+
+  // Empty unless these are the parts of a space.
+  Roster roster;
 
   // For the garbage collector.
   const Vector<nb::object>& objects() const { return objects_; }
@@ -32,6 +45,8 @@ class Parts {
  private:
   struct Run {
     uint32_t begin, size;
+
+    Words in(Words values) const { return values.subspan(begin, size); }
   };
   template <class T>
   struct Part {
@@ -59,9 +74,8 @@ class Parts {
     std::ranges::for_each(constraints_, visit);
   }
   template <class T>
-  bool is_astray(const Part<T>& part) const;
-  bool is_astray(const BodyPart& part) const;
-  Words words(Run run) const { return {words_.data() + run.begin, run.size}; }
+  bool is_astray(const Part<T>& part, Words) const;
+  bool is_astray(const BodyPart& part, Words values) const;
   std::span<const nb::object> held(Run run) const {
     return {objects_.data() + run.begin + 1, run.size - 1};
   }
@@ -69,9 +83,12 @@ class Parts {
   Vector<BodyPart> bodies_;
   Vector<ShapePart> shapes_;
   Vector<ConstraintPart> constraints_;
-  Vector<Word> words_;
   Vector<nb::object> objects_;
+  uint32_t word_count_ = 0;
 };
+
+// From four tuples: the bodies in a space, those outside, its shapes and its constraints.
+Roster roster_of(nb::tuple numbered);
 
 // These take a part out of whatever space holds it, without running any callback of the user's. A
 // body takes along its shapes, and the constraints on it in that space.

@@ -15,7 +15,6 @@ struct Roster {
   int32_t member_bodies = 0;
   Numbering<Shape> shapes;
   Numbering<Constraint> constraints;
-  Vector<Handler> handlers;
 };
 
 struct Settings {
@@ -106,6 +105,10 @@ struct Tables {
 
   IndexTables statics, dynamics;
 
+  // In a file, these two are in the nodes of the handlers and of the parts.
+  Vector<Handler> handlers;
+  Vector<uint64_t> values;
+
   // Calls `visit(name, table, scalar)`. A table is a row or a vector of rows, all of `scalar`s.
   template <class Self, class Visit>
   static void each(Self& self, Visit visit) {
@@ -144,10 +147,10 @@ void read_members(const Space& space, const Roster& roster, Tables& tables);
 void release_members(Space& space);
 void write_members(Space& space, const Roster& roster, const Tables& tables);
 
-// The engine's collision handlers, in the roster's order.
+// The engine's collision handlers, in the order of `saved`.
 using Handlers = Numbering<const Handler>;
-Handlers find_handlers(const Space& space, const Roster& roster);
-Handlers write_handlers(Space& space, const Roster& roster);
+Handlers find_handlers(const Space& space, const Vector<Handler>& saved);
+Handlers write_handlers(Space& space, const Vector<Handler>& saved);
 
 // Collision handlers, arbiters and the ring of contact buffers.
 void read_contacts(const Space& space, const Roster& roster, Tables& tables);

@@ -49,7 +49,7 @@ class Validator {
                 counters.persistence <= UINT32_MAX && counters.stamp <= UINT32_MAX,
             "a counter is out of range");
     std::set<std::pair<uint64_t, uint64_t>> types;
-    for (const Handler& handler : roster_.handlers) {
+    for (const Handler& handler : tables_.handlers) {
       require(types.emplace(handler.type_a, handler.type_b).second, "a handler comes twice");
       if (layout.chipmunk) types.emplace(handler.type_b, handler.type_a);
     }
@@ -170,13 +170,13 @@ class Validator {
         within(row.state, Arbiter::kStates) && within(row.swapped, 2) && within(row.processed, 2),
         "an arbiter's state is unknown");
     for (int32_t handler : row.handlers) {
-      require(handler == kNone || within(handler, roster_.handlers.size()),
+      require(handler == kNone || within(handler, tables_.handlers.size()),
               "an arbiter's handler is unknown");
     }
     // Any other handler in a wildcard's place would pass each call on to itself.
     for (int32_t number : {row.handlers[1], row.handlers[2]}) {
       if (!layout.chipmunk || number == kNone) continue;
-      const Handler& handler = roster_.handlers[number];
+      const Handler& handler = tables_.handlers[number];
       require(handler.has_any_type() && !handler.is_global(), "an arbiter's handler is misplaced");
     }
     bool in_ring = within(row.buffer, tables_.buffers.size()) && row.slot >= 0 &&

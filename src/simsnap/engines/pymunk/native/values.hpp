@@ -17,9 +17,7 @@ void each_field(Visit visit, Fields&... fields) {
 }
 
 // Calls `visit(address, bytes)` for each run of the part's numbers. A run starts a new word.
-void each_run(Body& body, auto visit) {
-  each_field(visit, body.motion, body.bias, body.idle_time);
-}
+void each_run(Body& body, auto visit) { each_field(visit, body.motion, body.bias, body.idle_time); }
 
 void each_run(Shape& shape, auto visit) {
   each_field(visit, shape.material, shape.filter, shape.id);
@@ -44,12 +42,11 @@ size_t count_words(T& part) {
   return count;
 }
 
+// `out` must be zero, since a flag fills only a part of its word.
 template <class T>
-void read_values(T& part, Vector<Word>& out) {
-  size_t at = out.size();
-  out.resize(at + count_words(part));
+void read_values(T& part, Word* out) {
   each_run(part, [&](void* run, size_t bytes) {
-    std::memcpy(&out[std::exchange(at, at + words_in(bytes))], run, bytes);
+    std::memcpy(std::exchange(out, out + words_in(bytes)), run, bytes);
   });
 }
 

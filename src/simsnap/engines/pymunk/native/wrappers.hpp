@@ -13,6 +13,27 @@ inline nb::object target(nb::handle reference) {
   return PyWeakref_Check(reference.ptr()) ? simsnap::referent(reference) : nb::borrow(reference);
 }
 
+// Calls `visit(key, value)` for each item of a dict, which must not change meanwhile.
+void each_item(PyObject* dict, auto visit) {
+  PyObject *key, *value;
+  Py_ssize_t at = 0;
+  for (Py_ssize_t left = PyDict_GET_SIZE(dict); left-- && PyDict_Next(dict, &at, &key, &value);) {
+    visit(key, value);
+  }
+}
+
+// An object and its `__dict__`, to look up several attributes in.
+struct Attributes {
+  Attributes(nb::handle its_object)
+      : object(its_object), dict(nb::steal(PyObject_GenericGetDict(object.ptr(), nullptr))) {
+    if (!dict) throw nb::python_error();
+  }
+  Attributes(const nb::object& its_object) : Attributes(nb::handle(its_object)) {}
+
+  nb::handle object;
+  nb::object dict;
+};
+
 // An attribute of Pymunk's own, reached past any hooks of a user's subclass.
 class Attribute {
  public:
@@ -20,14 +41,9 @@ class Attribute {
 
   nb::handle name() const { return name_ ? name_ : name_ = PyUnicode_InternFromString(text_); }
 
-  nb::object of(nb::handle object) const {
-    nb::object dict = nb::steal(PyObject_GenericGetDict(object.ptr(), nullptr));
-    if (!dict) throw nb::python_error();
-    if (PyObject* own = PyDict_GetItemWithError(dict.ptr(), name().ptr())) return nb::borrow(own);
-    if (PyObject* inherited = PyObject_GenericGetAttr(object.ptr(), name().ptr()))
-      return nb::steal(inherited);
-    PyErr_Clear();
-    throw Unsupported(std::string("a Pymunk object lacks ") + text_ + "; call its __init__ first");
+  nb::object of(const Attributes& own) const {
+    PyObject* found = PyDict_GetItemWithError(own.dict.ptr(), name().ptr());
+    return found ? nb::borrow(found) : inherited_by(own.object);
   }
 
   void set(nb::handle object, nb::handle value) const {
@@ -39,9 +55,16 @@ class Attribute {
                       " was overwritten; give yours another name");
   }
 
-  nb::object target_of(nb::handle object) const { return target(of(object)); }
+  nb::object target_of(const Attributes& own) const { return target(of(own)); }
 
  private:
+  nb::object inherited_by(nb::handle object) const {
+    if (PyObject* found = PyObject_GenericGetAttr(object.ptr(), name().ptr()))
+      return nb::steal(found);
+    PyErr_Clear();
+    throw Unsupported(std::string("a Pymunk object lacks ") + text_ + "; call its __init__ first");
+  }
+
   const char* text_;
   mutable PyObject* name_ = nullptr;
 };
@@ -49,7 +72,9 @@ class Attribute {
 namespace attributes {
 inline Attribute space("_space"), body("_body"), shape("_shape"), constraint("_constraint"),
     handler("_handler"), shapes("_shapes"), constraints("_constraints"), data("data"), a("_a"),
-    b("_b"), locked("_locked"), static_body("_static_body");
+    b("_b"), locked("_locked"), static_body("_static_body"), bodies("_bodies"),
+    handlers("_handlers"), removed_shapes("_removed_shapes"), bodies_to_check("_bodies_to_check"),
+    remove("_remove");
 }
 
 // The head of a cffi pointer object. cffi has no C interface that reads one, and its Python call
@@ -64,11 +89,11 @@ struct CData {
 };
 
 template <class T>
-T* pointer_in(nb::handle object, const Attribute& attribute) {
-  nb::object value = attribute.of(object);
+T* pointer_in(const Attributes& own, const Attribute& attribute) {
+  nb::object value = attribute.of(own);
   auto* cdata = reinterpret_cast<CData*>(value.ptr());
-  if (!PyObject_TypeCheck(value.ptr(), CData::base_class) || cdata->type != CData::type_for<T> ||
-      !cdata->address) {
+  bool is_cdata = PyObject_TypeCheck(value.ptr(), CData::base_class);
+  if (!is_cdata || cdata->type != CData::type_for<T> || !cdata->address) {
     attribute.refuse_overwritten();
   }
   return static_cast<T*>(cdata->address);

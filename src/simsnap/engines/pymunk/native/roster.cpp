@@ -1,6 +1,8 @@
-#include "saving.hpp"
+#include "roster.hpp"
 
 #include "attachments.hpp"
+#include "bytes.hpp"
+#include "structure.hpp"
 
 namespace munk {
 namespace {
@@ -47,14 +49,15 @@ nb::tuple saved(nb::handle object, T* native, nb::handle space, nb::dict& refere
   if (!space.is_none()) return nb::make_tuple(space, references);
   Parts parts;
   parts.add(object, native);
-  return nb::make_tuple(std::move(parts), references);
+  nb::bytes values = simsnap::to_bytes(parts.read_values());
+  return nb::make_tuple(nb::make_tuple(std::move(parts), values), references);
 }
 
 // A file's objects are paired with a new process's by name. The engine numbers shapes as they are
 // added, so naming a body after its oldest shape keeps its name while others come and go.
 class RosterBuilder {
  public:
-  RosterBuilder(const Space* space, Roster& roster) : space_(space), roster_(roster) {}
+  explicit RosterBuilder(const Space* space) : space_(space) {}
 
   void add_member(nb::handle object, bool is_static_body) {
     Body* body = body_in(object);
@@ -95,10 +98,7 @@ class RosterBuilder {
     if (constraint->b->space != space_) outsiders_.push_back(attributes::b.of(object));
   }
 
-  void add_handler(nb::handle object) {
-    handler_names.add(references, roster_.handlers.size(), object);
-    roster_.handlers.push_back(*pointer_in<Handler>(object, attributes::handler));
-  }
+  void add_handler(nb::handle object) { handler_names.add(references, handlers_++, object); }
 
   void add_outsiders() {
     for (const nb::object& object : outsiders_) {
@@ -127,30 +127,12 @@ class RosterBuilder {
   }
 
   const Space* space_;
-  Roster& roster_;
+  Roster& roster_ = parts.roster;
   std::vector<nb::object> outsiders_;
-  uint64_t bare_bodies_ = 0, outside_shapes_ = 0;
+  uint64_t bare_bodies_ = 0, outside_shapes_ = 0, handlers_ = 0;
 };
 
 }  // namespace
-
-Space* idle_space_in(nb::handle object) {
-  Space* space = space_in(object);
-  // The engine unlocks a space for a part of each step, but Pymunk's flag stays set.
-  if (attributes::locked.of(object).is(Py_True) || is_busy(space)) refuse_busy_space();
-  return space;
-}
-
-void Structure::install(nb::handle object, const Parts& parts) const {
-  parts.leave_other_spaces();
-  Space& space = *idle_space_in(object);
-  release_members(space);
-  parts.write_values();
-  write_members(space, roster, tables);
-  write_contacts(space, roster, tables);
-  write_broadphase(space, roster, tables);
-  parts.write_links();
-}
 
 nb::tuple save_body(nb::handle object) {
   Body* body = body_in(object);
@@ -178,13 +160,10 @@ nb::tuple save_constraint(nb::handle object) {
   return saved(object, constraint, space, references);
 }
 
-nb::tuple save_space(nb::handle object, nb::tuple bodies, nb::tuple shapes, nb::tuple constraints,
+nb::tuple list_space(nb::handle object, nb::tuple bodies, nb::tuple shapes, nb::tuple constraints,
                      nb::tuple handlers) {
-  Structure structure{{Numbering<Body>(bodies.size()), 0, Numbering<Shape>(shapes.size()),
-                       Numbering<Constraint>(constraints.size())}};
-  // Made first: its dict may start the collector, and no Python code may run while we read.
-  RosterBuilder builder(space_in(object), structure.roster);
-  const Space& space = *idle_space_in(object);
+  simsnap::NoCollection no_collection;  // No Python code may run while we read.
+  RosterBuilder builder(idle_space_in(object));
   builder.parts.reserve(bodies.size(), shapes.size(), constraints.size());
   for (nb::handle body : bodies) builder.add_member(body, false);
   if (nb::object body = attributes::static_body.of(object); !body.is_none()) {
@@ -194,11 +173,7 @@ nb::tuple save_space(nb::handle object, nb::tuple bodies, nb::tuple shapes, nb::
   for (nb::handle constraint : constraints) builder.add_constraint(constraint);
   for (nb::handle handler : handlers) builder.add_handler(handler);
   builder.add_outsiders();
-
-  read_members(space, structure.roster, structure.tables);
-  read_contacts(space, structure.roster, structure.tables);
-  read_broadphase(space, structure.roster, structure.tables);
-  return nb::make_tuple(std::move(builder.parts), std::move(structure), builder.references);
+  return nb::make_tuple(std::move(builder.parts), builder.references);
 }
 
 }  // namespace munk
