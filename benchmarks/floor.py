@@ -95,7 +95,7 @@ def main(argv=None):
     parser.add_argument("--boxes", type=int, default=60)
     parser.add_argument("--seconds", type=float, default=4)
     arguments = parser.parse_args(argv)
-    row = Row(boxes(arguments.boxes), at_most=None, warm_up=20)
+    row = Row(boxes(arguments.boxes), warm_up=20)
     makers = (
         lambda _: row.target.baseline,
         lambda _: Recipe("simsnap", simsnap.save, simsnap.restore),

@@ -9,9 +9,9 @@ from simsnap.targets import Target
 class Row:
     #: Its `baseline` is the peer.
     target: Target
-    #: The goal for save plus restore, as a multiple of the peer's time, if there is one.
-    at_most: float | None
+    #: Whether the README's chart shows it.
+    charted: bool = False
     #: Steps taken before timing, so that contacts and caches exist.
     warm_up: int = 100
-    #: How many snapshots along one run must stay under 1 GB, where there is such a goal.
+    #: Memory is measured over this many snapshots of one run, which should take less than 1 GB.
     snapshots_per_gigabyte: int | None = None

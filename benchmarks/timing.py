@@ -36,7 +36,7 @@ class Spread:
 class Timing:
     name: str
     peer_name: str
-    at_most: float | None
+    charted: bool
     ours: Spread
     peer: Spread
     step: Spread
@@ -97,7 +97,7 @@ def time_row(row, seconds):
             theirs.start()
     spreads = map(Spread.of, (ours.times, theirs.times, ours.step_times))
     size = len(dumps(simsnap.save(Runner(row, None, None).sim)))
-    return Timing(row.target.name, peer.name, row.at_most, *spreads, size)
+    return Timing(row.target.name, peer.name, row.charted, *spreads, size)
 
 
 def bytes_per_snapshot(row, fewest):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks import floor
+from benchmarks import floor, mpc, vector
 from benchmarks.rows import plangym
 from tests.conformance import ROOT, Scene, suite
 
@@ -36,8 +36,11 @@ def test_the_command_prints_its_table_and_draws_its_chart(tmp_path):
         f"--chart={chart}",
     ]
     output = subprocess.check_output([sys.executable, *command], cwd=ROOT, text=True)
-    header, _, first, second = rows_in(output)
+    header, _, first, second, planning, _, *others = rows_in(output)
     assert len(header) == len(first) == len(second)
+    assert [(row[0], len(row)) for row in others] == [
+        (r[0], len(planning)) for r in (first, second)
+    ]
     assert first[:2] == ["MuJoCo, 60 boxes", "mj_getState, mj_setState"]
     assert "`import simsnap` takes" in output
     assert chart.read_bytes().startswith(b"\x89PNG")
@@ -56,3 +59,14 @@ def test_a_checkpoint_stands_beside_the_libraries_own_files(capsys):
     training.main(["--megabytes=10", "--repeats=1"])
     works = [row[1] for row in rows_in(capsys.readouterr().out)]
     assert works.count("peer: save") == works.count("save and write") == 3
+
+
+def test_the_pool_stands_beside_a_loop_and_mujocos_threads(capsys):
+    mpc.main(["--rollouts=4", "--steps=2", "--seconds=0"])
+    _, loop, pool, threads = rows_in(capsys.readouterr().out)
+    assert (loop[2], pool[0], threads[3]) == ("1.00", "simsnap.Pool, local", "1.00")
+
+
+def test_a_vector_environment_stands_beside_its_step(capsys):
+    vector.main(["CartPole-v1", "--envs=2", "--seconds=0"])
+    assert rows_in(capsys.readouterr().out)[1][0] == "2 of CartPole-v1"

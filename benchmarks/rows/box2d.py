@@ -109,14 +109,14 @@ _LANDER_RECIPE = Recipe("positions and velocities", save_lander, restore_lander)
 ROWS = [
     Row(
         Target("LunarLander", lander, step_lander, _LANDER_RECIPE),
-        at_most=2,
+        charted=True,
         warm_up=30,
         snapshots_per_gigabyte=10_000,
     ),
-    Row(pyramid_target(210), at_most=0.2),
+    Row(pyramid_target(210), charted=True),
     *(
-        Row(resting_target(800, moving), at_most=None, warm_up=20, snapshots_per_gigabyte=2_000)
+        Row(resting_target(800, moving), warm_up=20, snapshots_per_gigabyte=2_000)
         for moving in (8, 80)
     ),
-    *(Row(pyramid_target(bodies), at_most=None, warm_up=20) for bodies in (100, 1_000, 10_000)),
+    *(Row(pyramid_target(bodies), warm_up=20) for bodies in (100, 1_000, 10_000)),
 ]

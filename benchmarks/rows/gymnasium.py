@@ -29,9 +29,9 @@ def _with_counters(recipe):
     return Recipe(f"{recipe.name} and the counters", save, restore)
 
 
-def _row(name, peer, at_most, suffix=""):
+def _row(name, peer, suffix=""):
     renamed = replace(target(name), name=f"gym:{name}{suffix}", baseline=peer)
-    return Row(renamed, at_most, snapshots_per_gigabyte=None if suffix else 10_000)
+    return Row(renamed, charted=True, snapshots_per_gigabyte=None if suffix else 10_000)
 
 
 _DEEPCOPY = Recipe("deepcopy", copy.deepcopy, _put_back)
@@ -42,11 +42,11 @@ _ALE = Recipe(
 )
 
 ROWS = [
-    _row("CartPole-v1", _DEEPCOPY, 0.1),
+    _row("CartPole-v1", _DEEPCOPY),
     *(
-        _row(name, _with_counters(recipe), 2, suffix)
+        _row(name, _with_counters(recipe), suffix)
         for name in ("Ant-v5", "Humanoid-v5")
         for recipe, suffix in ((mujoco.STATE_ONLY, ""), (mujoco.RECIPE, ", peer with mj_forward"))
     ),
-    _row("ALE/Breakout-v5", _ALE, 1.5),
+    _row("ALE/Breakout-v5", _ALE),
 ]

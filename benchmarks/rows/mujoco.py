@@ -37,7 +37,7 @@ def boxes(count, peer=STATE_ONLY, suffix=""):
 
 
 ROWS = [
-    Row(boxes(60), at_most=3),
-    Row(boxes(60, RECIPE, ", peer with mj_forward"), at_most=3),
-    *(Row(boxes(count), at_most=None, warm_up=10) for count in (100, 1_000, 10_000)),
+    Row(boxes(60), charted=True),
+    Row(boxes(60, RECIPE, ", peer with mj_forward"), charted=True),
+    *(Row(boxes(count), warm_up=10) for count in (100, 1_000, 10_000)),
 ]

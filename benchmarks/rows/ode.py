@@ -63,6 +63,6 @@ WIKI = Recipe(
 )
 
 ROWS = [
-    Row(Target(f"ODE, {count:,} bodies", partial(build, count), step, WIKI), at_most, warm_up)
-    for count, at_most, warm_up in ((100, 0.2, 10), (1_000, 0.2, 10), (10_000, None, 1))
+    Row(Target(f"ODE, {count:,} bodies", partial(build, count), step, WIKI), charted, warm_up)
+    for count, charted, warm_up in ((100, True, 10), (1_000, True, 10), (10_000, False, 1))
 ]

@@ -25,4 +25,4 @@ def step(env, t):
     return gym.step(env.gym_env, t)
 
 
-ROWS = [Row(Target(f"plangym, {name}", partial(build, name), step, PEER), None) for name in NAMES]
+ROWS = [Row(Target(f"plangym, {name}", partial(build, name), step, PEER)) for name in NAMES]

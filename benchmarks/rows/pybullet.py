@@ -37,7 +37,7 @@ def step(client, t):
 ROWS = [
     Row(
         Target("PyBullet, arm and 12 cubes", build, step, SAVE_STATE),
-        at_most=0.25,
+        charted=True,
         snapshots_per_gigabyte=1000,
     )
 ]

@@ -15,9 +15,9 @@ from benchmarks.row import Row
 _ROOT = Path(__file__).resolve().parents[2]
 
 
-def row(name, scene, search_paths=(), at_most=0.05):
+def row(name, scene, search_paths=()):
     named = dataclasses.replace(target(str(scene), search_paths), name=f"SOFA, {name}")
-    return Row(named, at_most, warm_up=20)
+    return Row(named, charted=True, warm_up=20)
 
 
 def demos():
