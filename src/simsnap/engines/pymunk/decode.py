@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.engines._kit.nodes import check_layout, damaged, internal_first
-from simsnap.engines._kit.records import Layout
 from simsnap.engines.pymunk import layout
+from simsnap.engines.pymunk.fields import Packed
 from simsnap.engines.pymunk.saved_state import TABLE_FORMATS
 from simsnap.model.tree import Node
 
@@ -19,18 +19,22 @@ def own_data(node: Node) -> Node:
     return internal_first(node)
 
 
-def decode_values(node: Node, fields: Layout) -> bytes:
+def decode_values(node: Node, fields: Packed) -> bytes:
     """The numbers of one object, packed."""
-    node = own_data(node)
-    packed = bytes(fields.parse(node).raw)
+    values = {datum.name: datum.value for datum in (node.internal + node.data)[::-1]}
+    version = values.get("layout")
+    packed = fields.pack(values) if type(version) is int and version == layout.VERSION else None
+    if packed is None:
+        packed = bytes(fields.parse(own_data(node)).raw)  # This is slower, but names a fault.
     if fields is not layout.SHAPES["polygon"].layout:
         return packed
+    node = internal_first(node)
     vertices = node.array("vertices", np.float64, (None, 2))
     normals = node.array("normals", np.float64, vertices.shape)
     world = node.array("world_vertices_and_normals", np.float64, (len(vertices), 4))
     if not len(vertices):
         raise damaged("a polygon has no vertices")
-    return packed + world.tobytes() + np.hstack([vertices, normals]).tobytes()
+    return packed + world.tobytes() + np.concatenate((vertices, normals), 1).tobytes()
 
 
 def decode_tables(node: Node) -> dict[str, bytes]:

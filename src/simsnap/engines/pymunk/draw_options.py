@@ -6,9 +6,8 @@ from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
 from simsnap.capture.protocols import Twins
-from simsnap.engines._kit.records import Record
 from simsnap.engines.pymunk.decode import decode_values
-from simsnap.engines.pymunk.encode import encode_record
+from simsnap.engines.pymunk.encode import encode_values
 from simsnap.engines.pymunk.fields import packed
 from simsnap.model.tree import Node
 
@@ -39,7 +38,7 @@ class DrawOptionsAdapter(Adapter):
             member[:], state = state[: len(member)], state[len(member) :]
 
     def describe(self, obj: Any, state: bytes, writer: Writer) -> Node:
-        return encode_record(Record(_LAYOUT, state), {}, {})
+        return encode_values(_LAYOUT, state, {}, {})
 
     def check(self, obj: Any, node: Node) -> None:
         decode_values(node, _LAYOUT)

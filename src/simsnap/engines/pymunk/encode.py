@@ -11,28 +11,33 @@ from simsnap.engines._kit.nodes import data_of
 from simsnap.engines._kit.records import Record
 from simsnap.engines.pymunk import layout
 from simsnap.engines.pymunk.dict_views import encode_views
+from simsnap.engines.pymunk.fields import Packed
 from simsnap.engines.pymunk.geometry import corners, geometry
 from simsnap.engines.pymunk.saved_state import SavedParts, SpaceState, saved_parts
 from simsnap.engines.pymunk.solver import contact_solver, mode_name
 from simsnap.engines.pymunk.variant import CHIPMUNK
-from simsnap.model.tree import Component, Link
+from simsnap.formats import make_component
+from simsnap.model.tree import Component, Datum, Link
 
 import numpy as np
 
 _COUNT, _STATE = 2, 5  # Columns of the table of arbiters, after its two shapes.
 _FIRST_SEPARATED_STATE = 3
+_VERSION = Datum.of("layout", layout.VERSION)
 
 
-def encode_record(
-    record: Record,
+def encode_values(
+    fields: Packed,
+    packed: bytes,
     data: dict[str, Any],
     internal: dict[str, Any],
     links: tuple[Link, ...] = (),
 ) -> Component:
-    """The node of one object: the record's values, after `data` and before `internal`."""
-    data = data | record.values(record.layout.data)
-    internal = {"layout": layout.VERSION, **record.values(record.layout.internal), **internal}
-    return Component("", "", data_of(data), links, internal=data_of(internal))
+    """The node of one object: its packed values, after `data` and before `internal`."""
+    readable, hidden = fields.describe(packed)
+    return make_component(
+        "", "", data_of(data) + readable, links, (), (_VERSION, *hidden, *data_of(internal))
+    )
 
 
 def encode_body(body: Any, writer: Writer) -> Component:
@@ -43,25 +48,26 @@ def encode_body(body: Any, writer: Writer) -> Component:
         "body_type": "static" if record["idle_time"] == math.inf else body_type,
         "is_sleeping": id(body) in saved.sleeping,
     }
-    return encode_record(record, data, {}, encode_views(body, writer))
+    return encode_values(layout.BODY.layout, saved[body][0], data, {}, encode_views(body, writer))
 
 
 def encode_shape(shape: Any, name: str, writer: Writer) -> Component:
     saved = saved_parts(writer)
     packed, (_, body) = saved[shape]
-    record, internal = Record(layout.SHAPES[name].layout, packed), {}
+    fields = layout.SHAPES[name].layout
+    record, internal = Record(fields, packed), {}
     if name == "polygon":
         world, local = corners(record)
         internal = {"normals": local[:, 2:].copy(), "world_vertices_and_normals": world}
     pose = None if body is None else saved.body(body)
-    return encode_record(record, geometry(name, record, pose), internal)
+    return encode_values(fields, packed, geometry(name, record, pose), internal)
 
 
 def encode_constraint(constraint: Any, kind: layout.Kind, writer: Writer) -> Component:
     saved = saved_parts(writer)
     packed, bodies = saved[constraint]
     ranks = [0 if CHIPMUNK else saved.rank(constraint, body) for body in bodies]
-    return encode_record(Record(kind.layout, packed), {}, {"ranks": np.array(ranks, np.int32)})
+    return encode_values(kind.layout, packed, {}, {"ranks": np.array(ranks, np.int32)})
 
 
 def encode_space(obj: Any, state: SpaceState, writer: Writer) -> Component:

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from simsnap.engines._kit.records import Layout
-from simsnap.engines.pymunk.fields import Callback, packed
+from simsnap.engines.pymunk.fields import Callback, Packed, packed
 from simsnap.engines.pymunk.variant import CHIPMUNK, CLOSURES
 
 import pymunk
@@ -24,7 +23,7 @@ class Kind(NamedTuple):
     """One of Pymunk's classes. The `arguments` differ, so that a sample shows a wrong layout."""
 
     base: type[Any]
-    layout: Layout
+    layout: Packed
     arguments: tuple[Any, ...]
 
     def make(self, cls: type[Any]) -> Any:
@@ -68,7 +67,7 @@ def _callbacks() -> tuple[Callback, ...]:
     )
 
 
-def _handler(add: Any, *types: int) -> Layout:
+def _handler(add: Any, *types: int) -> Packed:
     space = pymunk.Space()
     new = add(space._space, *types)
     return packed(
@@ -85,7 +84,7 @@ def _kind(base: type[Any], names: str, *arguments: Any) -> Kind:
     return Kind(base, packed(base.__name__, names, *_CALLBACKS), arguments)
 
 
-def handler_layout(types: tuple[int, int]) -> Layout:
+def handler_layout(types: tuple[int, int]) -> Packed:
     """In Chipmunk, a wildcard handler has other default functions: the rest pass calls on to it."""
     return _WILDCARD_HANDLER if types.count(WILDCARD) == 1 else HANDLER
 
