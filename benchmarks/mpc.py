@@ -2,8 +2,8 @@
 
 python -m benchmarks.mpc [--workers 2] [--seconds 20] [--ray]
 
-The loop and the pool step Gymnasium's environment, with its observations and rewards.
-`mujoco.rollout` takes the same number of physics steps and computes neither.
+`mujoco.rollout` computes no observations or rewards. So the loop and the pool are timed twice: with
+Gymnasium's `step`, and with `mj_step` alone.
 """
 
 import argparse
@@ -19,6 +19,8 @@ import numpy as np
 
 from benchmarks.planning import Stopwatch
 
+THREADS = ("mj_step", "mujoco.rollout")
+
 
 def build():
     env = gymnasium.make("Humanoid-v5")
@@ -30,16 +32,24 @@ def total_reward(env, actions):
     return sum(env.step(action)[1] for action in actions)
 
 
-def in_a_loop(env, plans):
+def distance(env, actions):
+    inner = env.unwrapped
+    for action in actions:
+        inner.data.ctrl[:] = action
+        mujoco.mj_step(inner.model, inner.data, inner.frame_skip)
+    return inner.data.qpos[0]
+
+
+def in_a_loop(env, rollout, plans):
     snap, rewards = simsnap.save(env), []
     for plan in plans:
-        rewards.append(total_reward(env, plan))
+        rewards.append(rollout(env, plan))
         simsnap.restore(env, snap)
     return rewards
 
 
-def in_a_pool(pool, env, plans):
-    return pool.branch(simsnap.save(env), total_reward, plans, progress=False)
+def in_a_pool(pool, env, rollout, plans):
+    return pool.branch(simsnap.save(env), rollout, plans, progress=False)
 
 
 def in_threads(threads, datas, env, plans):
@@ -53,7 +63,7 @@ def in_threads(threads, datas, env, plans):
 def measure(arguments, backend):
     env, rng, watch = build(), np.random.default_rng(0), Stopwatch(arguments.seconds)
     datas = [mujoco.MjData(env.unwrapped.model) for _ in range(arguments.workers)]
-    names = ("A plain loop", f"simsnap.Pool, {backend}", "mujoco.rollout")
+    rollouts = {"env.step": total_reward, "mj_step": distance}
     with (
         simsnap.Pool(build, arguments.workers, backend=backend) as pool,
         mujoco.rollout.Rollout(nthread=arguments.workers) as threads,
@@ -62,20 +72,24 @@ def measure(arguments, backend):
             plans = rng.uniform(
                 -0.4, 0.4, (arguments.rollouts, arguments.steps, env.unwrapped.model.nu)
             )
-            rewards = watch.time(names[0], in_a_loop, env, plans)
-            if watch.time(names[1], in_a_pool, pool, env, plans) != rewards:
-                raise SystemExit("the pool's rewards differ from the loop's")
-            watch.time(names[2], in_threads, threads, datas, env.unwrapped, plans)
+            for name, rollout in rollouts.items():
+                rewards = watch.time((name, "A plain loop"), in_a_loop, env, rollout, plans)
+                pooled = watch.time(
+                    (name, f"Pool, {backend}"), in_a_pool, pool, env, rollout, plans
+                )
+                if pooled != rewards:
+                    raise SystemExit("the pool's results differ from the loop's")
+            watch.time(THREADS, in_threads, threads, datas, env.unwrapped, plans)
             env.step(plans[np.argmax(rewards)][0])
     times = watch.medians()
     print(
         f"{arguments.rollouts} rollouts of {arguments.steps} steps, {arguments.workers} workers:\n"
     )
-    print("| Method | Control step, ms | Speed-up over the loop | Time over mujoco.rollout's |")
-    print("|---|---|---|---|")
-    for name, time in times.items():
-        ratios = f"{times[names[0]] / time:.2f} | {time / times[names[2]]:.2f}"
-        print(f"| {name} | {time / 1000:,.1f} | {ratios} |")
+    print("| Steps by | Method | Control step, ms | Speed-up | Time over mujoco.rollout's |")
+    print("|---|---|---|---|---|")
+    for (name, method), time in times.items():
+        ratios = f"{times[name, 'A plain loop'] / time:.2f} | {time / times[THREADS]:.2f}"
+        print(f"| {name} | {method} | {time / 1000:,.1f} | {ratios} |")
 
 
 def main(argv=None):

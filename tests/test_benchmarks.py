@@ -63,8 +63,8 @@ def test_a_checkpoint_stands_beside_the_libraries_own_files(capsys):
 
 def test_the_pool_stands_beside_a_loop_and_mujocos_threads(capsys):
     mpc.main(["--rollouts=4", "--steps=2", "--seconds=0"])
-    _, loop, pool, threads = rows_in(capsys.readouterr().out)
-    assert (loop[2], pool[0], threads[3]) == ("1.00", "simsnap.Pool, local", "1.00")
+    _, _, _, loop, pool, threads = rows_in(capsys.readouterr().out)
+    assert (loop[3], pool[1], threads[4]) == ("1.00", "Pool, local", "1.00")
 
 
 def test_a_vector_environment_stands_beside_its_step(capsys):

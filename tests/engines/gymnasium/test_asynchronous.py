@@ -150,6 +150,11 @@ def test_a_dead_worker_is_named(vector):
     env.processes[1].join()
     with pytest.raises(simsnap.SnapshotError, match="worker 1 has ended"):
         simsnap.restore(env, snap)
+    never_saved = vector("CartPole-v1")
+    never_saved.processes[0].kill()
+    never_saved.processes[0].join()
+    with pytest.raises(simsnap.SnapshotError, match="worker 0 has ended"):
+        simsnap.save(never_saved)
 
 
 def test_snapshots_outlive_workers_that_raise_or_are_terminated(vector):

@@ -6,6 +6,8 @@ import contextlib
 import functools
 import importlib
 import multiprocessing.util
+import os
+import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -99,7 +101,7 @@ class Agent:
         exclude += _classes_named(classes, len(sys.modules)) if classes else ()
         if self._drawn_on is None:
             self._drawn_on = _generators_drawn_on(sim, exclude)
-            multiprocessing.util.Finalize(None, self._bequeath, exitpriority=0)
+            multiprocessing.util.Finalize(None, self._hand_over, (os.getppid(),), exitpriority=0)
         used = (n for n, module in GENERATORS.items() if module in (*self._drawn_on, *modules))
         sim |= _modules(name for name in used if GENERATORS[name] in sys.modules)
         self._latest = self._saved[key] = save(sim, exclude)
@@ -166,12 +168,16 @@ class Agent:
             else:
                 vars(sim["env"])[name] = own
 
-    def _bequeath(self) -> None:
+    def _hand_over(self, parent: int) -> None:
         """At the worker's end, as after an exception or Ctrl-C: snapshots must outlive it."""
+        folder = Path(self._folder)
+        if os.getppid() != parent:
+            # It was killed, so it needs none, and could not clean up.
+            shutil.rmtree(folder.parent, ignore_errors=True)
         for key, snap in self._saved.items():
             with contextlib.suppress(OSError, SnapshotError):
-                if Path(self._folder).is_dir():
-                    Path(self._folder, str(key)).write_bytes(dumps(snap))
+                if folder.is_dir():
+                    (folder / str(key)).write_bytes(dumps(snap))
 
 
 def read_locals(frame: FrameType, names: Iterable[str]) -> dict[str, Any]:

@@ -162,7 +162,9 @@ class WorkersAdapter(Adapter):
 
     def _start(self, env: Any) -> _Group:
         group = _Group()
-        for index, (pipe, _) in enumerate(self.workers(env)):
+        for index, (pipe, process) in enumerate(self.workers(env)):
+            if pipe is None or not process.is_alive():
+                raise _ended(index)
             folder = Path(group.folder.name, str(index))
             folder.mkdir()
             pipe.send(self.set_message(self.new_agent(env, str(folder))))
@@ -254,14 +256,14 @@ class WorkersAdapter(Adapter):
             for pipe, _ in workers:
                 self._send(pipe, ("file", saved.key))
             answers = [
-                self._receive(pipe) or _bequeathed(saved, index, process)
+                self._receive(pipe) or _left_behind(saved, index, process)
                 for index, (pipe, process) in enumerate(workers)
             ]
             saved.files = _values(answers)
         return saved.files
 
 
-def _bequeathed(saved: _Saved, index: int, process: Any) -> Answer:
+def _left_behind(saved: _Saved, index: int, process: Any) -> Answer:
     """What a worker left as it ended."""
     process.join(_SECONDS_TO_END)
     try:
@@ -269,6 +271,10 @@ def _bequeathed(saved: _Saved, index: int, process: Any) -> Answer:
     except FileNotFoundError:
         cause = "the worker was killed, and this snapshot was in its memory; restore from a file"
         return Answer(UnsupportedError(cause), [])
+
+
+def _ended(index: int) -> UnsupportedError:
+    return UnsupportedError(f"worker {index} has ended; build the environment again")
 
 
 def _roots(node: Node) -> tuple[Node, ...]:
@@ -291,7 +297,7 @@ def _values(answers: Sequence[Answer | None]) -> list[Any]:
     values, messages = [], []
     for index, answer in enumerate(answers):
         if answer is None:
-            raise UnsupportedError(f"worker {index} has ended; build the environment again")
+            raise _ended(index)
         value = answer.value
         if isinstance(value, SnapshotError):
             place = paths.join(f"{WORKERS}/{index}", (value.path or "").lstrip("/"))
