@@ -25,9 +25,15 @@ class Counter {
  public:
   explicit Counter(const Capture& capture) : Counter(capture, memory_owners(capture)) {}
 
-  void explain_by_holders(const Capture& capture) {
-    for (auto& [object, count] : unexplained_) look_into(object);
+  // Either by the handles that have no attributes of the user's, or by all other objects.
+  void explain_by_holders(const Capture& capture, bool bare_handles) {
+    for (size_t at = capture.entries.size(); !bare_handles && at < unexplained_.size(); ++at) {
+      look_into(unexplained_[at].first);
+    }
     for (const Entry& entry : capture.entries) {
+      bool is_bare = entry.rule->is_engine && entry.attributes.begin == entry.attributes.end;
+      if (is_bare != bare_handles) continue;
+      look_into(entry.object);
       if (entry.rule->held) {
         for (nb::handle each : entry.rule->held(nb::handle(entry.object))) explain(each.ptr());
       }
@@ -132,7 +138,7 @@ class Counter {
 
 nb::list outside_references_to(std::vector<PyObject*> objects, const Capture& capture) {
   Counter counter(capture);
-  counter.explain_by_holders(capture);
+  counter.explain_by_holders(capture, false);
   std::vector<const Capture*> own{capture.lender ? nb::inst_ptr<Capture>(capture.lender) : &capture};
   for (const Sharing& each : own[0]->shared) own.push_back(&each.members->capture);
   for (const Capture* each : own) counter.explain_by_capture(*each);
@@ -140,7 +146,8 @@ nb::list outside_references_to(std::vector<PyObject*> objects, const Capture& ca
     std::erase_if(objects, [&](PyObject* object) { return !counter.count_for(object); });
   };
   drop_explained();
-  // There may be thousands of other captures, so they are read only if need be.
+  // There may be thousands of handles and of other captures, so they are read only if need be.
+  if (!objects.empty()) counter.explain_by_holders(capture, true);
   for (const Capture* each = Capture::newest; each && !objects.empty(); each = each->older) {
     if (std::ranges::find(own, each) == own.end()) counter.explain_by_capture(*each);
   }
@@ -152,7 +159,7 @@ nb::list outside_references_to(std::vector<PyObject*> objects, const Capture& ca
 
 nb::dict outside_references(const Capture& capture) {
   Counter counter(capture);
-  counter.explain_by_holders(capture);
+  for (bool bare_handles : {false, true}) counter.explain_by_holders(capture, bare_handles);
   for (const Capture* each = Capture::newest; each; each = each->older) {
     counter.explain_by_capture(*each);
   }

@@ -35,10 +35,17 @@ bool Parts::translate_to(const Parts& others, nb::handle twins) const {
   auto are_alike = [](const auto& ours, const auto& theirs) {
     return ours.words.size == theirs.words.size && ours.objects.size == theirs.objects.size;
   };
+  // Each object comes two or three times, and asking `twins` is a call through Python.
+  Numbering<PyObject> known(objects_.size() / 2);
+  Vector<PyObject*> twin_by_number;
   auto are_twins = [&](const nb::object& ours, const nb::object& theirs) {
     nb::object own = target(ours);
-    if (!own.is(ours) && !is_captured(twins, own)) return false;
-    return twin_of(twins, own).is(target(theirs));
+    size_t number = known.add(own.ptr());
+    if (number == twin_by_number.size()) {
+      if (!own.is(ours) && !is_captured(twins, own)) return false;
+      twin_by_number.push_back(twin_of(twins, own).ptr());
+    }
+    return target(theirs).is(twin_by_number[number]);
   };
   return is_plain(*this) && is_plain(others) &&
          roster.member_bodies == others.roster.member_bodies &&
