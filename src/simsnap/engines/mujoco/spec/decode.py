@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simsnap.engines._kit.nodes import check_layout, require, require_within
-from simsnap.engines.mujoco.spec.hidden_layout import offsets
+from simsnap.engines.mujoco.spec.hidden_layout import CARRIED, offsets
 from simsnap.engines.mujoco.spec.layout import default_members, kinds
 from simsnap.engines.mujoco.spec.memory import CONTAINERS
 from simsnap.engines.mujoco.spec.tables import Description, Table, fields, relations, table_names
@@ -15,6 +15,8 @@ import numpy as np
 
 # Elements that were deleted since the last compilation may leave addresses beyond the others'.
 _MOST_DELETED = 1 << 10
+# A spec does not say how many numbers a delayed sensor reads. This is taken as the most.
+_WIDEST_SAMPLE = 64
 
 
 def read_spec(node: Node) -> Description:
@@ -48,6 +50,8 @@ def _table(name: str, node: Node | None) -> Table:
     columns |= dict.fromkeys(relations(name), np.dtype(np.intc))
     table: Table = {}
     for column, kind in columns.items():
+        if node and column.startswith(CARRIED) and node.get(column) is None:
+            continue  # It stays as compiling leaves it.
         if isinstance(kind, str):
             table[column] = node.value(column, tuple) if node else ()
             require(all(_fits(each, kind) for each in table[column]), column, f"is no {kind}")
@@ -83,7 +87,11 @@ def _check_relations(spec: Description) -> None:
     for _ in range(len(outer).bit_length()):
         outer = outer[outer]
     require(outer == -1, "frames", "are inside themselves")
+    samples = (tables[name].get("nsample", ()) for name in ("actuators", "sensors"))
+    history = sum(2 + int(each) * _WIDEST_SAMPLE for column in samples for each in column)
     for name, columns in offsets().compiled.items():
-        for column in columns:
-            end = 7 * spec.count(name) + _MOST_DELETED
+        for column in columns.keys() & tables[name]:
+            end = (
+                history if column.startswith("history") else 7 * spec.count(name)
+            ) + _MOST_DELETED
             require_within(f"{name}.{column}", tables[name][column], -1, end)

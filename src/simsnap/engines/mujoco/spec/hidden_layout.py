@@ -43,6 +43,8 @@ _PROBE = """
     <motor joint="j"/><general joint="j" dyntype="filter"/>
     <general joint="k" dyntype="user" actdim="3"/><general joint="k" dyntype="filter"/>
   </actuator>
+  <equality><joint joint1="j"/><joint joint1="k"/><joint joint1="k" joint2="j"/></equality>
+  <sensor><jointpos joint="j"/><jointpos joint="k"/></sensor>
   {}
 </mujoco>
 """
@@ -51,7 +53,11 @@ _COMPILED = {
     "bodies": ("body_mocapid",),
     "joints": ("jnt_qposadr", "jnt_dofadr"),
     "actuators": ("actuator_actadr", "actuator_actnum", "actuator_ctrladr"),
+    "equalities": (),
+    "sensors": (),
 }
+#: The integers that only newer versions keep. Early files lack them.
+CARRIED = ("last_index", "history_start", "history_size")
 #: That takes a way to delete a default class.
 CAN_REBUILD_ATTACHED = hasattr(mujoco.MjSpec, "delete") or hasattr(mujoco.MjSpec, "detach_default")
 _LARGEST_OBJECT = 1 << 15
@@ -157,15 +163,50 @@ def delete(spec: Any, handle: Any) -> None:
         handle.delete()
 
 
-def _compiled(spec: Any, model: Any, start: int) -> dict[str, dict[str, int]]:
-    def find(kind: str, name: str) -> int:
-        objects, values = list(map(element, getattr(spec, kind))), getattr(model, name).tolist()
-        return _find(name, lambda at: [integer(o + at).value for o in objects] == values, 4, start)
+def _compiled(start: int) -> dict[str, dict[str, int]]:
+    spec, fresh = (mujoco.MjSpec.from_string(_PROBE.format("")) for _ in range(2))
+    delayed = [each for each in (*spec.actuators, *spec.sensors) if hasattr(each, "nsample")]
+    for index, each in enumerate(delayed):
+        each.nsample = 5 + index
+    model = spec.compile()
 
-    return {
+    def column(of: Any, kind: str, at: int) -> list[int]:
+        return [integer(element(each) + at).value for each in getattr(of, kind)]
+
+    def find(kind: str, name: str) -> int:
+        values = getattr(model, name).tolist()
+        return _find(name, lambda at: column(spec, kind, at) == values, 4, start)
+
+    found = {
         kind: {name: find(kind, name) for name in names if hasattr(model, name)}
         for kind, names in _COMPILED.items()
     }
+    for kind, columns in found.items():
+        first = getattr(spec, kind)[0]
+        others = [
+            at
+            for at in range(start, target(first) - element(first), 4)
+            if at not in columns.values()
+        ]
+        for name, values in _carried(model, kind, len(getattr(spec, kind))).items():
+            unset = [0 if name == "history_size" else -1] * len(values)
+            fitting = (
+                at
+                for at in others
+                if (column(spec, kind, at), column(fresh, kind, at)) == (values, unset)
+            )
+            columns |= {f"{name}{number}": at for number, at in enumerate(fitting)}
+    return found
+
+
+def _carried(model: Any, kind: str, count: int) -> dict[str, list[int]]:
+    """Newer versions carry over applied forces, active equalities and delay buffers by these."""
+    values = {"last_index": list(range(count))}
+    if hasattr(model, starts := f"{kind[:-1]}_historyadr"):
+        values["history_start"] = getattr(model, starts).tolist()
+        ends = [*model.actuator_historyadr, *model.sensor_historyadr, model.nhistory]
+        values["history_size"] = [ends[ends.index(at) + 1] - at for at in values["history_start"]]
+    return values
 
 
 def _lists(size: int) -> dict[str, int]:
@@ -257,10 +298,11 @@ def offsets() -> Offsets:
     spec.geoms[0].set_frame(frame)
     settings = spec._address + layout.offset(layout.struct("mjSpec"), "compiler")
     compiler = _find("compiler settings", lambda at: read_word(geom + at) == settings)
+    spec.compile()
     found: dict[str, Any] = {
         "name": _find_string("names", geom, "round"),
         "frame": _find("frames", lambda at: read_word(geom + at) == _object(frame)),
-        "compiled": _compiled(spec, spec.compile(), start=compiler + WORD),
+        "compiled": _compiled(start=compiler + WORD),
         "lists": _lists(last),
         **_pending_keys(last // WORD * WORD),
         **_paths(),

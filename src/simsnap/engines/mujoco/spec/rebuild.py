@@ -147,7 +147,9 @@ def _write(spec: Any, saved: Description, rows: Addresses, *, compiled: bool) ->
     for name, table in saved.tables.items():
         left_by_compiling = ("is_compiled", *hidden_layout.offsets().compiled.get(name, ()))
         for leaf in fields(name):
-            if leaf.is_plugin or (leaf.name in left_by_compiling and not compiled):
+            if leaf.is_plugin or leaf.name not in table:
+                continue
+            if leaf.name in left_by_compiling and not compiled:
                 continue
             for struct, value in zip(rows[name], table[leaf.name], strict=True):
                 address = location(leaf, struct)
