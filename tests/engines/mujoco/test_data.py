@@ -1,4 +1,5 @@
 import copy
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ import pytest
 from tests.conformance import ROOT, as_bytes
 from tests.engines.mujoco.damage import put, with_value
 from tests.engines.mujoco.scenes import load
+from tests.engines.mujoco.test_copies import copy_by_tree, copy_directly
 
 
 def stepped(count=60, **options):
@@ -156,7 +158,7 @@ def test_what_only_drawing_reads_comes_back():
         ("/model.geom_dataid", 3, "geom_dataid is out of range"),
         ("/model.eq_obj1id", 99, "eq_obj1id is out of range"),
         ("/model/opt.solver", 9, "opt.solver is out of range"),
-        ("/layout", 2, "upgrade simsnap"),
+        ("/layout", 3, "upgrade simsnap"),
     ],
 )
 def test_a_wrong_index_is_refused_and_nothing_changes(path, value, message):
@@ -180,3 +182,34 @@ def test_random_damage_never_crashes():
     child = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert child.returncode == 0, child.stdout[-200:] + child.stderr[-2000:]
     assert child.stdout.splitlines()[-1].startswith("refused")
+
+
+def test_a_copied_scene_has_room_for_its_model_s_flexes():
+    data = load("cloth")
+    twin = simsnap.copy({"data": data, "scene": mujoco.MjvScene(data.model, 50)})
+    data, scene = twin["data"], twin["scene"]
+    mujoco.mjv_updateScene(data.model, data, mujoco.MjvOption(), None, mujoco.MjvCamera(), 7, scene)
+    assert scene.flexfaceused[0] > 0
+
+
+def look_through_a_copied_renderer():
+    data = stepped(5)
+    sim = {"data": data, "renderer": mujoco.Renderer(data.model, 24, 32)}
+    sim["renderer"].enable_depth_rendering()
+    twins = [copy_directly(sim), copy_by_tree(sim)]
+    pictures = []
+    for each in (sim, *twins):
+        assert each["renderer"].model is each["data"].model
+        each["renderer"].update_scene(each["data"])
+        pictures.append(each["renderer"].render())
+        each["renderer"].close()
+    assert pictures[0].std() > 0
+    assert len({each.tobytes() for each in pictures}) == 1
+
+
+@pytest.mark.slow
+def test_a_copy_gets_a_renderer_of_its_own():
+    program = f"import {__name__} as module; module.look_through_a_copied_renderer()"
+    env = {**os.environ, "MUJOCO_GL": "egl", "EGL_PLATFORM": "surfaceless"}
+    child = subprocess.run([sys.executable, "-c", program], cwd=ROOT, env=env, capture_output=True)
+    assert child.returncode == 0, child.stderr.decode()[-2000:]

@@ -66,7 +66,8 @@ def test_a_build_without_headers_is_exact_in_the_public_tier(tmp_path):
         "import sys, simsnap, tests.engines.mujoco.test_any_version as t;"
         "simsnap.save(t.stepped(t.target.step, {})).write(sys.argv[1])"
     )
-    chosen = ["tests/engines/mujoco/test_any_version.py", "-k", "not (TestExact and islands)"]
+    files = (f"tests/engines/mujoco/test_{name}.py" for name in ("any_version", "copies"))
+    chosen = [*files, "-k", "not (TestExact and islands)"]
     for arguments in (["-c", write, file], ["-m", "pytest", "-qx", *chosen]):
         child = run([sys.executable, *arguments], text=True)
         assert child.returncode == 0, child.stdout[-3000:] + child.stderr[-1000:]

@@ -3,7 +3,7 @@ import tracemalloc
 import weakref
 
 import simsnap
-from simsnap.engines.mujoco.adapters.model import live_arrays
+from simsnap.engines.mujoco.followed_model import follow
 from simsnap.formats import dumps, loads
 
 import mujoco
@@ -14,7 +14,7 @@ from tests.engines.mujoco.scenes import MODELS, boxes, load
 
 
 def contents(model):
-    live = live_arrays(model)
+    live = follow(model).live
     return [live.header["opt"].tobytes(), *(array.tobytes() for array in live.arrays.values())]
 
 

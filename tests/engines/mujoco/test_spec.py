@@ -4,7 +4,7 @@ import gc
 import weakref
 
 import simsnap
-from simsnap.engines.mujoco.adapters.model import live_arrays
+from simsnap.engines.mujoco.followed_model import follow
 from simsnap.engines.mujoco.spec import rebuild
 from simsnap.engines.mujoco.spec.hidden_layout import delete
 from simsnap.engines.mujoco.spec.tables import Reading, difference
@@ -105,7 +105,7 @@ def through_a_file(sim):
 
 
 def arrays(model):
-    live = live_arrays(model)
+    live = follow(model).live
     return {"opt": live.header["opt"].tobytes()} | {n: a.tobytes() for n, a in live.arrays.items()}
 
 
@@ -331,3 +331,27 @@ def test_a_damaged_file_is_refused_and_nothing_changes(path, value, message, tmp
     with pytest.raises(simsnap.SnapshotError, match=message):
         simsnap.restore(other, damaged)
     assert not simsnap.diff(before, simsnap.save(other))
+
+
+@pytest.mark.parametrize("edit", [add_ball, lambda spec: delete(spec, spec.body("left"))])
+def test_recompiling_after_a_restore_carries_over_what_it_would_have(edit):
+    holds = '<equality><weld body1="left"/><joint joint1="arm"/><weld body1="right"/></equality>'
+    delayed = 'nsample="3" delay=".004"' if hasattr(mujoco.MjModel, "nhistory") else ""
+    text = ROOM.replace("<actuator>", f'{holds}<actuator><motor site="s" {delayed}/>')
+    text = text.replace("<freejoint/>", '<freejoint/><site name="s"/>', 1)
+    text = text.replace('dynprm=".1"', f'dynprm=".1" {delayed}').replace("</mujoco>", "")
+    text += (
+        f'<sensor><touch site="s" {delayed}/><jointpos joint="arm" {delayed}/></sensor></mujoco>'
+    )
+    sim, other = build(text), build(text)
+    data = sim["data"]
+    for array in (data.xfrc_applied, data.qfrc_applied, data.ctrl):
+        array.flat = np.arange(1, array.size + 1) / 10
+    data.eq_active[1] = False
+    mujoco.mj_step(sim["model"], data, 5)
+    edit(sim["spec"])
+    simsnap.restore(other, through_a_file(sim))
+    assert not simsnap.diff(simsnap.save(sim), simsnap.save(other))
+    for each in (sim, other):
+        recompile(each)
+    assert not simsnap.diff(simsnap.save(sim), simsnap.save(other))

@@ -20,9 +20,11 @@ _STRUCTS = {
     "MjOption": "opt",
     "MjStatistic": "stat",
     "MjVisual": "vis",
-    "MjVisual.Headlight": "vis.headlight",
-    "MjVisual.Rgba": "vis.rgba",
-    **dict.fromkeys(f"MjVisual.{part}" for part in ("Global", "Quality", "Map", "Scale")),
+    "MjVisual.Global": "vis.global_",
+    **{
+        f"MjVisual.{p}": f"vis.{p.lower()}"
+        for p in ("Headlight", "Rgba", "Quality", "Map", "Scale")
+    },
     **dict.fromkeys(("MjContact", "MjLROpt", "MjSolverStat", "MjWarningStat", "MjrRect")),
     **dict.fromkeys(f"Mjv{kind}" for kind in ("Camera", "Option", "Perturb")),
     **dict.fromkeys(f"Mjv{kind}" for kind in ("Geom", "Light", "GLCamera")),

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines.mujoco.layout import Arrays
-from simsnap.model.tree import Component
+from simsnap.model.assets import Asset
+from simsnap.model.tree import Component, Datum
 
 import mujoco
 import numpy as np
@@ -21,12 +22,51 @@ _PRIMITIVES = {
     6: ("box", 3),
 }
 _HEIGHT_FIELD = 1
+_MESH = Datum.of("shape", "mesh")
 
 
-def scene(model: Arrays, data: Arrays) -> Component:
-    """Everything with a shape, where MuJoCo last placed it."""
-    flexes = _flexes(model, data) if "flex_dim" in model else ()
-    return Component("geoms", "scene", components=(*_geoms(model, data), *flexes))
+class Shapes:
+    """What a model says of its geoms' shapes.
+
+    `meshes` keeps the data of each mesh between calls. Give it only if the meshes are assets.
+    """
+
+    def __init__(self, model: Arrays, meshes: dict[int, tuple[Datum, ...]] | None = None) -> None:
+        self._model, self._meshes = model, meshes
+        self._geoms = [(name, *self._shape(index)) for index, name in _names(model, "geom")]
+
+    def scene(self, data: Arrays) -> Component:
+        """Everything with a shape, where MuJoCo last placed it."""
+        poses = zip(self._geoms, data["geom_xpos"], _orientations(data), strict=True)
+        geoms = [
+            Component(
+                name,
+                "geom",
+                (shape, Datum.of("position", at), Datum.of("orientation", turn), *rest),
+            )
+            for (name, shape, rest), at, turn in poses
+        ]
+        flexes = _flexes(self._model, data) if "flex_dim" in self._model else ()
+        return Component("geoms", "scene", components=(*geoms, *flexes))
+
+    def _shape(self, geom: int) -> tuple[Datum, tuple[Datum, ...]]:
+        model = self._model
+        kind, asset = int(model["geom_type"][geom]), int(model["geom_dataid"][geom])
+        if kind in _PRIMITIVES:
+            shape, count = _PRIMITIVES[kind]
+            return Datum.of("shape", shape), (Datum.of("size", model["geom_size"][geom, :count]),)
+        if kind == _HEIGHT_FIELD:
+            vertices, triangles = _terrain(model, asset)
+            return _MESH, data_of({"vertices": vertices, "triangles": triangles})
+        return _MESH, self._mesh(asset) if asset >= 0 else ()
+
+    def _mesh(self, index: int) -> tuple[Datum, ...]:
+        model, kind = self._model, Datum if self._meshes is None else Asset
+        found = tuple(
+            kind.of(name, _rows(model[table], model, table, index))
+            for name, table in (("vertices", "mesh_vert"), ("triangles", "mesh_face"))
+        )
+        return found if self._meshes is None else self._meshes.setdefault(index, found)
 
 
 def _names(model: Arrays, kind: str) -> Iterator[tuple[int, str]]:
@@ -36,31 +76,14 @@ def _names(model: Arrays, kind: str) -> Iterator[tuple[int, str]]:
         yield index, name or f"{kind}{index}"
 
 
-def _geoms(model: Arrays, data: Arrays) -> Iterator[Component]:
-    for index, name in _names(model, "geom"):
-        kind, asset = int(model["geom_type"][index]), model["geom_dataid"][index]
-        values: dict[str, object] = {
-            "shape": "mesh",
-            "position": data["geom_xpos"][index],
-            "orientation": _orientation(data, index),
-        }
-        if kind in _PRIMITIVES:
-            values["shape"], count = _PRIMITIVES[kind]
-            values["size"] = model["geom_size"][index, :count]
-        elif kind == _HEIGHT_FIELD:
-            values["vertices"], values["triangles"] = _terrain(model, asset)
-        elif asset >= 0:
-            values["vertices"] = _rows(model["mesh_vert"], model, "mesh_vert", asset)
-            values["triangles"] = _rows(model["mesh_face"], model, "mesh_face", asset)
-        yield Component(name, "geom", data_of(values))
-
-
-def _orientation(data: Arrays, geom: int) -> np.ndarray:
+def _orientations(data: Arrays) -> np.ndarray:
     if "geom_xquat" in data:
-        return np.asarray(data["geom_xquat"][geom])
-    quaternion = np.empty(4, data["geom_xmat"].dtype)
-    mujoco.mju_mat2Quat(quaternion, data["geom_xmat"][geom])
-    return quaternion
+        return data["geom_xquat"]
+    matrices = data["geom_xmat"]
+    quaternions = np.empty((len(matrices), 4), matrices.dtype)
+    for quaternion, matrix in zip(quaternions, matrices, strict=True):
+        mujoco.mju_mat2Quat(quaternion, matrix)
+    return quaternions
 
 
 def _flexes(model: Arrays, data: Arrays) -> Iterator[Component]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from simsnap.engines._kit.memory import live_bytes
 from simsnap.engines.mujoco import headers
@@ -58,10 +58,21 @@ def _field_dtype(field: headers.Field) -> np.dtype[Any]:
 
 def _evaluate(extent: str, sizes: Sizes) -> int:
     """A sum of products, such as `nmocap*3` or `mjNPOLY+1`."""
-    return sum(
-        math.prod(int(term) if term.isdigit() else sizes[term] for term in product.split("*"))
-        for product in extent.replace(" ", "").split("+")
-    )
+    total = 0
+    for product, names in _terms(extent):
+        for name in names:
+            product *= sizes[name]
+        total += product
+    return total
+
+
+@functools.cache
+def _terms(extent: str) -> list[tuple[int, list[str]]]:
+    products = [product.split("*") for product in extent.replace(" ", "").split("+")]
+    return [
+        (math.prod(int(n) for n in factors if n.isdigit()), [n for n in factors if not n.isdigit()])
+        for factors in products
+    ]
 
 
 def names(dtype: np.dtype[Any]) -> tuple[str, ...]:
@@ -77,7 +88,19 @@ def counts(dtype: np.dtype[np.void]) -> tuple[str, ...]:
 
 def counted(record: np.void) -> dict[str, int]:
     """Their values."""
-    return {name: int(record[name]) for name in counts(record.dtype)}
+    found = values(record)
+    return {name: found[name] for name in counts(record.dtype)}
+
+
+def values(record: np.void) -> dict[str, Any]:
+    """All of a struct's fields, with single numbers as Python's."""
+    return dict(zip(names(record.dtype), record.item(), strict=True))
+
+
+def copy_of(record: np.void) -> np.void:
+    """Many times faster than NumPy's own copy, which goes field by field."""
+    copied: np.void = np.frombuffer(bytearray(record.tobytes()), record.dtype)[0]
+    return copied
 
 
 def offset(dtype: np.dtype[np.void], field: str) -> int:
@@ -107,12 +130,41 @@ class Pointer:
 
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
         """The array's shape, from the fields that `sizes_of` gives."""
-        return tuple(sizes[n] if n in sizes else _evaluate(n, sizes) for n in self.extents)
+        return tuple([sizes[n] if n in sizes else _evaluate(n, sizes) for n in self.extents])
 
-    def view(self, memory: Any, start: int, sizes: Sizes) -> np.ndarray:
-        """The array, where it begins at `start` in `memory`."""
-        shape = self.shape(sizes)
-        return np.ndarray(shape, self.dtype, memory, start if all(shape) else 0)
+
+class Place(NamedTuple):
+    """Where an array lies in a buffer or an arena."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    offset: int
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+def places(
+    record: np.void, block: str, arrays: Iterable[Pointer], sizes: Sizes
+) -> dict[str, Place]:
+    """Where a struct's pointers lead in its `buffer` or `arena`. A null one is left out."""
+    addresses, found = values(record), {}
+    for each in arrays:
+        if address := addresses[each.name]:
+            shape = each.shape(sizes)
+            found[each.name] = Place(
+                shape, each.dtype, address - addresses[block] if all(shape) else 0
+            )
+    return found
+
+
+def views(memory: Any, arrays: Mapping[str, Place]) -> dict[str, np.ndarray]:
+    """The arrays at these places in `memory`."""
+    return {
+        name: np.ndarray(shape, dtype, memory, at) for name, (shape, dtype, at) in arrays.items()
+    }
 
 
 @functools.cache

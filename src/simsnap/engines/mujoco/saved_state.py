@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from simsnap.engines.mujoco import bindings, layout
-from simsnap.engines.mujoco.layout import Arrays, Pointer, Sizes, counts, names
+from simsnap.engines.mujoco.layout import Arrays, Place, Sizes, counts, names
 from simsnap.engines.mujoco.leftovers import SCRATCH
+from simsnap.engines.mujoco.per_object_cache import keep
+from simsnap.model.tree import Datum
 
 import numpy as np
 
@@ -17,6 +20,9 @@ import numpy as np
 MODEL_STRUCTS = {"opt": "mjOption", "vis": "mjVisual", "stat": "mjStatistic"}
 #: Where the assets were found, and how much memory is reserved, may differ between machines.
 LOCAL_SIZES = ("npaths", "nbuffer", "narena", "nstack")
+#: Bodies and meshes share these arrays. The tree has large meshes' rows apart, as `mesh_bvh_aabb`
+#: and so on, since they are assets and the bodies' rows change with the sizes of geoms.
+BVH_ARRAYS = ("bvh_depth", "bvh_child", "bvh_nodeid", "bvh_geomid", "bvh_aabb")
 #: The lists of structs in an mjData, with their C types.
 DATA_LISTS = {"contact": "mjContact", "solver": "mjSolverStat", "warning": "mjWarningStat"}
 #: These arrays of an mjData identify objects of this process.
@@ -35,6 +41,13 @@ class ModelArrays:
 
     header: np.void
     arrays: Arrays
+    #: Those of the arrays that every build of the model has too.
+    assets: Mapping[str, Datum] = field(default_factory=dict)
+
+    @functools.cached_property
+    def comparable(self) -> dict[str, np.ndarray]:
+        """The arrays that have contents and do not depend on the machine."""
+        return {name: a for name, a in self.arrays.items() if a.size and not is_local(name)}
 
 
 @functools.cache
@@ -104,8 +117,8 @@ class DataArrays:
         solver = np.frombuffer(parts[2], layout.struct("mjSolverStat"))
         sizes = data_sizes(data, model, header)
         saved = cls(header, entries, solver, parts[3], bytearray(parts[4]), sizes)
-        saved.add_views("buffer", fields.in_buffer)
-        saved.add_views("arena", fields.in_arena)
+        saved.view_buffer(data)
+        saved.view_arena()
         return saved
 
     def parts(self) -> tuple[bytes, ...]:
@@ -113,20 +126,33 @@ class DataArrays:
         tables = (self.header.tobytes(), self.solver_entries.tobytes(), self.solver.tobytes())
         return (*tables, bytes(self.buffer), bytes(self.arena))
 
-    def add_views(self, block: str, pointers: tuple[Pointer, ...]) -> None:
-        """Enter in `arrays` those that the header places in the buffer, or in the arena."""
-        memory, base = getattr(self, block), int(self.header[block])
-        for pointer in pointers:
-            if address := int(self.header[pointer.name]):
-                self.arrays[pointer.name] = pointer.view(memory, address - base, self.sizes)
+    def view_buffer(self, data: Any) -> None:
+        """Enter the buffer's arrays in `arrays`."""
+        found = _buffer_places.get(id(data))
+        if found is None:
+            found = layout.places(self.header, "buffer", data_fields().in_buffer, self.sizes)
+            keep(_buffer_places, data, found)
+        self.arrays |= layout.views(self.buffer, found)
+
+    def view_arena(self) -> None:
+        """Enter in `arrays` those that the header places in the arena."""
+        found = layout.places(self.header, "arena", data_fields().in_arena, self.sizes)
+        self.arrays |= layout.views(self.arena, found)
+
+
+# Neither changes while its object lives.
+_buffer_places: dict[int, dict[str, Place]] = {}
+_model_sizes: dict[int, dict[str, int]] = {}
 
 
 def data_sizes(data: Any, model: Any, header: np.void) -> dict[str, int]:
     """The counts of the header and of the model. With no model, the arrays' lengths give them."""
-    if model is not None:
-        return layout.sizes_of(layout.live_struct(model, "mjModel"), header)
-    lengths = {each.extents[0]: len(getattr(data, each.name)) for each in data_fields().in_buffer}
-    return lengths | layout.sizes_of(header)
+    if model is None:
+        lengths = {p.extents[0]: len(getattr(data, p.name)) for p in data_fields().in_buffer}
+        return lengths | layout.sizes_of(header)
+    if id(model) not in _model_sizes:
+        keep(_model_sizes, model, layout.sizes_of(layout.live_struct(model, "mjModel")))
+    return _model_sizes[id(model)] | layout.counted(header)
 
 
 def bound_scalars(data: Any) -> np.void:

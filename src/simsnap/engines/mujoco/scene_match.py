@@ -7,8 +7,13 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from simsnap.engines.mujoco.layout import Arrays
-from simsnap.engines.mujoco.saved_state import ModelArrays, structural_sizes
+from simsnap.engines.mujoco._native import differing
+from simsnap.engines.mujoco.layout import Arrays, values
+from simsnap.engines.mujoco.saved_state import (
+    ModelArrays,
+    local_scalars,
+    structural_sizes,
+)
 from simsnap.engines.mujoco.validate.model import EDITABLE
 from simsnap.model.errors import MismatchError
 from simsnap.model.tree import Node
@@ -36,19 +41,26 @@ def may_differ(name: str, array: np.ndarray) -> bool:
 
 def check_sizes(node: Node, live: np.void) -> None:
     """Raise unless the saved model has as many of everything as the live one."""
+    sizes = values(live)
     for name in structural_sizes(live.dtype):
-        if (found := node.value(name, int)) != live[name]:
-            raise another_model(f"its {name} is {found}, this one's is {live[name]}")
+        if (found := node.value(name, int)) != sizes[name]:
+            raise another_model(f"its {name} is {found}, this one's is {sizes[name]}")
 
 
-def edited_arrays(saved: Arrays, live: Arrays) -> list[str]:
-    """The arrays that differ. Raises if one of them is part of the model's structure."""
-    changed = [name for name, array in saved.items() if array.tobytes() != live[name].tobytes()]
+def check_edits(edited: Arrays, live: Arrays) -> None:
+    """Raise if one of the arrays that differ is part of the model's structure."""
     # Names first, since they tell the user most.
-    for name in sorted(changed, key=lambda name: name != "names"):
-        if not may_differ(name, live[name]):
-            raise another_model(_difference(name, saved[name], live[name]))
-    return changed
+    for name in sorted(edited, key=lambda name: name != "names"):
+        if not may_differ(name, live[name]) and edited[name].tobytes() != live[name].tobytes():
+            raise another_model(_difference(name, edited[name], live[name]))
+
+
+def has_same_structure(one: ModelArrays, other: ModelArrays) -> bool:
+    """Whether either model's memory can be copied over the other's, and they differ by edits."""
+    kept = (*structural_sizes(one.header.dtype), *local_scalars(one.header.dtype))
+    return all(one.header[name] == other.header[name] for name in kept) and all(
+        may_differ(name, one.arrays[name]) for name in differing(other.comparable, one.comparable)
+    )
 
 
 def _difference(name: str, saved: np.ndarray, live: np.ndarray) -> str:

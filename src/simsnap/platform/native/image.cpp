@@ -321,18 +321,43 @@ std::shared_ptr<const Image> Image::successor(const std::shared_ptr<const Image>
   return image;
 }
 
-void Image::read(size_t offset, size_t size, void* destination) const {
+ImageNode* Image::page_at(size_t offset) const {
+  Node* node = root_;
+  for (unsigned level = level_for(size_); level; --level) {
+    node = entry(node, level, offset / reach(level - 1) % fan_out);
+  }
+  return node;
+}
+
+void Image::check_range(size_t offset, size_t size) const {
   if (offset > size_ || size > size_ - offset) throw std::out_of_range("read past an image's end");
+}
+
+void Image::read(size_t offset, size_t size, void* destination) const {
+  check_range(offset, size);
   char* out = static_cast<char*>(destination);
   while (size) {
-    Node* node = root_;
-    for (unsigned level = level_for(size_); level; --level) {
-      node = entry(node, level, offset / reach(level - 1) % fan_out);
-    }
     size_t within = offset % page_size, length = std::min(size, page_size - within);
-    read_page(node, within, length, out);
+    read_page(page_at(offset), within, length, out);
     out += length, offset += length, size -= length;
   }
+}
+
+bool Image::equals(const Image& other, size_t offset, size_t size) const {
+  check_range(offset, size);
+  other.check_range(offset, size);
+  while (size) {
+    size_t within = offset % page_size, length = std::min(size, page_size - within);
+    Node *ours = page_at(offset), *theirs = other.page_at(offset);
+    if (ours != theirs) {
+      char one[page_size], another[page_size];
+      read_page(ours, within, length, one);
+      read_page(theirs, within, length, another);
+      if (std::memcmp(one, another, length)) return false;
+    }
+    offset += length, size -= length;
+  }
+  return true;
 }
 
 void Image::write_over(void* destination, const Image* held, std::span<const Span> suspects,

@@ -41,6 +41,8 @@ class Image {
   size_t size() const { return size_; }
   // Copies out `size` bytes from `offset` on. Throws std::out_of_range past the end.
   void read(size_t offset, size_t size, void* destination) const;
+  // Whether `size` bytes from `offset` on equal those of `other`. Shared pages are not read.
+  bool equals(const Image& other, size_t offset, size_t size) const;
 
   // Makes `destination` equal to this image, given that it equals `held` (which may be null)
   // outside `suspects`. Writes only the pages that differ, and sets their flags in `changed`.
@@ -56,6 +58,8 @@ class Image {
   // `previous` itself, or else an image that takes over the reference to `root`.
   static std::shared_ptr<const Image> successor(const std::shared_ptr<const Image>& previous,
                                                 ImageNode* root, size_t size);
+  ImageNode* page_at(size_t offset) const;
+  void check_range(size_t offset, size_t size) const;
 
   ImageNode* root_;
   size_t size_;

@@ -8,8 +8,9 @@ from operator import attrgetter
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import find_link, require, require_within
-from simsnap.engines.mujoco import bindings, decode, encode
+from simsnap.engines.mujoco import bindings, decode, encode, ownership
 from simsnap.engines.mujoco.compat import GATE
 from simsnap.engines.mujoco.validate.model import check_options
 from simsnap.model.errors import FormatError, MismatchError
@@ -24,14 +25,26 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def _link_to_owner(obj: Any, writer: Writer) -> tuple[Link, ...]:
-    """Each array that the bindings give has a capsule of its mjModel or mjData as its base."""
-    for name, member in vars(type(obj)).items():
-        base = getattr(getattr(obj, name), "base", None) if isinstance(member, property) else None
+def _owner_address(obj: Any, member: str = "") -> int | None:
+    """The address of the mjModel or mjData that `obj` lies in, maybe as its `member`."""
+    # Each array that the bindings give has a capsule of that struct as its base.
+    for name, field in vars(type(obj)).items():
+        base = getattr(getattr(obj, name), "base", None) if isinstance(field, property) else None
         if type(base).__name__ == "PyCapsule":
-            link = writer.link("owner", _capsule_pointer(base, None))
-            return (link,) if link else ()
-    return ()
+            return int(_capsule_pointer(base, None))
+    models = ownership.known_models() if member else ()
+    return next((each._address for each in models if attrgetter(member)(each) is obj), None)
+
+
+def _link_to_owner(obj: Any, writer: Writer, member: str = "") -> tuple[Link, ...]:
+    address = _owner_address(obj, member)
+    link = writer.link("owner", address) if address else None
+    return (link,) if link else ()
+
+
+def _twin_of_owner(obj: Any, twins: Twins, member: str = "") -> Any:
+    """None if the snapshot does not hold the owner."""
+    return ownership.twin_of(ownership.owners.get(_owner_address(obj, member) or 0), twins)
 
 
 def _owner(node: Node, loader: Loader, kind: type) -> Any:
@@ -63,6 +76,13 @@ class AccessorAdapter(Adapter):
         self._owner = owner
         self._member = member
         self._is_named = is_named
+
+    def transfer(self, twin: Any, obj: Any, state: None, twins: Twins) -> Any:
+        owner = _twin_of_owner(obj, twins)
+        if owner is None:
+            return NotImplemented
+        member = getattr(owner, self._member)
+        return member(obj.id) if self._is_named else member
 
     def describe(self, obj: Any, state: None, writer: Writer) -> Node:
         data = (Datum.of("id", obj.id), Datum.of("name", obj.name)) if self._is_named else ()
@@ -99,8 +119,17 @@ class StructAdapter(Adapter):
     def restore(self, obj: Any, state: np.void) -> None:
         bindings.assign(obj, state)
 
+    def transfer(self, twin: Any, obj: Any, state: np.void, twins: Twins) -> Any:
+        if self._member and (owner := _twin_of_owner(obj, twins, self._member)):
+            return attrgetter(self._member)(owner)
+        # A live contact may lie in an arena, at another place than the saved one.
+        if twin is None or type(obj) is mujoco.MjContact:
+            twin = self._new(type(obj))
+        self.restore(twin, state)
+        return twin
+
     def describe(self, obj: Any, state: np.void, writer: Writer) -> Node:
-        if self._member and (links := _link_to_owner(obj, writer)):
+        if self._member and (links := _link_to_owner(obj, writer, self._member)):
             return Component("", self._struct, links=links)
         return encode.record_node("", self._struct, state)
 
@@ -131,6 +160,9 @@ class EnumAdapter(Adapter):
 
     fixed = False
     hidden = None
+
+    def transfer(self, twin: Any, obj: Any, state: None, twins: Twins) -> Any:
+        return obj
 
     def describe(self, obj: Any, state: None, writer: Writer) -> Node:
         return Component("", type(obj).__name__, (Datum.of("value", int(obj)),))

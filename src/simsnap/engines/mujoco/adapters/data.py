@@ -8,12 +8,13 @@ from itertools import groupby
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.memory import live_bytes
 from simsnap.engines._kit.nodes import component
-from simsnap.engines.mujoco import decode, encode, geometry, layout, ownership, plugins
+from simsnap.engines.mujoco import decode, encode, layout, ownership, plugins
 from simsnap.engines.mujoco._native import DataCopier, DataLayout, DataState
 from simsnap.engines.mujoco.adapters.accessors import OwnerAdapter
-from simsnap.engines.mujoco.adapters.model import saved_arrays
+from simsnap.engines.mujoco.followed_model import follow
 from simsnap.engines.mujoco.layout import names
 from simsnap.engines.mujoco.per_object_cache import keep
 from simsnap.engines.mujoco.rebuild import arena
@@ -44,6 +45,7 @@ def _native_layout() -> DataLayout:
         iterations=fields.iterations,
         entry=layout.struct("mjSolverStat").itemsize,
         written=[(at[run[0]], at[run[-1]] + _DATA[run[-1]].itemsize - at[run[0]]) for run in runs],
+        into_arena=[at[each.name] for each in fields.in_arena],
         solver_niter=at[fields.iteration_counts],
         **{n: at[n] for n in ("solver", "parena", "buffer", "arena", "nplugin", "plugin_data")},
     )
@@ -74,6 +76,7 @@ class DataAdapter(OwnerAdapter):
     def _add_copier(self, data: Any, model: Any) -> tuple[DataCopier, References]:
         if model is not None:
             plugins.check(model)
+        ownership.note_owner(data)
         return keep(self._copiers, data, (copier_of(data), {"model": model}))
 
     def save(self, obj: Any, objects: Sequence[Any] = ()) -> tuple[DataState, References]:
@@ -87,21 +90,30 @@ class DataAdapter(OwnerAdapter):
     def restore(self, obj: Any, state: DataState) -> None:
         self._copiers[id(obj)][0].restore(state)
 
+    def transfer(self, twin: Any, obj: Any, state: DataState, twins: Twins) -> Any:
+        model, twin = ownership.twin_data(twin, obj, twins)
+        if twin is None:
+            return NotImplemented
+        copier, _ = self._copiers.get(id(twin)) or self._add_copier(twin, model)
+        copier.restore(state)
+        return twin
+
     def describe(self, obj: Any, state: DataState, writer: Writer) -> Node:
         model = ownership.saved_model(obj, writer)
         saved = DataArrays.from_parts(state.parts(), obj, model)
         if model is None:
             return encode.data_node(saved)
-        of_model = saved_arrays(model, writer.state_of(model)).arrays
-        return encode.data_node(saved, geometry.scene(of_model, saved.arrays))
+        shapes = follow(model).saved(writer.state_of(model)).shapes
+        return encode.data_node(saved, shapes.scene(saved.arrays))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
         # Checked here, as the indices have to fit the model that the restore gives.
-        model, data = ownership.destination(obj, node, loader)
+        model, data = ownership.destination(obj, cls, node, loader)
         if model is not None and component(node, "constraints").get("offsets") is None:
             arena.load(model, data, node)  # The public tier wrote it.
         else:
-            copier_of(data).restore(DataState(decode.read_data(node, data, model).parts()))
+            copier, _ = self._copiers.get(id(data)) or self._add_copier(data, model)
+            copier.restore(DataState(decode.read_data(node, data, model).parts()))
         return data
 
     def attach(self, obj: Any, node: Node, references: Any) -> None:

@@ -8,7 +8,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from simsnap.capture.adapter import Loader, References, Writer
-from simsnap.engines.mujoco import bindings, decode, encode, geometry, ownership, plugins
+from simsnap.capture.protocols import Twins
+from simsnap.engines.mujoco import (
+    bindings,
+    decode,
+    encode,
+    geometry,
+    ownership,
+    plugins,
+    scene_match,
+)
 from simsnap.engines.mujoco.adapters.accessors import OwnerAdapter
 from simsnap.engines.mujoco.library import function
 from simsnap.engines.mujoco.per_object_cache import keep
@@ -45,12 +54,24 @@ class ModelAdapter(OwnerAdapter):
     def save(self, obj: Any) -> tuple[Any, References]:
         last = self._last.get(id(obj)) or keep(self._last, obj, {})
         if (contents := _serialised(obj)) not in last:
+            ownership.note_owner(obj)
             last.clear()
             last[contents] = copy.copy(obj)
         return last[contents], None
 
     def restore(self, obj: Any, state: Any) -> None:
         _call("mj_copyModel", obj, state)
+
+    def blank(self, obj: Any) -> Any:
+        return ownership.copy_model(obj)
+
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        if twin is None:
+            return self.blank(state)
+        if not scene_match.has_same_structure(_contents(twin), _contents(state)):
+            return NotImplemented
+        self.restore(twin, state)
+        return twin
 
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         return encode.model_node(_contents(state))
@@ -86,18 +107,26 @@ class DataAdapter(OwnerAdapter):
         if model is None:
             raise UnsupportedError(ownership.HOLD_THE_MODEL)
         plugins.check(model)
+        ownership.note_owner(obj)
         return (model, copy.copy(obj)), {"model": model}
 
     def restore(self, obj: Any, state: Any) -> None:
         _call("mj_copyData", obj, *state)
 
+    def transfer(self, twin: Any, obj: Any, state: Any, twins: Twins) -> Any:
+        model, twin = ownership.twin_data(twin, obj, twins)
+        if twin is None:
+            return NotImplemented
+        self.restore(twin, (model, state[1]))
+        return twin
+
     def describe(self, obj: Any, state: Any, writer: Writer) -> Node:
         model, data = state
-        drawn = geometry.scene(bindings.arrays_of(writer.state_of(model)), bindings.arrays_of(data))
-        return encode.public_data_node(data, drawn)
+        shapes = geometry.Shapes(bindings.arrays_of(writer.state_of(model)))
+        return encode.public_data_node(data, shapes.scene(bindings.arrays_of(data)))
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        model, data = ownership.destination(obj, node, loader)
+        model, data = ownership.destination(obj, cls, node, loader)
         arena.load(model, data, node)
         return data
 

@@ -98,6 +98,16 @@ bool DataCopier::fits(const DataState& state) const {
          state[DataState::Arena].size() <= arena_size_;
 }
 
+void DataCopier::move_pointers(uintptr_t saved_arena) const {
+  uintptr_t shift = read<uintptr_t>(data_ + arena) - saved_arena;
+  if (!shift) return;
+  for (size_t offset : into_arena) {
+    uintptr_t address = read<uintptr_t>(data_ + offset);
+    if (address) address += shift;
+    std::memcpy(data_ + offset, &address, sizeof address);
+  }
+}
+
 void DataCopier::restore(const DataState& state) const {
   if (!fits(state)) throw std::length_error("the saved state is of another MjData");
 
@@ -108,10 +118,11 @@ void DataCopier::restore(const DataState& state) const {
     std::copy_n(next, used * entry, row(island));
     next += used * entry;
   }
+  const char* header = state[DataState::Header].data();
   for (auto [offset, length] : written) {
-    size_t source = offset < solver ? offset : offset - solver_size();
-    std::memcpy(data_ + offset, state[DataState::Header].data() + source, length);
+    std::memcpy(data_ + offset, header + in_header(offset), length);
   }
+  move_pointers(read<uintptr_t>(header + in_header(arena)));
   // The plugins' own objects stay those that are alive now.
   auto* plugins = read<uintptr_t*>(data_ + plugin_data);
   std::vector<uintptr_t> alive(plugins, plugins + read<int>(data_ + nplugin));

@@ -41,6 +41,7 @@ struct DataLayout {
   size_t solver_niter, parena, buffer, arena;      // offsets of fields
   size_t nplugin, plugin_data;                     // likewise
   std::vector<std::pair<size_t, size_t>> written;  // offset and size of what a restore writes
+  std::vector<size_t> into_arena;                  // offsets of the pointers into the arena
 };
 
 class DataCopier : DataLayout {
@@ -49,6 +50,7 @@ class DataCopier : DataLayout {
              size_t trees);
 
   DataState save() const;
+  // The state may be of another mjData of an equal model.
   // Throws std::length_error, and changes nothing, if the state does not fit.
   void restore(const DataState& state) const;
 
@@ -56,6 +58,8 @@ class DataCopier : DataLayout {
   size_t solver_size() const { return islands * iterations * entry; }
   char* row(size_t island) const { return data_ + solver + island * iterations * entry; }
   size_t used_entries(size_t island) const;
+  size_t in_header(size_t offset) const { return offset < solver ? offset : offset - solver_size(); }
+  void move_pointers(uintptr_t saved_arena) const;
   bool fits(const DataState& state) const;
 
   char* data_;

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 #include <vector>
 
+#include "arrays.hpp"
 #include "bytes.hpp"
 #include "data.hpp"
 #include "region.hpp"
@@ -57,6 +59,7 @@ class ModelTracker {
 
   void restore(nb::handle_t<ModelState> saved) {
     const ModelState& state = *nb::inst_ptr<ModelState>(saved);
+    if (state.image->size() != region_.size()) throw std::length_error("it is of another MjModel");
     region_.restore(state.image);
     std::memcpy(header_, state.header.data(), header_size_);
     last_ = nb::borrow(saved);
@@ -102,25 +105,31 @@ NB_MODULE(_native, module) {
   // Trackers live as long as their models, which may outlive the interpreter's last collection.
   nb::set_leak_warnings(false);
 
+  module.def("differing", differing).def("fill", fill);
+
   nb::class_<DataState>(module, "DataState").def("__init__", join_parts).def("parts", split_parts);
 
   nb::class_<DataLayout>(module, "DataLayout")
       .def(nb::init<size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t,
-                    size_t, std::vector<std::pair<size_t, size_t>>>(),
+                    size_t, std::vector<std::pair<size_t, size_t>>, std::vector<size_t>>(),
            "size"_a, "solver"_a, "islands"_a, "iterations"_a, "entry"_a, "solver_niter"_a,
-           "parena"_a, "buffer"_a, "arena"_a, "nplugin"_a, "plugin_data"_a, "written"_a);
+           "parena"_a, "buffer"_a, "arena"_a, "nplugin"_a, "plugin_data"_a, "written"_a,
+           "into_arena"_a);
 
   nb::class_<DataCopier>(module, "DataCopier")
       .def(nb::init<const DataLayout&, uintptr_t, size_t, size_t, size_t>())
       .def("save", &DataCopier::save)
       .def("restore", &DataCopier::restore);
 
-  nb::class_<ModelState>(module, "ModelState", nb::is_weak_referenceable())
+  nb::class_<ModelState>(module, "ModelState")
       .def("header", [](const ModelState& state) { return simsnap::to_bytes(state.header); })
-      .def("buffer", [](const ModelState& state) {
-        size_t size = state.image->size();
-        return simsnap::filled_bytes(size, [&](char* out) { state.image->read(0, size, out); });
-      });
+      .def("read",
+           [](const ModelState& state, size_t offset, size_t size) {
+             auto fill = [&](char* out) { state.image->read(offset, size, out); };
+             return simsnap::filled_bytes(size, fill);
+           })
+      .def("equals", [](const ModelState& state, const ModelState& other, size_t offset,
+                        size_t size) { return state.image->equals(*other.image, offset, size); });
 
   nb::class_<ModelTracker>(module, "ModelTracker")
       .def(nb::init<uintptr_t, size_t, uintptr_t, size_t>())

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
-from simsnap.engines._kit.nodes import check_layout, component, require
+from simsnap.engines._kit.nodes import component, require
 from simsnap.engines.mujoco import decode, layout, ownership, plugins, saved_state
 from simsnap.engines.mujoco.library import function
 from simsnap.engines.mujoco.validate.model import check_header
@@ -37,7 +37,7 @@ def read_signature(node: Node, record: np.void) -> None:
 
 def make(node: Node) -> Any:
     """The model in an untrusted tree. MuJoCo checks it as it does any binary model file."""
-    check_layout(node, "MuJoCo", 1)
+    node = decode.model_values(node)
     record, own = np.zeros(1, _MODEL), component(node, _PART)
     decode.read_fields(node, record[0], saved_state.structural_sizes(_MODEL))
     decode.read_fields(own, record[0], _OWN)

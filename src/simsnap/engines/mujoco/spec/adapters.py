@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.memory import live_bytes
 from simsnap.engines._kit.nodes import find_link
 from simsnap.engines.mujoco import layout
 from simsnap.engines.mujoco.compat import GATE
 from simsnap.engines.mujoco.spec import decode, encode, rebuild
 from simsnap.engines.mujoco.spec.memory import target
-from simsnap.engines.mujoco.spec.tables import struct_of
+from simsnap.engines.mujoco.spec.tables import Description, struct_of
 from simsnap.engines.mujoco.spec.tracker import SpecState, tracker_of
 from simsnap.model.errors import FormatError, MismatchError
 from simsnap.model.snapshot import Engine
@@ -21,6 +22,17 @@ from simsnap.model.tree import Component, Node
 
 import mujoco
 import numpy as np
+
+
+def _spec_in_state(spec: Any, saved: Description) -> Any:
+    """`spec`, changed to fit the description; or a new one, if it is None."""
+    if spec is None:
+        return rebuild.build(saved)[0]
+    if spec.modelfiledir:  # Where the assets are may differ between machines.
+        settings = saved.tables["spec"] | {"modelfiledir": (spec.modelfiledir,)}
+        saved = replace(saved, tables={**saved.tables, "spec": settings})
+    tracker_of(spec).load(spec, saved)
+    return spec
 
 
 class SpecAdapter(Adapter):
@@ -43,6 +55,9 @@ class SpecAdapter(Adapter):
     def engine(self, obj: Any, state: Any) -> Engine:
         return GATE.engine()
 
+    def transfer(self, twin: Any, obj: Any, state: SpecState, twins: Twins) -> Any:
+        return _spec_in_state(twin, state.description)
+
     def describe(self, obj: Any, state: SpecState, writer: Writer) -> Node:
         return encode.spec_node(state.description)
 
@@ -50,14 +65,7 @@ class SpecAdapter(Adapter):
         decode.read_spec(node)
 
     def load(self, obj: Any, cls: type, node: Node, loader: Loader) -> Any:
-        saved = decode.read_spec(node)
-        if obj is None:
-            return rebuild.build(saved)[0]
-        if obj.modelfiledir:  # Where the assets are may differ between machines.
-            settings = saved.tables["spec"] | {"modelfiledir": (obj.modelfiledir,)}
-            saved = replace(saved, tables={**saved.tables, "spec": settings})
-        tracker_of(obj).load(obj, saved)
-        return obj
+        return _spec_in_state(obj, decode.read_spec(node))
 
     def addresses(self, obj: Any, state: SpecState) -> Mapping[int, str | None]:
         rows = state.handles.addresses

@@ -6,6 +6,8 @@ others are the model's structure, and have to equal the live model's.
 
 from __future__ import annotations
 
+import functools
+
 from simsnap.engines._kit.nodes import require, require_within
 from simsnap.engines.mujoco.layout import Arrays, Sizes, counted, names
 
@@ -51,7 +53,7 @@ def check_options(options: np.void) -> None:
     limits = {name: _choices(enum) for name, enum in _OPTIONS.items()}
     for name, end in (limits | {"ccd_iterations": _MOST_CCD_ITERATIONS}).items():
         if name in names(options.dtype):
-            require_within(f"opt.{name}", options[name], 0, end)
+            require_within(f"opt.{name}", int(options[name]), 0, end)
 
 
 def check_header(header: np.void) -> None:
@@ -59,22 +61,26 @@ def check_header(header: np.void) -> None:
     check_options(header["opt"])
     settings = header["vis"]["global"]
     if "cameraid" in names(settings.dtype):
-        require_within("vis.global.cameraid", settings["cameraid"], -1, header["ncam"])
+        require_within("vis.global.cameraid", int(settings["cameraid"]), -1, int(header["ncam"]))
 
 
+@functools.cache
 def _choices(enum: str) -> int:
     """How many values an enum has. In versions without it, the field is a flag."""
     return len(getattr(mujoco, enum).__members__) if hasattr(mujoco, enum) else 2
 
 
-def check(header: np.void, saved: Arrays, live: Arrays, changed: list[str]) -> None:
-    """Raise unless MuJoCo can take the edits in the `changed` arrays."""
-    sizes = counted(header)
-    for name in changed:
-        _check_edit(name, saved[name][saved[name] != live[name]], sizes)
-    _check_geoms(saved, live, sizes)
-    _check_equalities(saved, live, sizes)
-    _check_actuators(saved, live)
+def check(header: np.void, edited: Arrays, live: Arrays) -> None:
+    """Raise unless MuJoCo can take the saved header, and the `edited` arrays over the live ones."""
+    sizes = counted(header) if edited else {}
+    for name, array in edited.items():
+        if name.endswith(EDITABLE):
+            _check_edit(name, array[array != live[name]], sizes)
+    if any(name in edited for name in (*_RELATED, *_LAWS)):
+        saved = {**live, **edited}
+        _check_geoms(saved, live, sizes)
+        _check_equalities(saved, live, sizes)
+        _check_actuators(saved, live)
     check_header(header)
 
 

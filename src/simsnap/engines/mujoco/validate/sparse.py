@@ -11,8 +11,8 @@ import numpy as np
 def places(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The row of each entry, and where it is stored."""
     counts, starts = arrays[f"{name}_rownnz"], arrays[f"{name}_rowadr"]
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return rows, np.arange(len(rows)) + (starts - (np.cumsum(counts) - counts))[rows]
+    rows = np.arange(len(counts)).repeat(counts)
+    return rows, np.arange(len(rows)) + (starts - (counts.cumsum() - counts))[rows]
 
 
 def entries(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -23,10 +23,10 @@ def entries(arrays: Arrays, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def check(arrays: Arrays, name: str, columns: int, *, in_order: bool = True) -> None:
     """Raise if an index leads outside the matrix. One that is absent passes."""
-    parts = [arrays.get(f"{name}_{part}") for part in ("rownnz", "rowadr", "colind")]
-    counts, starts, indices = parts
+    counts, starts = arrays.get(f"{name}_rownnz"), arrays.get(f"{name}_rowadr")
+    indices = arrays.get(f"{name}_colind")
     if counts is None or starts is None or indices is None:
-        require(all(part is None for part in parts), name, "is incomplete")
+        require(counts is starts is indices, name, "is incomplete")
         return
     require_within(f"{name}_rownnz", counts, 0, columns + 1)
     require_within(f"{name}_rowadr", starts, 0, indices.size + 1 - counts)
@@ -34,7 +34,9 @@ def check(arrays: Arrays, name: str, columns: int, *, in_order: bool = True) -> 
     rows, found = entries(arrays, name)
     require_within(f"{name}_colind", found, 0, columns)
     if in_order:
-        require((np.diff(found) > 0) | (np.diff(rows) > 0), f"{name}_colind", "is out of order")
+        require(
+            (found[1:] > found[:-1]) | (rows[1:] > rows[:-1]), f"{name}_colind", "is out of order"
+        )
 
 
 def check_supernodes(arrays: Arrays, name: str) -> None:
