@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
+import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
@@ -20,6 +22,7 @@ _SAVE, _LOAD = "save_internal_state", "load_internal_state"
 # Its pixels are in a native object that only its own two methods can read and write.
 _IMAGE = "PIL.Image:Image"
 _engines: dict[str, str] = {}
+_switching = threading.Lock()
 _registered: dict[type, Any] = {}
 #: Engines that keep their worlds in their module, each with its package. The package defines
 #: `open_resources()` and `implied_by(function_names, users, held)`; see docs/adding-an-engine.md.
@@ -70,6 +73,19 @@ def add_engine(module: str, package: str) -> None:
     """Have `package.adapter_for` asked about `module`, the modules below it, and their classes."""
     _engines[module] = package
     is_engine_module.cache_clear()
+
+
+@contextlib.contextmanager
+def without_engine(module: str) -> Iterator[None]:
+    """Leave a module's classes to the general walk for a while, on every thread."""
+    with _switching:
+        package = _engines.pop(module)
+        _native.forget_rules()
+        try:
+            yield
+        finally:
+            add_engine(module, package)
+            _native.forget_rules()
 
 
 @functools.cache

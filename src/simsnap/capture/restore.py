@@ -11,6 +11,7 @@ from simsnap.capture import exclusion, repeats, seeding
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import NeedsTree, Replaced
 from simsnap.capture.captured_snapshot import CapturedSnapshot
+from simsnap.capture.former_walk import as_written
 from simsnap.capture.live.in_place import InPlace
 from simsnap.capture.live.walk import add_error_path, capture_graph
 from simsnap.model.errors import SnapshotError, add_note
@@ -90,7 +91,7 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None =
             # A note says that the rollback failed, and then nothing more may be tried.
             if hasattr(failure, "__notes__"):
                 raise
-    with collection_paused():
+    with collection_paused(), as_written(snap.root):
         is_trusted = isinstance(snap, CapturedSnapshot)
         _into_other(sim, None if force else snap, through_tree(sim, snap, force, is_trusted), seed)
 

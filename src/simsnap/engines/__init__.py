@@ -12,6 +12,7 @@ from simsnap.engines.availability import LEFT_OUT
 _TOP_LEVEL_MODULES = {
     "ale": ("ale_py",),
     "box2d": ("Box2D",),
+    "dm_control": ("dm_control.mjcf",),
     "gymnasium": ("gymnasium", "gym"),
     "jax": ("jax", "jaxlib"),
     "mujoco": ("mujoco",),

@@ -22,6 +22,13 @@ def corridor():
     return started(composer.Environment(task, random_state=1))
 
 
+def stack_bricks():
+    """Each episode edits the bricks' studs in the MJCF model."""
+    from dm_control import manipulation
+
+    return started(manipulation.load("stack_2_bricks_features", seed=1))
+
+
 def started(env):
     env.reset()
     return env
@@ -37,4 +44,4 @@ def reset(env):
     return env.reset().observation
 
 
-TestExact = suite([scene(build.__name__, build, act, reset) for build in (walker, corridor)])
+TestExact = suite([scene(build.__name__, build, act, reset) for build in (walker, corridor, stack_bricks)])
