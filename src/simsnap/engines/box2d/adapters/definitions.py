@@ -109,7 +109,7 @@ class DefinitionAdapter(ProxyAdapter):
         if shape is None:
             for name in self._pointers:
                 record[name] = _transferred_part(record[name], _POINTERS[name], twins)
-        elif _is_captured(proxy := transferred_shapes.get(record["shape"]), twins):
+        elif (proxy := transferred_shapes.get(record["shape"])) is not None and proxy in twins:
             record["shape"] = _native.address(twins[proxy])
         else:
             record["shape"] = self._read(twin)["shape"]
@@ -140,16 +140,9 @@ def _link(name: str, address: int, is_loose_shape: bool, writer: Writer) -> Link
     return writer.link(name, address)
 
 
-def _is_captured(obj: Any, twins: Twins) -> bool:
-    try:
-        return obj is not None and twins.state_of(obj) is not None
-    except KeyError:
-        return False
-
-
 def _transferred_part(address: int, cls: type, twins: Twins) -> int:
     """Null where `_link` gives None."""
-    if not _is_captured(world := _native.world_at(address), twins):
+    if (world := _native.world_at(address)) is None or world not in twins:
         return 0
     return _native.transfer_address(twins[world], address, cls.__name__)
 

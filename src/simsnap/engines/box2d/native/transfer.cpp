@@ -24,14 +24,6 @@ const Relocation::Part* part_around(const World& twin, const void* pointer) {
   return address < after[-1].from + after[-1].size ? &after[-1] : nullptr;
 }
 
-// None if the snapshot does not have the world.
-nb::object twin_of(nb::handle world, nb::handle twins) {
-  static PyObject* state_of = PyUnicode_InternFromString("state_of");
-  if (nb::steal(PyObject_CallMethodOneArg(twins.ptr(), state_of, world.ptr()))) return twins[world];
-  PyErr_Clear();
-  return nb::none();
-}
-
 }  // namespace
 
 bool transfer_world(World& twin, World& source, const State& state) {
@@ -71,11 +63,13 @@ nb::object transfer_proxy(const ProxyClass& cls, nb::handle partner, nb::handle 
   SwigPointer& pointer = pointer_of(proxy);
   World* source = World::containing(pointer.address);
   nb::object world = source ? source->owner() : nb::none();
-  nb::object twin = world.is_none() ? world : twin_of(world, twins);
-  if (twin.is_none())
-    return world.is_none() || is_retired(pointer) ? make_proxy(cls, nullptr) : declined;
+  if (world.is_none()) return make_proxy(cls, nullptr);
+  // The snapshot may lack the world, and the tree then names the fault.
+  int has_world = PySequence_Contains(twins.ptr(), world.ptr());
+  if (has_world < 0) throw nb::python_error();
+  if (!has_world) return is_retired(pointer) ? make_proxy(cls, nullptr) : declined;
 
-  const World& destination = World::of(twin);
+  const World& destination = World::of(nb::object(twins[world]));
   if (destination.relocation.retired.contains(proxy.ptr())) return make_proxy(cls, nullptr);
   const Relocation::Part* part = part_around(destination, pointer.address);
   // A view of a destroyed part still shows its last value, which the tree keeps.
