@@ -87,6 +87,8 @@ class AsyncAdapter(WorkersAdapter, EnvironmentAdapter):
         base, first = _base(obj), obj.processes[0]
         # Early versions keep neither of the last two, but their processes tell.
         known = vars(obj) | {"daemon": first.daemon, "context": first._start_method}
+        # Before 1.0, these arguments mean the spaces of one environment.
+        known |= {name: known[f"single_{name}"] for name in ("observation_space", "action_space")}
         names = inspect.signature(base).parameters.keys() & known.keys()
         twin = super().blank(obj)
         base.__init__(twin, **{name: known[name] for name in names})
