@@ -95,7 +95,7 @@ def test_what_an_arena_held_before_is_not_in_the_tree(options):
     for filling in (0, 0x55):
         data = stepped(target.step, options)
         live = layout.live_struct(data, "mjData")
-        ctypes.memset(int(live["arena"]), filling, layout.arena_size(live))
+        ctypes.memset(int(live["arena"]), filling, layout.arena_size(data))
         target.step(data, 0)
         snaps.append(simsnap.save(data))
     assert not simsnap.diff(*snaps)

@@ -130,7 +130,7 @@ def read_data(node: Node, data: Any, model: Any) -> DataArrays:
     check_layout(node, "MuJoCo", 1)
     node, arena_node = Indexed.of(node), Indexed.of(component(node, "constraints"))
     fields, live = data_fields(), layout.live_struct(data, "mjData")
-    header = _read_header(node, live)
+    header = _read_header(node, live, layout.arena_size(data))
     entries = node.array("solver_entries", np.min_scalar_type(fields.iterations), (None,))
     require(len(entries) <= fields.islands, "solver_entries", "is too long")
     require_within("solver_entries", entries, 0, fields.iterations + 1)
@@ -157,7 +157,7 @@ def read_data(node: Node, data: Any, model: Any) -> DataArrays:
     return saved
 
 
-def _read_header(node: Node, live: np.void) -> np.void:
+def _read_header(node: Node, live: np.void, reserved: int) -> np.void:
     fields = data_fields()
     raw, statistics = bytearray(live.tobytes()), layout.offset(live.dtype, "solver")
     del raw[statistics : statistics + live.dtype["solver"].itemsize]
@@ -165,7 +165,7 @@ def _read_header(node: Node, live: np.void) -> np.void:
     read_fields(node, header, (*fields.readable, *fields.internal, "warning"))
     for name, count in layout.counted(header).items():
         require(count >= 0, name, "is negative")
-    if header["parena"] > (reserved := layout.arena_size(live)):
+    if header["parena"] > reserved:
         raise MismatchError(
             f"the snapshot's contacts and constraints take {header['parena']} bytes, and this "
             f"model reserves {reserved}; raise `memory` in the model's <size>"

@@ -11,6 +11,7 @@ from simsnap.engines.mujoco import bindings, layout, leftovers, saved_state
 from simsnap.engines.mujoco.layout import Arrays, names
 from simsnap.engines.mujoco.saved_state import DataArrays, ModelArrays, is_local
 from simsnap.engines.mujoco.scene_match import may_differ
+from simsnap.formats import make_data
 from simsnap.model.tree import Component, Datum
 
 import numpy as np
@@ -70,7 +71,7 @@ def data_node(saved: DataArrays, *drawn: Component) -> Component:
     omitted = {*unused, *saved_state.PLUGIN_ARRAYS, "contact"}
     held = {name: a for name, a in saved.arrays.items() if a.size and name not in omitted}
     buffer, arena = (
-        data_of({each.name: held[each.name] for each in group if each.name in held})
+        _array_data(tuple([each.name for each in group if each.name in held]), held)
         for group in (fields.in_buffer, fields.in_arena)
     )
     values = layout.values(header)
@@ -94,6 +95,14 @@ def data_node(saved: DataArrays, *drawn: Component) -> Component:
             Datum.of("solver_entries", entries),
         ),
     )
+
+
+def _array_data(wanted: tuple[str, ...], arrays: Arrays) -> tuple[Datum, ...]:
+    """As `data_of`, several times faster."""
+    values = [arrays[name] for name in wanted]
+    for array in values:
+        array.setflags(write=False)
+    return make_data(wanted, (np.ndarray.__name__,) * len(wanted), values)
 
 
 def public_data_node(data: Any, drawn: Component) -> Component:

@@ -186,10 +186,9 @@ def sizes_of(*records: np.void) -> dict[str, int]:
     return sizes
 
 
-def arena_size(data: np.void) -> int:
-    """In bytes. Before MuJoCo 3 it was counted in numbers, as `nstack`."""
-    is_counted_in_bytes = "narena" in names(data.dtype)
-    return int(data["narena"]) if is_counted_in_bytes else int(data["nstack"]) * NUMBER.itemsize
+def arena_size(data: Any) -> int:
+    """Of an MjData, in bytes. Before MuJoCo 3 it was counted in numbers, as `nstack`."""
+    return int(data.narena if hasattr(data, "narena") else data.nstack * NUMBER.itemsize)
 
 
 def live_struct(owner: Any, name: str) -> np.void:

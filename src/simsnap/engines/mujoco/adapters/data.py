@@ -56,10 +56,8 @@ _NATIVE_LAYOUT = _native_layout()
 
 def copier_of(data: Any) -> DataCopier:
     """What saves and restores this MjData, for as long as it lives."""
-    live = layout.live_struct(data, "mjData")
     trees = data.model.ntree if ownership.KNOWS_ITS_MODEL else data_fields().islands
-    sizes = int(live["nbuffer"]), layout.arena_size(live)
-    return DataCopier(_NATIVE_LAYOUT, data._address, *sizes, trees)
+    return DataCopier(_NATIVE_LAYOUT, data._address, data.nbuffer, layout.arena_size(data), trees)
 
 
 class DataAdapter(OwnerAdapter):
@@ -127,7 +125,7 @@ class DataAdapter(OwnerAdapter):
     def arrays(self, obj: Any) -> Mapping[str, np.ndarray]:
         live = layout.live_struct(obj, "mjData")
         found = {name: layout.live_field(obj, "mjData", name) for name in _INLINE}
-        found["arena"] = live_bytes(live["arena"], layout.arena_size(live), obj)
+        found["arena"] = live_bytes(live["arena"], layout.arena_size(obj), obj)
         found |= {name: getattr(obj, name) for name in _IN_BUFFER}
         return {name: array for name, array in found.items() if array.size}
 
