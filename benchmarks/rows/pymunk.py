@@ -70,9 +70,9 @@ def restore_poses(space, poses):
 POSES = Recipe("positions and velocities", save_poses, restore_poses)
 
 
-def row(count, peer, at_most):
+def row(count, peer, charted=False):
     target = Target(f"Pymunk, {count:,} bodies", functools.partial(build, count), step, peer)
-    return Row(target, at_most)
+    return Row(target, charted)
 
 
 RESTING = Target(
@@ -82,7 +82,7 @@ RESTING = Target(
     POSES,
 )
 ROWS = [
-    row(400, PICKLE, 0.02),
-    *(row(count, POSES, None) for count in (100, 1_000, 10_000)),
-    Row(RESTING, None, warm_up=200, snapshots_per_gigabyte=20_000),
+    row(400, PICKLE, charted=True),
+    *(row(count, POSES) for count in (100, 1_000, 10_000)),
+    Row(RESTING, warm_up=200, snapshots_per_gigabyte=20_000),
 ]

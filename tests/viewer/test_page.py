@@ -36,7 +36,8 @@ def test_timeline_tree_search_and_plot(tab, tmp_path):
     tab.click(f"{markers} >> nth=1", force=True)
     assert tab.text("#caption") == "step 10, fork · reward = 2.5"
     assert "position [0, 8]" in tab.text("#tree")
-    tab.page.wait_for_timeout(400)  # Or plotly takes the two for a double click.
+    # Plotly must forget that click, or it takes the two for a double click.
+    tab.page.evaluate("document.getElementById('timeline')._mouseDownTime = 0")
     tab.click(f"{markers} >> nth=3", force=True, modifiers=["Shift"])
     assert tab.texts("#differences .name") == ["/ball.position", "/.late"]
 

@@ -1,4 +1,7 @@
 import simsnap
+from simsnap.capture import _native, exclusion
+from simsnap.capture.twin.copy_rules import CopyRules
+from simsnap.capture.twin.restore import IntoTwin
 from simsnap.targets import resolve
 from simsnap.targets.gymnasium import target
 
@@ -164,3 +167,27 @@ def test_a_copy_renders_after_its_original_is_closed(name):
     assert np.array_equal(twin.render(), frame)
     env.close()
     assert np.array_equal(twin.render(), frame)
+
+
+def test_a_copy_has_a_renderer_for_its_own_model():
+    env = started(gym.make("Hopper-v5")).unwrapped
+    twin = simsnap.copy(env)
+    assert twin.mujoco_renderer is not env.mujoco_renderer
+    assert twin.mujoco_renderer.data is twin.data is not env.data
+    assert twin.mujoco_renderer.model is twin.model
+    twin.close()
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Hopper-v5"])
+def test_another_instance_and_a_copy_need_no_tree(name):
+    def build():
+        return started(wrappers.NormalizeObservation(gym.make(name)))
+
+    env, other = build(), build()
+    target.step(env, 0)
+    capture = simsnap.save(env)._capture
+    method = IntoTwin(other, capture, ())
+    method.check()
+    method.write()
+    twin = _native.Twins(capture, CopyRules(capture, exclusion.NOTHING)).write()
+    assert len({as_bytes(target.step(each, 1)) for each in (env, other, twin)}) == 1

@@ -63,6 +63,12 @@ def look_through_a_moved_camera():
     other, _ = pixels(1)
     simsnap.restore(other, snap)
     assert frames(other) == expected
+    simsnap.restore(env, snap)
+    twin = simsnap.copy(env)
+    assert twin.unwrapped.mujoco_renderer.viewer not in (None, viewer)
+    assert frames(env) == expected
+    env.close()
+    assert frames(twin) == expected
 
 
 def test_mujocos_camera_is_state():
