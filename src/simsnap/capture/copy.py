@@ -20,7 +20,7 @@ def copy(sim: Simulation, exclude: Iterable[str | type] = ()) -> Simulation:
     """Make an independent simulation that goes on bit for bit as `sim` does.
 
     The copy has its own engine objects, and outlives the original. It shares code and loggers.
-    It has no window or renderer, and what it writes to the original's open files is dropped.
+    It shares no window or renderer, and what it writes to open files is dropped.
 
     Args:
         sim: Anything that `save` takes.
