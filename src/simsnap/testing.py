@@ -21,11 +21,14 @@ def assert_restorable(
         steps: The length of each run.
         **options: Passed on to `verify`.
 
+    Returns:
+        Nothing, if every run was exact.
+
     Raises:
         AssertionError: A run diverged. The message is the whole report.
         SnapshotError: As for `verify`.
 
-    Example:
+    Examples:
         >>> import random
         >>> assert_restorable(lambda: random.Random(0), lambda rng, t: rng.random(), steps=20)
     """

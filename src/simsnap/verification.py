@@ -33,7 +33,7 @@ class Report(Findings):
         Raises:
             SnapshotError: The `view` extra is not installed, or the file cannot be written.
 
-        Example:
+        Examples:
             >>> import simsnap, tempfile
             >>> report = simsnap.verify(list, list.append, steps=4, new_process=False)
             >>> with tempfile.TemporaryDirectory() as folder:
@@ -89,7 +89,7 @@ def verify(
         SnapshotError: `build`, `step` or one of your detours raised, the simulation holds
             something that cannot be saved, or `save_at` is outside the run.
 
-    Example:
+    Examples:
         >>> import random, simsnap
         >>> report = simsnap.verify(lambda: random.Random(0), lambda rng, t: rng.random(), steps=20)
         >>> report.exact, report.first_divergence

@@ -40,7 +40,7 @@ class Pool:
     Raises:
         SnapshotError: `build` raised or keeps crashing, or Ray has no free CPU.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> with simsnap.Pool(lambda: {"x": 0}, workers=2) as pool:
         ...     for x in (10, 20):
@@ -99,7 +99,7 @@ class Pool:
             RolloutError: A rollout raised, ran past `timeout`, or killed three workers.
             SnapshotError: The snapshot does not fit, or the pool is closed.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> with simsnap.Pool(lambda: [0], workers=1) as pool:
             ...     pool.branch(simsnap.save([5]), lambda sim, n: sim.pop() * n, [1, 2], timeout=60)
@@ -129,7 +129,7 @@ class Pool:
     def close(self) -> None:
         """End the workers. Calling it again does nothing.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> simsnap.Pool(dict, workers=1).close()
         """
@@ -174,7 +174,7 @@ def branch(
         RolloutError: A rollout raised, ran past `timeout`, or killed three workers.
         SnapshotError: `build` raised, the snapshot does not fit, or Ray has no free CPU.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> simsnap.branch(lambda: [0], simsnap.save([5]), lambda sim, n: sim.pop() * n, [1, 2])
         [5, 10]

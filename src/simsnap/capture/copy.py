@@ -33,7 +33,7 @@ def copy(sim: Simulation, exclude: Iterable[str | type] = ()) -> Simulation:
         UnsupportedError: Something in `sim` cannot be captured, or exists only once in a process,
             as the `random` module does. The message has its path.
 
-    Example:
+    Examples:
         >>> import random, simsnap
         >>> sim = {"rng": random.Random(1)}
         >>> twin = simsnap.copy(sim)

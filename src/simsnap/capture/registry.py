@@ -43,7 +43,7 @@ def register(cls: type, adapter: Any) -> None:
     Raises:
         SnapshotError: `cls` is not a class, or `adapter` lacks those methods.
 
-    Example:
+    Examples:
         >>> import hashlib, simsnap
         >>> class Checksum:
         ...     def __init__(self):

@@ -54,7 +54,7 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None =
         FormatError: The snapshot came from a damaged file.
         SnapshotError: Any other failure. After every error, `sim` is as it was before the call.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> sim = {"position": [0.0]}
         >>> snap = simsnap.save(sim)

@@ -29,7 +29,7 @@ def save(sim: Any, exclude: Iterable[str | type] = ()) -> Snapshot:
         UnsupportedError: Something in `sim` cannot be captured. The message has its path.
         PathError: A path in `exclude` leads nowhere.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> snap = simsnap.save({"time": 1.5, "log": []}, exclude=["/log"])
         >>> snap["/.time"]

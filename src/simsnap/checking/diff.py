@@ -39,7 +39,7 @@ def diff(
     Raises:
         SnapshotError: `a` or `b` is not a snapshot, or `tolerance` is negative.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> [found] = simsnap.diff(simsnap.save({"x": 1, "y": 2}), simsnap.save({"x": 1, "y": 5}))
         >>> print(found)

@@ -74,7 +74,7 @@ class Difference:
         Returns:
             A dict for `json.dumps`. What strict JSON cannot hold, such as NaN or an array, is text.
 
-        Example:
+        Examples:
             >>> Difference("/arm.x", "changed", 1.0, math.nan).to_json()["b"]
             'nan'
         """

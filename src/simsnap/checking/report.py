@@ -164,7 +164,7 @@ class Findings:
         Returns:
             A dict for `json.dumps`. Long lists of differences are cut short.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> report = simsnap.verify(list, list.append, steps=4, new_process=False)
             >>> report.to_json()["exact"]

@@ -97,7 +97,7 @@ def read(path: FilePath) -> Snapshot:
         StorageError: The file cannot be read.
         FormatError: It is damaged, is no snapshot, or is a group of several.
 
-    Example:
+    Examples:
         >>> import simsnap, tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     simsnap.save({"score": 3}).write(f"{folder}/run.simsnap")

@@ -56,7 +56,7 @@ def read_members(place: storage.FilePath) -> Sequence[Member]:
         StorageError: The place cannot be read.
         FormatError: The file is damaged. In a directory, that is a `DamagedFileWarning`.
 
-    Example:
+    Examples:
         >>> import simsnap, tempfile
         >>> with tempfile.TemporaryDirectory() as run, simsnap.SnapshotManager([1], run) as manager:
         ...     _ = manager.save(20)

@@ -49,7 +49,7 @@ class SnapshotManager:
         share: Store what the directory's snapshots have in common once. A file then needs its
             directory, until `simsnap convert` makes it stand alone.
 
-    Example:
+    Examples:
         >>> sim = {"x": 0}
         >>> manager = SnapshotManager(sim, keep=3, every=10)
         >>> for step in range(1, 56):
@@ -102,7 +102,7 @@ class SnapshotManager:
         Raises:
             FormatError: The file is damaged.
 
-        Example:
+        Examples:
             >>> import tempfile
             >>> manager = SnapshotManager({"x": 0})
             >>> _ = manager.save(7)
@@ -150,7 +150,7 @@ class SnapshotManager:
             UnsupportedError: Something in the simulation cannot be captured.
             StorageError: The file cannot be written, or another manager is writing there.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0}, every=10)
             >>> manager.save(3), manager.save(3, label="start", now=True).label
             (None, 'start')
@@ -195,7 +195,7 @@ class SnapshotManager:
             MismatchError: The snapshot is of another simulation, engine version or platform.
             FormatError: The file that was asked for is damaged.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0})
             >>> _ = manager.save(3, label="start"), manager.save(8)
             >>> manager.restore("start"), manager.restore()
@@ -219,7 +219,7 @@ class SnapshotManager:
         Raises:
             SnapshotError: There is no snapshot at or before `step`.
 
-        Example:
+        Examples:
             >>> sim = []
             >>> manager = SnapshotManager(sim)
             >>> _ = manager.save(0)
@@ -245,7 +245,7 @@ class SnapshotManager:
         Raises:
             SnapshotError: There is none.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0})
             >>> _ = manager.save(1), manager.save(2)
             >>> manager.undo()
@@ -262,7 +262,7 @@ class SnapshotManager:
         Raises:
             SnapshotError: There is none.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0})
             >>> _ = manager.save(1), manager.save(2)
             >>> manager.undo(), manager.redo()
@@ -314,7 +314,7 @@ class SnapshotManager:
         Args:
             step: A step, label or member.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0}, keep=1)
             >>> manager.pin(manager.save(1))
             >>> _ = manager.save(2), manager.save(3)
@@ -338,7 +338,7 @@ class SnapshotManager:
         Raises:
             SnapshotError: One of them is pinned.
 
-        Example:
+        Examples:
             >>> manager = SnapshotManager({"x": 0})
             >>> _ = manager.save(1), manager.save(2)
             >>> manager.delete(1)

@@ -73,7 +73,7 @@ class KeepEvery(_Policy):
 class KeepBest(_Policy):
     """For `keep=`: keep the `count` with the highest `metric`, or the lowest. NaN is never best.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> manager = simsnap.SnapshotManager([1], keep=[1, KeepBest("loss", lowest=True)])
         >>> for step, loss in enumerate([0.9, 0.2, 0.5, 0.7]):

@@ -47,7 +47,7 @@ class Checkpoint(BaseCallback):  # type: ignore[misc]
     Raises:
         SnapshotError: From `learn`, if the run cannot be saved, or the directory holds another.
 
-    Example:
+    Examples:
         >>> import tempfile
         >>> from stable_baselines3 import A2C
         >>> from simsnap.sb3 import Checkpoint

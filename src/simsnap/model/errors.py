@@ -8,7 +8,7 @@ class SnapshotError(Exception):
         cause: What went wrong, and what to do about it.
         path: The place in the tree, or the file, that is at fault. None if there is none.
 
-    Example:
+    Examples:
         >>> str(SnapshotError("it cannot be saved", "/agent.socket"))
         '/agent.socket: it cannot be saved'
     """

@@ -69,7 +69,7 @@ class Snapshot:
     `snap["/node.datum"]` gives a value, `snap["/node"]` a `Node`, and `path in snap` says whether
     there is one. Pickling it, as multiprocessing and Ray do, sends its binary file.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> snap = simsnap.save({"score": 3, "agent": {"speed": 0.5}})
         >>> snap["/agent.speed"], "/.lives" in snap
@@ -141,7 +141,7 @@ class Snapshot:
             StorageError: The file cannot be written. An earlier file of that name is kept.
             UnsupportedError: Something in the snapshot can be restored only in this process.
 
-        Example:
+        Examples:
             >>> import simsnap, tempfile
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     simsnap.save({"score": 3}).write(f"{folder}/run.simsnap", compress=True)

@@ -25,7 +25,7 @@ class Datum:
             (nested or not), or a read-only NumPy array of any dtype without objects. Files keep
             its type and every bit.
 
-    Example:
+    Examples:
         >>> Datum.of("mass", 1.5)
         Datum(name='mass', type='float', value=1.5)
     """
@@ -64,7 +64,7 @@ class Node:
         children: The nodes below it.
         internal: State that the object's public interface does not show.
 
-    Example:
+    Examples:
         >>> ball = Node("ball", "Body", data=(Datum.of("mass", 1.5),))
         >>> ball.get("mass"), ball.get("colour", "none"), ball.value("mass", float)
         (1.5, 'none', 1.5)

@@ -44,4 +44,6 @@ def reset(env):
     return env.reset().observation
 
 
-TestExact = suite([scene(build.__name__, build, act, reset) for build in (walker, corridor, stack_bricks)])
+TestExact = suite(
+    [scene(build.__name__, build, act, reset) for build in (walker, corridor, stack_bricks)]
+)

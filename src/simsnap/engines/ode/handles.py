@@ -41,7 +41,7 @@ class Handles:
     Raises:
         SnapshotError: A handle is not a live object of its kind, or the build of ODE is unknown.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> import odepy
         >>> _ = odepy.dInitODE()

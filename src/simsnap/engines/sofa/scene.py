@@ -32,7 +32,7 @@ class Scene:
         Raises:
             SnapshotError: `count` is negative, or SOFA crashed.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
             >>> scene.step(3)
@@ -66,7 +66,7 @@ class Scene:
         Raises:
             PathError: The scene has no such Data.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
             >>> scene.data("/.gravity").shape
@@ -85,7 +85,7 @@ class Scene:
         Raises:
             SnapshotError: The scene has no such Data, or the value does not fit it.
 
-        Example:
+        Examples:
             >>> import simsnap
             >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
             >>> scene.set("/.gravity", "0 0 -1.6")
@@ -125,7 +125,7 @@ def load(path: StrPath, search_paths: Iterable[StrPath] | StrPath = ()) -> Scene
     Raises:
         SnapshotError: A file, plugin or component is missing, or SOFA cannot be installed.
 
-    Example:
+    Examples:
         >>> import simsnap
         >>> scene = simsnap.sofa.load("examples/sofa_slab.scn")
         >>> scene.time
