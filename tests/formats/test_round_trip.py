@@ -126,3 +126,14 @@ TUPLES = st.recursive(SIMPLE | DOUBLES | NUMPY_SCALARS, lambda inner: st.lists(i
 @pytest.mark.slow
 def test_any_values(through_file, values):
     assert bits(through_file(scene(values))) == bits(scene(values))
+
+
+def test_renaming_the_fields_of_a_dtype_reaches_no_other_file():
+    def through_a_file(array):
+        return formats.loads(formats.dumps(holding(array))).root.data[0].value
+
+    array = np.zeros(2, [("a", "i4"), ("b", "f8")])
+    through_a_file(array).dtype.names = "c", "d"
+    assert through_a_file(array).dtype.names == ("a", "b")
+    array.dtype.names = "e", "f"
+    assert through_a_file(array).dtype.names == ("e", "f")

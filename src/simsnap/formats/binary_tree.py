@@ -26,6 +26,7 @@ _BLOCK = struct.Struct("<4Q")
 _RANGE = struct.Struct("<2I")
 _TWO_DOUBLES = struct.Struct("<2d")
 _LAYOUT_NUMBER = struct.Struct("<I")
+_LONGEST_KNOWN_LAYOUT = 4096
 _TEXT = {"unicode_errors": "surrogatepass"}
 _Layout = tuple[np.dtype, tuple[int, ...]]
 _Pieces = Callable[[int, int], memoryview]
@@ -45,7 +46,7 @@ def encode(root: Node, store: BlockWriter | Sharing) -> tuple[bytes, list[int]]:
     return tree, assets
 
 
-def _pack_layout(dtype: np.dtype, shape: tuple[int, ...], _number: int = 0) -> bytes:
+def _pack_layout(dtype: np.dtype, shape: tuple[int, ...], *_key: object) -> bytes:
     layout = arrays.describe(dtype), arrays.checked_shape(shape, dtype)
     return bytes(msgpack.packb(layout, **_TEXT))
 
@@ -56,14 +57,21 @@ def _unpack_layout(packed: bytes) -> _Layout:
     return dtype, arrays.checked_shape(shape, dtype)
 
 
-# Only for dtypes without fields, since the names of fields can be changed.
-_pack_simple_layout = lru_cache(4096)(_pack_layout)
-_unpack_simple_layout = lru_cache(4096)(_unpack_layout)
+# The names of a dtype's fields can be changed, which both caches must allow for.
+_pack_known_layout = lru_cache(4096)(_pack_layout)
+_unpack_known_layout = lru_cache(4096)(_unpack_layout)
+
+
+@lru_cache(4096)
+def _has_inner_fields(dtype: np.dtype) -> bool:
+    return any(dtype[name].base.names for name in dtype.names or ())
 
 
 def _layout_of(packed: bytes) -> _Layout:
-    starts_with_text = b"\x92\xa0" <= packed < b"\x92\xc0"
-    return _unpack_simple_layout(packed) if starts_with_text else _unpack_layout(packed)
+    if len(packed) > _LONGEST_KNOWN_LAYOUT:
+        return _unpack_layout(packed)
+    dtype, shape = _unpack_known_layout(packed)
+    return dtype.newbyteorder("|") if dtype.kind == "V" else dtype, shape  # That is a deep copy.
 
 
 class _Encoder:
@@ -74,9 +82,13 @@ class _Encoder:
         self._store = store
 
     def layout_number(self, dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
-        pack: Callable[..., bytes] = _pack_layout if dtype.kind == "V" else _pack_simple_layout
-        # `long long` equals `long` as a dtype, so its number goes into the cache's key.
-        packed = pack(dtype, shape, dtype.num)
+        if dtype.kind != "V":
+            # `long long` equals `long` as a dtype, so its number goes into the cache's key.
+            packed = _pack_known_layout(dtype, shape, dtype.num)
+        elif dtype.subdtype or _has_inner_fields(dtype):
+            packed = _pack_layout(dtype, shape)
+        else:
+            packed = _pack_known_layout(dtype, shape, id(dtype), dtype.names)
         return _LAYOUT_NUMBER.pack(self.layouts.setdefault(packed, len(self.layouts)))
 
     def extension(self, value: Any, is_in_tuple: bool) -> tuple[int, bytes] | None:
