@@ -19,7 +19,7 @@ START = """
         scenes.step(sim, 0)
         return loads(dumps(simsnap.save(sim))).origin.engines[0].method
     def helper():
-        return helper_process.with_helper(lambda helper: helper.call(os.getpid))
+        return helper_process.with_helper(lambda each: each.start(os.getpid) or each.receive())
 """
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from simsnap.capture.adapter import Adapter, Loader, References, Writer
+from simsnap.capture.adapter import Adapter, Loader, References
 from simsnap.capture.protocols import Twins
-from simsnap.engines._kit.nodes import find_link
 from simsnap.engines.pybullet import _native, connection_owners, copies
 from simsnap.engines.pybullet._native import Connection
 from simsnap.engines.pybullet.hooks import ClientId
@@ -183,23 +182,19 @@ class _Used(_Holder):
     def save(self, obj: UsedWorlds) -> tuple[None, References]:
         return None, {f"world{place or ''}": each for place, each in enumerate(obj.worlds)}
 
-    def describe(self, obj: UsedWorlds, state: None, writer: Writer) -> Node:
-        """A copy follows these links to the attributes that need the ids of its connections."""
-        links = (
-            writer.link_to(f"{kind} of id {place}", target)
-            for place, number in enumerate(obj.numbers)
-            for kind, target in (("holder", number.holder), ("world", number.world))
-        )
-        return Node("", "", links=tuple(filter(None, links)))
-
     def blank(self, obj: UsedWorlds) -> UsedWorlds:
         if obj.shared_because:
             raise copies.refusal(obj.shared_because)
         return UsedWorlds([], obj.numbers)
 
     def load(self, obj: UsedWorlds, cls: type, node: Node, loader: Loader) -> UsedWorlds:
-        if not loader.objects():  # It is a copy.
-            obj.numbers = [_in_copy(node, loader, *each) for each in enumerate(obj.numbers)]
+        if copying := loader.copying:
+            copied = set(map(id, copying.originals()))
+            for number in obj.numbers:
+                if id(number.holder) not in copied:
+                    name = f"{type(number.holder).__name__}.{number.name}"
+                    raise copies.refusal(f"PyBullet's id is in {name}, which the copy would share")
+            obj.numbers = [_copied(each, copying.twin) for each in obj.numbers]
         return obj
 
     def attach(self, obj: UsedWorlds, node: Node | None, references: Any) -> None:
@@ -212,7 +207,7 @@ class _Used(_Holder):
             twin = self.blank(obj)
             for number in obj.numbers:
                 twins.state_of(number.holder)  # The tree explains one that was not captured.
-            twin.numbers = [_copied(n, twins[n.holder], twins[n.world]) for n in obj.numbers]
+            twin.numbers = [_copied(each, twins.__getitem__) for each in obj.numbers]
         twins.after(lambda: self.attach(twin, None, None))
         return twin
 
@@ -221,15 +216,8 @@ def _world_in(references: Any) -> Connection | None:
     return references.get("world") if references else None
 
 
-def _in_copy(node: Node, loader: Loader, place: int, number: Number) -> Number:
-    holder, world = (find_link(node, f"{kind} of id {place}") for kind in ("holder", "world"))
-    if holder is None:
-        name = f"{type(number.holder).__name__}.{number.name}"
-        raise copies.refusal(f"PyBullet's id is in {name}, which is left out of the copy")
-    return _copied(number, loader.linked(holder), loader.linked(world) if world else None)
-
-
-def _copied(number: Number, holder: object, world: Connection | None) -> Number:
+def _copied(number: Number, twin_of: Callable[[Any], Any]) -> Number:
+    holder, world = twin_of(number.holder), number.world and twin_of(number.world)
     if world:
         copies.keep_open(world, holder)
     return Number(holder, number.name, world.id if world else -1, world)

@@ -24,8 +24,13 @@ import pybullet
 _files: dict[str, bytes] = {}
 
 
-def fields_after(history: History, finder: Finder, steps: int) -> Fields:
-    """Rebuild `history` in the helper. If it has fields, give them as they are `steps` later."""
+def fields_after(
+    history: History, finder: Finder, steps: int, meanwhile: Callable[[], object] = lambda: None
+) -> Fields:
+    """Rebuild `history` in the helper. If it has fields, give them as they are `steps` later.
+
+    This process calls `meanwhile` while the helper works.
+    """
     fields = fields_of(history.fields) if history.fields else []
     bare = dataclasses.replace(history, fields={})
 
@@ -35,7 +40,9 @@ def fields_after(history: History, finder: Finder, steps: int) -> Fields:
         }
         sent = {digest: contents for digest, contents in found.items() if contents is not None}
         helper.files = (helper.files | sent.keys()) & {each.digest for each in history.files}
-        result: Fields = helper.call(_run, bare, fields, sent, steps)
+        helper.start(_run, bare, fields, sent, steps)
+        meanwhile()
+        result: Fields = helper.receive()
         return result
 
     result: Fields = with_helper(ask)

@@ -17,7 +17,6 @@ from simsnap.engines.pybullet.geometry import (
 from simsnap.engines.pybullet.history import LAYOUTS, History
 from simsnap.engines.pybullet.model import Model
 from simsnap.engines.pybullet.model_files import ModelFile
-from simsnap.model import paths
 from simsnap.model.assets import Asset
 from simsnap.model.tree import Component, Datum, Node
 
@@ -81,26 +80,29 @@ def _describe_file(file: ModelFile, model: Model) -> Component:
     return node
 
 
-def motion(components: Iterable[Node]) -> dict[str, bytes]:
-    """The positions and velocities of the bodies and joints among `components`, by path."""
+def motion(components: Iterable[Node]) -> list[tuple[str, bytes]]:
+    """The positions and velocities of the bodies and joints among `components`, with paths."""
     return _values(components, ("Body", "SoftBody", "Joint"), _MOTION)
 
 
-def shapes(components: Iterable[Node]) -> dict[str, bytes]:
-    """The kind, size and pose of each shape among `components`, by path."""
+def shapes(components: Iterable[Node]) -> list[tuple[str, bytes]]:
+    """The kind, size and pose of each shape among `components`, with paths."""
     return _values(components, ("Shape",), _FORM)
 
 
 def _values(
-    components: Iterable[Node], classes: Container[str], names: Container[str]
-) -> dict[str, bytes]:
-    return {
-        f"{path}.{datum.name}": np.asarray(datum.value).tobytes()
-        for path, node in paths.walk(Node("", "", children=tuple(components)))
-        if node.classname in classes
-        for datum in node.data
-        if datum.name in names
-    }
+    components: Iterable[Node], classes: Container[str], names: Container[str], above: str = ""
+) -> list[tuple[str, bytes]]:
+    found = []
+    for node in components:
+        if node.classname in classes:
+            wanted = [datum for datum in node.data if datum.name in names]
+            found += [
+                (f"{above}{node.name}.{d.name}", np.asarray(d.value).tobytes()) for d in wanted
+            ]
+        if node.components and node.classname != "Journal":
+            found += _values(node.components, classes, names, f"{above}{node.name}/")
+    return found
 
 
 class _World(SavedWorld):

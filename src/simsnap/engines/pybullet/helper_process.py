@@ -33,14 +33,14 @@ class Helper(Process):
         super().__init__({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
         #: The digests of the files that it has been sent.
         self.files: set[str] = set()
-        self.call(silence)
+        self.start(silence)
+        self.receive()
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """`function(*arguments)` there, with the floating-point mode of this thread."""
+    def start(self, function: Callable[..., Any], *arguments: Any) -> None:
+        """Start `function(*arguments)` there, with the floating-point mode of this thread."""
         mode = ctypes.create_string_buffer(256)
         C_LIBRARY.fegetenv(mode)
         self.send(pack((_call_in_mode, (mode.raw, function, arguments))))
-        return self.receive()
 
 
 # A thread takes the helper out while it uses it, so no lock is needed.

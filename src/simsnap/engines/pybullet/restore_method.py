@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 from typing import NamedTuple
 
@@ -50,9 +51,9 @@ def evident_reason(state: State) -> str | None:
     return "the run loaded a soft body" if journal.has_soft_bodies else journal.building.gap
 
 
-def require_same_future(state: State, found: Fields) -> None:
-    """`found` are the fields of a rebuilt world after the steps of a trial."""
-    for name, one, other in zip(DTYPES, found, state.read_fields(TRIAL_STEPS), strict=True):
+def require_same_future(expected: Fields, found: Fields) -> None:
+    """They are the fields of the saved world and of a rebuilt one, after the steps of a trial."""
+    for name, one, other in zip(DTYPES, expected, found, strict=True):
         if one != other:
             raise Unreachable(f"a trial of its fields went another way, in {name!r}")
 
@@ -73,8 +74,10 @@ def _proven_fields(state: State) -> History:
     fields, model = state.read_fields(), model_of(state)
     building = model.building(fields)
     history = _history(state, building.calls, building.files, fields)
+    expected = functools.cache(lambda: state.read_fields(TRIAL_STEPS))
     try:
-        require_same_future(state, fields_after(history, Finder.of(state), TRIAL_STEPS))
+        found = fields_after(history, Finder.of(state), TRIAL_STEPS, meanwhile=expected)
+        require_same_future(expected(), found)
     except (SnapshotError, Unreachable):
         # Of the worlds from before simsnap's import, only one that was empty then can be built.
         if not state.journal.starts_midway:

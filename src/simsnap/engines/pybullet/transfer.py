@@ -29,7 +29,7 @@ def transfer(twin: Connection, state: State) -> None:
         render(twin, state.journal.rendering(), lambda: None)
         twin.take_over(state, fields)
         if state.kinds_of_calls not in model.trials:
-            require_same_future(state, twin.save().read_fields(TRIAL_STEPS))
+            require_same_future(*(each.read_fields(TRIAL_STEPS) for each in (state, twin.save())))
     except (SnapshotError, Unreachable):
         model.trials[state.kinds_of_calls] = False
         raise

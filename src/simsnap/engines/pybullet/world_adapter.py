@@ -77,6 +77,7 @@ class WorldAdapter(Adapter):
     def check(self, obj: Connection, node: Node) -> None:
         _require_capturable(obj)
         history = read_history(node)
+        obj.notes["checked"] = node, history
         # Wrong numbers in the fields do their harm in a step, so a trial takes one.
         if history.starts_midway:
             try_in_fork(lambda before_call: _try_early(obj, history, before_call))
@@ -86,7 +87,9 @@ class WorldAdapter(Adapter):
         begin_restore()
 
     def load(self, obj: Connection, cls: type, node: Node, loader: Loader) -> Connection:
-        history = read_history(node)
+        checked, history = obj.notes.pop("checked", (None, None))
+        if checked is not node:  # A copy is not checked.
+            history = read_history(node)
         build = rebuild_early if history.starts_midway else rebuild
         try:
             build(obj, history, Finder.of(obj.save()), lambda: None)
@@ -140,12 +143,12 @@ def _require_as_shown(connection: Connection, history: History, node: Node) -> N
     if history.starts_midway and shapes(rebuilt) != shapes(node.components):
         raise MismatchError(f"the bodies have other shapes than the snapshot's; {REMEDY}")
     expected, found = motion(node.components), motion(rebuilt)
-    for path in {**expected, **found}:
-        if expected.get(path) != found.get(path):
-            raise MismatchError(
-                f"rebuilding PyBullet's world gave another {path.lstrip('/')} than the snapshot "
-                "shows; restore an unedited snapshot, on the kind of machine that saved it"
-            )
+    if differing := set(expected) ^ set(found):
+        path = next(each for each in expected + found if each in differing)[0]
+        raise MismatchError(
+            f"rebuilding PyBullet's world gave another {path} than the snapshot shows; "
+            "restore an unedited snapshot, on the kind of machine that saved it"
+        )
 
 
 def _require_capturable(connection: Connection) -> None:
