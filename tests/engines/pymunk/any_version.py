@@ -7,8 +7,13 @@ from pymunk._chipmunk_cffi import ffi
 
 _SHAPE_NUMBER = 23  # In words. Pymunk shows it as `_hashid` from 6.5 on.
 
+
+def _accept(*_):
+    return True
+
+
 #: The callback that leaves a collision as it is.
-NO_CALLBACK = (lambda *_: True) if CHIPMUNK else pymunk.empty_callback
+NO_CALLBACK = _accept if CHIPMUNK else pymunk.empty_callback
 SOLVER_MODES = list(SOLVER_MODE or ())
 HAS_BODY_IDS = hasattr(pymunk.Body, "id")
 HAS_SPRING_FUNCTIONS = hasattr(pymunk.DampedSpring, "spring_force")

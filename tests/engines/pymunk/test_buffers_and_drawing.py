@@ -10,7 +10,7 @@ import pymunk
 import pytest
 
 from tests.engines.pymunk import scenes
-from tests.engines.pymunk.helpers import both_ways, future, save_to_file, settled
+from tests.engines.pymunk.helpers import both_ways, copy_by_transfer, future, save_to_file, settled
 
 batch = find_spec("pymunk.batch") and import_module("pymunk.batch")
 lends_memory = pytest.mark.skipif(
@@ -94,3 +94,18 @@ def test_ids_in_a_buffer_follow_their_bodies():
     simsnap.restore(fresh, save_to_file(saved))
     ids = [body.id for body in (*fresh["space"].bodies, fresh["space"].static_body)]
     assert np.frombuffer(fresh["buffer"].int_buf(), np.uint64).tolist() == ids
+
+
+@lends_memory
+def test_a_copy_has_its_own_numbers_and_ids():
+    sim = {"buffer": batch.Buffer(), "array": np.arange(4.0)}
+    sim["buffer"].set_float_buf(sim["array"])
+    twin = copy_by_transfer(sim)
+    sim["array"][0], twin["array"][1] = 7, 9
+    assert np.frombuffer(twin["buffer"].float_buf()).tolist() == [0, 9, 2, 3]
+
+    space, buffer = scenes.pile(3), batch.Buffer()
+    batch.get_space_bodies(space, batch.BodyFields.BODY_ID, buffer)
+    space, buffer = simsnap.copy((space, buffer))
+    ids = [body.id for body in (*space.bodies, space.static_body)]
+    assert np.frombuffer(buffer.int_buf(), np.uint64).tolist() == ids
