@@ -28,7 +28,7 @@ def lives_of(folder, program, cases, preload, env=()):
     command = [sys.executable, "-m", "tests.killing", job]
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-4000:]
-    return json.loads(done.stdout)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def _kill_after_next_checkpoint(seconds):

@@ -22,7 +22,7 @@ _SAVE, _LOAD = "save_internal_state", "load_internal_state"
 # Its pixels are in a native object that only its own two methods can read and write.
 _IMAGE = "PIL.Image:Image"
 _engines: dict[str, str] = {}
-_switching = threading.Lock()
+_switching = threading.RLock()
 _registered: dict[type, Any] = {}
 #: Engines that keep their worlds in their module, each with its package. The package defines
 #: `open_resources()` and `implied_by(function_names, users, held)`; see docs/adding-an-engine.md.

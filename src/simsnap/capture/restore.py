@@ -7,11 +7,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
-from simsnap.capture import exclusion, repeats, seeding
+from simsnap.capture import exclusion, former_walk, repeats, seeding
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import NeedsTree, Replaced
 from simsnap.capture.captured_snapshot import CapturedSnapshot
-from simsnap.capture.former_walk import as_written
 from simsnap.capture.live.in_place import InPlace
 from simsnap.capture.live.walk import add_error_path, capture_graph
 from simsnap.model.errors import SnapshotError, add_note
@@ -91,9 +90,19 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None =
             # A note says that the rollback failed, and then nothing more may be tried.
             if hasattr(failure, "__notes__"):
                 raise
-    with collection_paused(), as_written(snap.root):
-        is_trusted = isinstance(snap, CapturedSnapshot)
-        _into_other(sim, None if force else snap, through_tree(sim, snap, force, is_trusted), seed)
+    is_trusted = isinstance(snap, CapturedSnapshot)
+
+    def from_tree(repeatable: Snapshot | None) -> None:
+        _into_other(sim, repeatable, through_tree(sim, snap, force, is_trusted), seed)
+
+    with collection_paused():
+        try:
+            with former_walk.as_written(snap.root):
+                from_tree(None if force else snap)
+        except SnapshotError as failure:
+            is_final = is_trusted or hasattr(failure, "__notes__")
+            if is_final or not former_walk.try_without_adapters(snap, lambda: from_tree(None)):
+                raise
 
 
 def _carry_out(method: Method, then: Callable[[], object]) -> None:

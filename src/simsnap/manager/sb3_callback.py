@@ -5,10 +5,12 @@ from __future__ import annotations
 import random
 import signal
 import threading
+import traceback
 import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack
 from numbers import Integral
+from types import FrameType
 from typing import Any
 
 from simsnap.capture.adapter import NotState
@@ -103,6 +105,8 @@ class Checkpoint(BaseCallback):  # type: ignore[misc]
         # Now, so that `learn` sees that there is nothing left to do.
         if members and _FINISHED in members[-1].tags:
             self._restore()
+            # Its file may have been damaged, and an earlier one taken.
+            self._must_restore = self._saved_step != members[-1].step
 
     def _on_rollout_start(self) -> None:
         if self._must_restore:
@@ -143,15 +147,19 @@ class Checkpoint(BaseCallback):  # type: ignore[misc]
             return
         # Weakly, since no method of a callback is called when `learn` raises.
         callback = weakref.ref(self)
+        before = {number: signal.getsignal(number) or signal.SIG_DFL for number in self._signals}
 
-        def note(number: int, frame: object) -> None:
-            if (alive := callback()) is None:
-                raise SystemExit(128 + number)
-            alive._received = number
+        def note(number: int, frame: FrameType | None) -> None:
+            names = (each.f_code.co_name for each, _ in traceback.walk_stack(frame))
+            if (alive := callback()) is not None and "learn" in names:
+                alive._received = number
+            else:
+                signal.signal(number, before[number])
+                signal.raise_signal(number)
 
         for number in self._signals:
-            before = signal.signal(number, note)
-            self._cleanup.callback(signal.signal, number, before or signal.SIG_DFL)
+            signal.signal(number, note)
+            self._cleanup.callback(signal.signal, number, before[number])
 
 
 register(Checkpoint, NotState())

@@ -8,6 +8,7 @@ import simsnap
 from simsnap.model.errors import MismatchError
 
 import jax
+import jax.extend.core
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -108,6 +109,14 @@ def test_jitted_functions_are_code(route):
     sim["now"], sim["new"] = sim["all"][1], jax.nn.silu
     back = route(sim, dict.clear, code)
     assert back["now"] is back["all"][1] and back["new"] is jax.nn.silu
+
+
+@routes
+def test_the_trace_that_flax_s_modules_remember_stays_the_same(route):
+    def build():
+        return [jax.extend.core.get_opaque_trace_state()]
+
+    assert route(build(), list.clear, build) == build()
 
 
 def test_a_function_that_was_jitted_anew_with_other_numbers_gets_a_warning():

@@ -100,6 +100,26 @@ def test_the_callback_can_be_used_again_after_learn_has_raised(tmp_path):
     assert weights(learn("A2C", 30, checkpoint, At(0, None))) == weights(learn("A2C", 30))
 
 
+def test_after_learn_has_raised_a_signal_goes_to_its_own_handler_again(tmp_path):
+    received, checkpoint = [], Checkpoint(tmp_path, exclude=[At], signals=[signal.SIGUSR1])
+    before = signal.signal(signal.SIGUSR1, lambda number, _: received.append(number))
+    with pytest.raises(ZeroDivisionError):
+        learn("A2C", 10, checkpoint, At(2, lambda: 1 / 0))
+    signal.raise_signal(signal.SIGUSR1)
+    signal.signal(signal.SIGUSR1, before)
+    assert received == [signal.SIGUSR1]
+
+
+def test_a_damaged_last_checkpoint_is_passed_over(tmp_path):
+    wanted = weights(learn("PPO", 40, Checkpoint(tmp_path, every=20)))
+    [last] = tmp_path.glob("step-*40.*.simsnap")
+    contents = bytearray(last.read_bytes())
+    contents[len(contents) // 2] ^= 1
+    last.write_bytes(contents)
+    with pytest.warns(simsnap.DamagedFileWarning):
+        assert weights(learn("PPO", 40, Checkpoint(tmp_path, every=20))) == wanted
+
+
 def test_as_another_callback_s_child_it_would_never_save(tmp_path):
     with pytest.raises(simsnap.SnapshotError, match="pass Checkpoint to learn"):
         learn("A2C", 10, EveryNTimesteps(5, Checkpoint(tmp_path)))

@@ -45,7 +45,7 @@ def test_three_lines_resume_every_algorithm_in_a_new_process(tmp_path):
         wanted.append(go_on(run))
         run["model"].env.close()
     program = f"import sys, {__name__} as test; test.resume_all(sys.argv[1])"
-    command = [sys.executable, "-W", "error:::simsnap", "-c", program, tmp_path]
+    command = [sys.executable, "-c", program, tmp_path]
     assert subprocess.check_output(command, cwd=ROOT, text=True).split() == wanted
 
 

@@ -15,6 +15,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.envs import BitFlippingEnv, FakeImageEnv, SimpleMultiObsEnv
 from stable_baselines3.common.utils import LinearSchedule
 
+# Threads only wait for each other on networks this small.
+torch.set_num_threads(1)
 TIMESTEPS = 200
 OFF_POLICY = {"buffer_size": 100, "learning_starts": 30, "batch_size": 8, "train_freq": 3}
 

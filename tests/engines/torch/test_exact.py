@@ -10,6 +10,8 @@ from torch.optim import lr_scheduler
 from tests.conformance import Scene, suite
 
 pytestmark = pytest.mark.slow
+# Threads only wait for each other on networks this small.
+torch.set_num_threads(1)
 
 
 class Net(nn.Module):

@@ -5,6 +5,7 @@ from simsnap.capture.twin.copy_rules import CopyRules
 from simsnap.capture.twin.restore import IntoTwin
 from simsnap.model.errors import FormatError, MismatchError, UnsupportedError
 
+import mujoco
 import numpy as np
 import pytest
 import torch
@@ -164,6 +165,19 @@ def test_memory_shared_with_numpy_stays_shared(route, build):
     back["array"] += 1
     back["tensor"] += 2
     assert back["in array"].tolist() == [2] * 4 and back["in tensor"].tolist() == [3] * 4
+
+
+@routes
+def test_a_tensor_over_an_engine_s_memory_stays_there(route):
+    def build():
+        xml = "<mujoco><worldbody><body><joint/><geom size='1'/></body></worldbody></mujoco>"
+        return {"data": mujoco.MjData(mujoco.MjModel.from_xml_string(xml)), "qpos": None}
+
+    sim = build()
+    sim["qpos"] = torch.from_numpy(sim["data"].qpos).fill_(1)
+    back = route(sim, scribble, build)
+    back["qpos"] += 1
+    assert back["data"].qpos[0] == 2
 
 
 @routes

@@ -14,6 +14,7 @@ from simsnap.model.tree import EXCLUDED, LEFT_ALONE, Datum, Node
 import numpy as np
 
 _MISSING = object()
+_COMPARED_AT_ONCE = 1 << 18
 
 
 def changed(matches: Matches) -> set[Entry]:
@@ -88,10 +89,20 @@ def _has_own_data(node: Node, saved: Saved) -> bool:
 def _same(saved: Any, live: Any) -> bool:
     if isinstance(saved, np.ndarray) and isinstance(live, np.ndarray):
         is_alike = (saved.shape, saved.dtype) == (live.shape, live.dtype)
-        return is_alike and saved.tobytes() == np.asarray(live).tobytes()
+        return is_alike and _same_bytes(saved, np.asarray(live))
     if type(saved) is not type(live):
         return False
     # Only values are printed: a list may hold handles of an engine's destroyed objects.
     if type(saved) is tuple:
         return len(saved) == len(live) and all(map(_same, saved, live))
     return bool(saved == live) if type(saved) in (int, str, bytes) else repr(saved) == repr(live)
+
+
+def _same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
+    """Piece by piece, so that a replay buffer is not copied twice just to be compared."""
+    if first.nbytes <= _COMPARED_AT_ONCE or first.size == 1:
+        return first.tobytes() == second.tobytes()
+    if len(first) == 1:
+        return _same_bytes(first[0], second[0])
+    half = len(first) // 2
+    return _same_bytes(first[:half], second[:half]) and _same_bytes(first[half:], second[half:])

@@ -17,4 +17,6 @@ def adapter_for(subject: Any) -> Adapter | None:
         return None
     if issubclass(subject, jax.Array):
         return ArrayAdapter()
-    return code.CodeAdapter() if issubclass(subject, code.CLASSES) else None
+    # JAX does not export this class, which each of Flax's NNX modules holds.
+    is_code = issubclass(subject, code.CLASSES) or subject.__name__ == "OpaqueTraceState"
+    return code.CodeAdapter() if is_code else None

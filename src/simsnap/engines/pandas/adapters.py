@@ -126,20 +126,26 @@ class TableAdapter(_PartsAdapter):
     def _fill(self, table: Any, now: Saved | None, saved: Saved) -> None:
         """What is as it was stays, and so goes on sharing memory with the user's arrays."""
         if now is None or not _same(now, saved):
-            kept = {}
-            for start, block in now.parts.get("blocks", {}).items() if now else ():
-                if block["kind"] == "numbers" and parts.same(
-                    block, saved.parts["blocks"].get(start)
-                ):
-                    width = (*block["values"].values.shape, 1)[1]
-                    kept[start] = table.iloc[:, int(start) : int(start) + width]
-                    kept[start].index = pd.RangeIndex(len(table))
-                    kept[start].flags.allows_duplicate_labels = True
-            decode.fill(table, saved.parts, saved.objects, kept)
+            decode.fill(table, saved.parts, saved.objects, _unchanged(table, now, saved))
         # The setter would copy the dict, which may not have its items yet.
         attrs = saved.objects[saved.parts["attrs"]]
         require(type(attrs) is dict, "attrs", "is no dict")
         vars(table)["_attrs"] = attrs
+
+
+def _unchanged(table: Any, now: Saved | None, saved: Saved) -> dict[str, Any]:
+    """A frame over each block of numbers that is as it was."""
+    kept = {}
+    for start, block in now.parts.get("blocks", {}).items() if now else ():
+        if block["kind"] == "numbers" and parts.same(block, saved.parts["blocks"].get(start)):
+            values = block["values"].values
+            frame = pd.DataFrame(values, copy=False)
+            if compat.copies_on_write():
+                # From the table itself, so that pandas knows who else shares the memory.
+                frame = table.iloc[:, int(start) : int(start) + frame.shape[1]]
+                frame.index, frame.flags.allows_duplicate_labels = range(len(table)), True
+            kept[start] = frame
+    return kept
 
 
 def _same(now: Saved, saved: Saved) -> bool:
@@ -163,7 +169,7 @@ def _has_links(node: Node) -> bool:
 
 def _warn_of_views(table: Any, now: parts.Parts) -> None:
     for block in now["blocks"].values() if "blocks" in now else [now["values"]]:
-        if block["kind"] == "numbers":
+        if block["kind"] == "numbers" and block["values"].values.size:
             owner = memory_owner(block["values"].values)
             if _tables.setdefault(id(owner), table) is not table:
                 warn_inexact(

@@ -172,7 +172,7 @@ def _joined(columns: list[Any]) -> Any:
         return columns[0]
     first, step = columns[0], address_of(columns[1]) - address_of(columns[0])
     shape, strides = (len(first), len(columns)), (first.strides[0], step)
-    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+    return np.lib.stride_tricks.as_strided(first, shape, strides)
 
 
 def memory_owner(array: Any) -> Any:

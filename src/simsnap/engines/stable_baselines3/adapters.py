@@ -19,6 +19,9 @@ _NOISE = ("exploration_mat", "exploration_matrices")
 class _Walked(Standard):
     """The walk captures its attributes."""
 
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return ENGINE
+
     def blank(self, obj: Any) -> Any:
         return self._new(type(obj))
 
@@ -31,9 +34,6 @@ class _Walked(Standard):
 
 class AlgorithmAdapter(_Walked):
     fixed = True
-
-    def engine(self, obj: Any, state: Any) -> Engine:
-        return ENGINE
 
 
 class WrapperAdapter(_Walked):

@@ -9,6 +9,8 @@ from simsnap.capture.adapter import Loader
 from simsnap.capture.builtin.base import Standard
 from simsnap.capture.protocols import Twins
 from simsnap.engines._kit.nodes import brief, damaged
+from simsnap.engines.torch.compat import ENGINE
+from simsnap.model.snapshot import Engine
 from simsnap.model.tree import Node
 
 import torch
@@ -19,6 +21,9 @@ CLASSES = (*_NAMED, torch.device, torch.Size)
 
 class ConstantAdapter(Standard):
     hidden = None
+
+    def engine(self, obj: Any, state: Any) -> Engine:
+        return ENGINE
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
         return {"value": tuple(obj) if isinstance(obj, torch.Size) else str(obj)}
