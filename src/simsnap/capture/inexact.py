@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 from simsnap.capture import _native
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.model.errors import MismatchError
+
+#: The `force` of the restore that is under way, for adapters that pass it to `refuse_unless`.
+FORCED = ContextVar("forced", default=False)
 
 
 def refuse_unless(force: bool, difference: str, path: str = "/") -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 from collections.abc import Callable
 from typing import Any, Protocol, cast
@@ -11,6 +12,7 @@ from simsnap.capture import exclusion, former_walk, repeats, seeding
 from simsnap.capture._native import Capture
 from simsnap.capture.adapter import NeedsTree, Replaced
 from simsnap.capture.captured_snapshot import CapturedSnapshot
+from simsnap.capture.inexact import FORCED
 from simsnap.capture.live.in_place import InPlace
 from simsnap.capture.live.walk import add_error_path, capture_graph
 from simsnap.model.errors import SnapshotError, add_note
@@ -71,6 +73,10 @@ def restore(sim: Any, snap: Snapshot, *, force: bool = False, seed: int | None =
             f"restore(sim, snap) needs a Snapshot, not a {type(snap).__name__}; "
             "get one from simsnap.save or simsnap.read"
         )
+    if force != FORCED.get():
+        context = contextvars.copy_context()
+        context.run(FORCED.set, force)
+        return context.run(restore, sim, snap, force=force, seed=seed)
     seed = None if seed is None else seeding.check_seed(seed)
     own = cast(CapturedSnapshot, snap) if is_own else repeats.equivalent(sim, snap)
     if own is not None:

@@ -22,7 +22,7 @@ _TOP_LEVEL_MODULES = {
     "pybullet": ("pybullet", "pybullet_utils", "simsnap.engines.pybullet"),
     "pymunk": ("pymunk",),
     "scipy": ("scipy.sparse",),
-    "sofa": ("simsnap.engines.sofa",),
+    "sofa": ("Sofa.Core", "simsnap.engines.sofa"),
     "stable_baselines3": ("stable_baselines3",),
     "torch": ("torch",),
 }

@@ -20,6 +20,10 @@ _modules: dict[Path, ModuleType] = {}
 
 def script_target(path: Path, build: str) -> Target:
     """The functions `build` and `step` of a Python file, and its `reset` and `detour` if any."""
+    if hasattr(_load(path), "createScene") and build == "build" and not hasattr(_load(path), build):
+        from simsnap.targets.sofa import python_scene
+
+        return python_scene.target(path.name, ScriptFunction(path, "createScene"))
     for name in (build, "step"):
         if not callable(getattr(_load(path), name, None)):
             raise SnapshotError(f"defines no function {name!r}", str(path))

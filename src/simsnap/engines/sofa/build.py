@@ -20,6 +20,7 @@ from simsnap.platform.cache import cache_folder
 _BRIDGE = Path(__file__).parent / "bridge"
 _SHARED = Path(__file__).parents[2] / "platform" / "native"
 _SHARED_PARTS = ("image", "region", "write_watch")
+_ONLY_IN_WORKER = ("scene-commands", "scene-digests", "scene-text_method")
 _FLAGS = ("-std=c++20", "-DNDEBUG", "-fPIC", "-w", f"-I{_BRIDGE / 'worker'}", f"-I{_SHARED}")
 # SOFA's installed headers include this one, which it does not install. They need only a name.
 _UNSHIPPED_HEADER = "sofa/component/odesolver/backward/NonLinearFunction.h"
@@ -44,21 +45,30 @@ class Bridge:
         """What starts a worker."""
         return [self.folder / "simsnap-sofa", self.folder / "scene.so"]
 
+    @property
+    def live_library(self) -> Path:
+        """The same fields and hooks, for a scene in Python's own process."""
+        return self.folder / "live.so"
 
-def _planned() -> Bridge:
-    install = find()
+
+def _planned(install: Install) -> Bridge:
     return Bridge(install, cache_folder() / f"sofa-bridge-{_key(install)}")
 
 
 def is_built() -> bool:
     """Whether `bridge` would find it ready."""
-    return _planned().folder.exists()
+    return _planned(find()).folder.exists()
 
 
 @functools.cache
 def bridge() -> Bridge:
     """The bridge for this machine's SOFA, built first if need be."""
-    built = _planned()
+    return bridge_to(find())
+
+
+def bridge_to(install: Install) -> Bridge:
+    """The bridge for one SOFA, built first if need be."""
+    built = _planned(install)
     if not built.folder.exists():
         with cache_lock(built.folder, "build the bridge to SOFA"):
             if not built.folder.exists():
@@ -108,7 +118,10 @@ def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
     (work / _UNSHIPPED_HEADER).write_text(_ITS_STAND_IN)
     header = work / "common.hpp"
     header.write_text('#include "sofa.hpp"\n')
-    scene = {work / f"{each.stem}.o": each for each in sorted(_BRIDGE.glob("scene/*.cpp"))}
+    sources = [*sorted(_BRIDGE.glob("scene/*.cpp")), *sorted(_BRIDGE.glob("live/*.cpp"))]
+    objects = {work / f"{each.parent.name}-{each.stem}.o": each for each in sources}
+    scene = [each for each in objects if each.name.startswith("scene-")]
+    live = [each for each in objects if each.stem not in _ONLY_IN_WORKER]
     worker = [*sorted(_BRIDGE.glob("worker/*.cpp")), *(_SHARED / f"{p}.cpp" for p in _SHARED_PARTS)]
     # An RPATH, unlike a RUNPATH, also gives the libraries below this one SOFA's libstdc++.
     rpath = ["-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={lib}"]
@@ -124,8 +137,11 @@ def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
             [*scene_flags, "-x", "c++-header", header, "-o", f"{header}.gch"],
             ["-O2", "-fno-builtin-malloc", "-rdynamic", *worker, *rpath, "-ldl", "-o", program],
         ],
-        [[*scene_flags, "-include", header, "-c", scene[each], "-o", each] for each in scene],
-        [["-shared", *scene, *exports, *rpath, "-Wl,--as-needed", *libraries, "-o", library]],
+        [[*scene_flags, "-include", header, "-c", objects[each], "-o", each] for each in objects],
+        [
+            ["-shared", *parts, *exports, *rpath, "-Wl,--as-needed", *libraries, "-o", made]
+            for parts, made in ((scene, library), (live, staged.live_library))
+        ],
     ]
 
 

@@ -39,7 +39,7 @@ def find() -> Install:
     """`SOFA_ROOT` or the active conda environment if it fits, else the one in the cache."""
     for variable in ("SOFA_ROOT", "CONDA_PREFIX"):
         if prefix := os.environ.get(variable):
-            if found := _at(Path(prefix)):
+            if found := install_at(Path(prefix)):
                 return found
             level = logging.WARNING if variable == "SOFA_ROOT" else logging.DEBUG
             _log.log(
@@ -49,7 +49,7 @@ def find() -> Install:
                 *(variable, prefix, SERIES),
             )
     cached = conda.install("sofa", [f"libsofa {SERIES}.*", f"sofa-devel {SERIES}.*"])
-    found = _at(cached)
+    found = install_at(cached)
     if found is None:
         raise SnapshotError("this copy of SOFA is damaged; delete it and try again", str(cached))
     return found
@@ -67,7 +67,8 @@ def compiler() -> list[str]:
     return [str(conda.install("sofa", _COMPILER) / "bin/x86_64-conda-linux-gnu-g++")]
 
 
-def _at(prefix: Path) -> Install | None:
+def install_at(prefix: Path) -> Install | None:
+    """The SOFA in a folder, if the bridge fits it."""
     include = prefix / "include"
     needed = (prefix / "lib/libSofa.Component.so", include / "eigen3/Eigen", include / "boost")
     try:

@@ -14,7 +14,7 @@ from simsnap.model.tree import Component, Datum, Link, Node
 #: Layout 1 has fewer internal fields, no jump, and every edit even where it restores directly.
 LAYOUT = 2
 # The type of the internal data that the bridge gives, beside which the root has the adapter's.
-_INTERNAL = "internal"
+INTERNAL = "internal"
 
 
 class Field(NamedTuple):
@@ -39,6 +39,11 @@ class Record(NamedTuple):
 
 def fetch(worker: Worker, *, shown: bool, layout: int = LAYOUT) -> list[Record]:
     """The fields now. `shown` adds what only people read: Links, and unknown types as text."""
+    return parse(worker.call("save fields", layout, shown))
+
+
+def parse(reply: bytes) -> list[Record]:
+    """The fields in the bridge's reply."""
     return [
         Record(
             wire.number(parent),
@@ -50,14 +55,12 @@ def fetch(worker: Worker, *, shown: bool, layout: int = LAYOUT) -> list[Record]:
                 for name, kind, *value in wire.groups(data, 5)
             ],
             [
-                Field(wire.text(name), _INTERNAL, Value.from_parts(*value))
+                Field(wire.text(name), INTERNAL, Value.from_parts(*value))
                 for name, *value in wire.groups(internal, 4)
             ],
             [Link(*map(wire.text, link)) for link in wire.groups(links, 3)],
         )
-        for parent, is_node, name, classname, data, internal, links in wire.groups(
-            worker.call("save fields", layout, shown), 7
-        )
+        for parent, is_node, name, classname, data, internal, links in wire.groups(reply, 7)
     ]
 
 
@@ -143,7 +146,7 @@ def from_tree(root: Node) -> list[Record]:
             node.name,
             node.classname,
             fields(node.data),
-            fields(tuple(datum for datum in node.internal if datum.type == _INTERNAL)),
+            fields(tuple(datum for datum in node.internal if datum.type == INTERNAL)),
             list(node.links),
         )
         for parent, node in _parents_first(root)

@@ -4,6 +4,7 @@
 
 #include "arena.hpp"
 #include "fields.hpp"
+#include "host.hpp"
 #include "loading.hpp"
 #include "text_method.hpp"
 
@@ -33,7 +34,7 @@ void init(Reply& reply) {
     init_scene(*root);
     for (Base* object : Graph(*root).all<Base>()) loaded.push_back(object);
   }
-  note_loaded_nodes(*root);
+  note_loaded_nodes(Graph(*root, first_layout).all<Node>());
   digest_values(*root, reply);
 }
 
@@ -104,6 +105,11 @@ void set(BaseData& data, const Value& value) {
 }
 
 }  // namespace
+
+size_t size_of_value(const BaseData&, const void* value) { return arena::size_of(value); }
+bool is_stray(sofa::core::objectmodel::DDGNode&, const Graph&) { return false; }
+void archive_first_step(Base&, Archive&) {}
+
 }  // namespace simsnap
 
 extern "C" void simsnap_serve(std::string_view command, simsnap::Request& request,

@@ -6,6 +6,7 @@
 #include <iomanip>
 
 #include "arena.hpp"
+#include "host.hpp"
 
 namespace simsnap {
 namespace {
@@ -112,7 +113,7 @@ DataView::DataView(BaseData& data) : data_(data) {
     // A value of class type has an allocation of its own; any other lies within the Data.
     is_enum_ = dynamic_cast<const abi::__enum_type_info*>(info.type_info());
     bool is_class = dynamic_cast<const abi::__class_type_info*>(info.type_info());
-    fixed_size_ = is_class ? arena::size_of(address()) : numbers ? info.byteSize() : 0;
+    fixed_size_ = is_class ? size_of_value(data, address()) : numbers ? info.byteSize() : 0;
     if (!fixed_size_ || (numbers && !info.FixedSize())) shape_ = Shape::unknown;
   } else if (element.starts_with("bool") || strip_vector(element)) {
     shape_ = Shape::unknown;

@@ -4,6 +4,7 @@
 
 #include "arena.hpp"
 #include "hooks.hpp"
+#include "host.hpp"
 
 namespace simsnap {
 namespace {
@@ -54,6 +55,7 @@ void archive_members(Base& object, Archive& archive) {
   archive_files(object, archive);
   archive_contact_ages(object, archive);
   archive_plots(object, archive);
+  archive_first_step(object, archive);
 }
 
 void archive_scene(Archive& archive) {
@@ -142,7 +144,7 @@ void save_fields(Node& root, Request& request, Reply& reply) {
   }
 }
 
-void load_fields(Node& root, Request request) {
+void load_fields(Node& root, Request request, Part part) {
   Layout layout = take_layout(request);
   std::vector<Record> records;
   while (!request.done()) {
@@ -151,14 +153,16 @@ void load_fields(Node& root, Request request) {
   }
   if (records.empty()) throw Refusal("it has no root");
   arena::Inside inside;
-  {
+  if (part != Part::values) {
     Graph graph(root, layout);
     AddressSpace addresses;
     Archive archive(Archive::Mode::load, records[0].internal, graph, addresses);
     archive_scene(archive);
   }
+  if (part == Part::contacts) return;
   Loader loader(root, layout, records);
   loader.load_values();
+  if (!root.isInitialized()) return;
   // A mapping keeps its Jacobian from the last time that it was applied, at the end of the step.
   sofa::core::MechanicalParams parameters;
   parameters.setDt(root.getDt());

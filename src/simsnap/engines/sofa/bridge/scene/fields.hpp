@@ -7,8 +7,9 @@ namespace simsnap {
 
 // Takes a layout, and whether to add what only people read: Links, and the text of unknown types.
 void save_fields(Node& root, Request& request, Reply& reply);
+enum class Part { all, contacts, values };
 // Takes a layout and what `save_fields` gave. Refuses, possibly halfway, what does not fit.
-void load_fields(Node& root, Request request);
+void load_fields(Node& root, Request request, Part part = Part::all);
 // Runs every hook on one object.
 void archive_internal_state(Base& object, Archive& archive);
 

@@ -56,9 +56,9 @@ std::vector<BaseData*> Graph::data_of(Base& object) const {
   return all;
 }
 
-void note_loaded_nodes(Node& root) {
+void note_loaded_nodes(const std::vector<Node*>& nodes) {
   arena::Outside outside;
-  for (Node* node : Graph(root, first_layout).all<Node>()) loaded_nodes.insert(node);
+  loaded_nodes = {nodes.begin(), nodes.end()};
 }
 
 bool is_in_contact_node(Base& object) {

@@ -50,7 +50,7 @@ const std::string& name_of(const Base& object);
 std::string name_of(const BaseData& data, Layout layout = newest_layout);
 
 // Call once the scene is loaded. Only contacts add nodes after that.
-void note_loaded_nodes(Node& root);
+void note_loaded_nodes(const std::vector<Node*>& nodes);
 bool is_in_contact_node(Base& object);
 
 // Reads a path, as a count and that many pairs of a name and its rank among equals, the last of

@@ -45,6 +45,7 @@ void archive_ranks(const std::string& name, Map& map, const Models& models, Arch
   auto& ranks = *map.m_stable_id_map;
   std::vector<int32_t> order(ranks.idMap.size());
   for (auto [model, rank] : ranks.idMap) order.at(rank) = index_in(models, model);
+  std::erase(order, -1);  // Models that have left the scene.
   archive.cover(map);
   archive.list(name, order);
   if (!archive.loading()) return;

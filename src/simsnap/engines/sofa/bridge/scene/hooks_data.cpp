@@ -2,6 +2,7 @@
 #include <sofa/core/topology/BaseTopology.h>
 
 #include "hooks.hpp"
+#include "host.hpp"
 
 namespace simsnap {
 namespace {
@@ -113,7 +114,7 @@ void archive_data_flags(Base& object, Archive& archive) {
     flags.add_flags(*data);
     if (component) listeners.add_tracked(&component->m_internalDataTracker, data);
     for (DDGNode* listener : data->outputs) {
-      if (dynamic_cast<BaseData*>(listener)) continue;
+      if (dynamic_cast<BaseData*>(listener) || is_stray(*listener, archive.graph)) continue;
       listeners.add_flags(*listener);
       listeners.add_tracked(tracker_of(*listener), data);
     }

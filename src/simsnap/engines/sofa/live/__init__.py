@@ -1,0 +1,1 @@
+"""Scenes in Python's own process, as SofaPython3 builds them."""

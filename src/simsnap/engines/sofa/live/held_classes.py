@@ -1,0 +1,172 @@
+"""SOFA's own classes whose state a restore into a live scene holds.
+
+A live scene's heap cannot be audited as a worker's is. So a class counts only if it is here, by
+the members in its header, or in `audited_classes`. This holds for SOFA 25.12.
+"""
+
+from __future__ import annotations
+
+from simsnap.engines.sofa import audited_classes
+from simsnap.engines.sofa.live.structure import Place
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# They have only Data, Links, what hooks hold, and what a step writes before it reads it.
+_WHOLE = _names(
+    """
+    Node RequiredPlugin APIVersion InfoComponent AddDataRepository AddPluginRepository
+    AddResourceRepository Gravity MessageHandlerComponent
+    BackgroundSetting MouseButtonSetting SofaDefaultPathSetting StatsSetting ViewerSetting
+    AttachBodyButtonSetting ConstraintAttachButtonSetting
+    DefaultAnimationLoop FreeMotionAnimationLoop MultiStepAnimationLoop DefaultVisualManagerLoop
+
+    EulerImplicitSolver EulerExplicitSolver NewmarkImplicitSolver BDFOdeSolver NewtonRaphsonSolver
+    StaticSolver CentralDifferenceSolver DampVelocitySolver RungeKutta2Solver RungeKutta4Solver
+    CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
+    CholeskySolver SVDLinearSolver EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU
+    EigenSparseQR AMDOrderingMethod COLAMDOrderingMethod NaturalOrderingMethod
+    JacobiPreconditioner BlockJacobiPreconditioner SSORPreconditioner WarpPreconditioner
+    MatrixFreeSystem MatrixLinearSystem PreconditionedMatrixFreeSystem RotationMatrixSystem
+    BlockGaussSeidelConstraintSolver UnbuiltGaussSeidelConstraintSolver NNCGConstraintSolver
+    ImprovedJacobiConstraintSolver LCPConstraintSolver
+    GenericConstraintCorrection LinearSolverConstraintCorrection UncoupledConstraintCorrection
+
+    CollisionPipeline BruteForceBroadPhase BVHNarrowPhase CollisionResponse RuleBasedContactManager
+    DiscreteIntersection LocalMinDistance MinProximityIntersection NewProximityIntersection
+    CCDTightInclusionIntersection ContactListener
+    CubeCollisionModel PointCollisionModel<Vec3d> LineCollisionModel<Vec3d>
+    TriangleCollisionModel<Vec3d> SphereCollisionModel CylinderCollisionModel
+    BarycentricPenalityContact PenalityContactForceField<Vec3d>
+    FrictionContact UnilateralLagrangianConstraint<Vec3d>
+
+    MechanicalObject MappedObject UniformMass DiagonalMass MeshMatrixMass
+    FixedProjectiveConstraint PartialFixedProjectiveConstraint FixedTranslationProjectiveConstraint
+    FixedPlaneProjectiveConstraint PointProjectiveConstraint OscillatorProjectiveConstraint
+    HermiteSplineProjectiveConstraint PositionBasedDynamicsProjectiveConstraint
+    LinearMovementProjectiveConstraint<Vec3d> LinearMovementProjectiveConstraint<Rigid3d>
+    PartialLinearMovementProjectiveConstraint<Vec3d>
+    PartialLinearMovementProjectiveConstraint<Rigid3d>
+    LinearVelocityProjectiveConstraint<Vec3d> LinearVelocityProjectiveConstraint<Rigid3d>
+    FixedLagrangianConstraint StopperLagrangianConstraint UniformLagrangianConstraint
+    SlidingLagrangianConstraint BilateralLagrangianConstraint<Vec3d>
+
+    ConstantForceField LinearForceField<Vec3d> LinearForceField<Rigid3d> PlaneForceField
+    ConicalForceField EllipsoidForceField SphereForceField InteractionEllipsoidForceField
+    DiagonalVelocityDampingForceField UniformVelocityDampingForceField
+    TrianglePressureForceField QuadPressureForceField EdgePressureForceField
+    SpringForceField MeshSpringForceField QuadBendingSprings TriangleBendingSprings
+    RepulsiveSpringForceField TriangularBendingSprings QuadularBendingSprings
+    FastTriangularBendingSprings RestShapeSpringsForceField AngularSpringForceField
+    TetrahedralCorotationalFEMForceField TriangularFEMForceField<Vec3d> HexahedralFEMForceField
+    IdentityMapping RigidMapping
+
+    PointSetTopologyContainer EdgeSetTopologyContainer TriangleSetTopologyContainer
+    QuadSetTopologyContainer TetrahedronSetTopologyContainer HexahedronSetTopologyContainer
+    PointSetTopologyModifier EdgeSetTopologyModifier TriangleSetTopologyModifier
+    QuadSetTopologyModifier TetrahedronSetTopologyModifier HexahedronSetTopologyModifier
+    PointSetGeometryAlgorithms EdgeSetGeometryAlgorithms TriangleSetGeometryAlgorithms
+    QuadSetGeometryAlgorithms TetrahedronSetGeometryAlgorithms HexahedronSetGeometryAlgorithms
+    Tetra2TriangleTopologicalMapping Triangle2EdgeTopologicalMapping Hexa2QuadTopologicalMapping
+    Hexa2TetraTopologicalMapping Quad2TriangleTopologicalMapping Edge2QuadTopologicalMapping
+    IdentityTopologicalMapping CenterPointTopologicalMapping SubsetTopologicalMapping
+    TopologicalChangeProcessor TopologyChecker GridUpdate EdgeUpdate TriangleUpdate QuadUpdate
+
+    MeshOBJLoader MeshGmshLoader MeshVTKLoader MeshSTLLoader MeshOffLoader MeshTrianLoader
+    MeshXspLoader GIDMeshLoader SphereLoader GridMeshCreator StringMeshCreator
+    ReadState WriteState VTKExporter STLExporter MeshExporter VisualModelOBJExporter
+    BoxROI SphereROI PlaneROI MeshROI PairBoxROI ProximityROI NearestPointROI ComplementaryROI
+    MeshBoundaryROI MergeROIs SelectLabelROI SelectConnectedLabelsROI SubsetTopology
+    IndicesFromValues PointsFromIndices ValuesFromIndices ValuesFromPositions MeshSampler
+    MeshSplittingEngine MeshSubsetEngine AverageCoord HausdorffDistance SumEngine NormEngine
+    GenerateCylinder GenerateGrid GenerateSphere GenerateRigidMass JoinPoints MergeMeshes MergeSets
+    MergeVectors MeshClosingEngine NormalsFromPoints Spiral VolumeFromTetrahedrons
+    VolumeFromTriangles DifferenceEngine DilateEngine IndexValueMapper Indices2ValuesMapper
+    MapIndices MathOp ProjectiveTransformEngine QuatToRigidEngine RigidToQuatEngine ROIValueMapper
+    TransformEngine SmoothMeshEngine Vertex2Frame InvertTransformMatrixEngine
+    TranslateTransformMatrixEngine RotateTransformMatrixEngine ScaleTransformMatrixEngine
+    """
+)
+
+# They also keep tables that `init` computes from their Data, their rest shape and their mesh.
+_WITH_TABLES = _names(
+    """
+    MeshTopology GridTopology RegularGridTopology CylinderGridTopology SphereGridTopology
+    CubeTopology SphereQuadTopology SparseGridTopology SparseGridRamificationTopology
+    BarycentricMapperRegularGridTopology BarycentricMapperSparseGridTopology
+    BarycentricMapperEdgeSetTopology BarycentricMapperTriangleSetTopology
+    BarycentricMapperQuadSetTopology BarycentricMapperTetrahedronSetTopology
+    BarycentricMapperHexahedronSetTopology
+    SubsetMapping SubsetMultiMapping IdentityMultiMapping SkinningMapping CenterOfMassMapping
+    BeamFEMForceField FastTetrahedralCorotationalForceField TriangularFEMForceFieldOptim
+    TriangularQuadraticSpringsForceField TriangularBiquadraticSpringsForceField
+    TorsionForceField BilateralLagrangianConstraint<Rigid3d> PrecomputedConstraintCorrection
+    DirectionProjectiveConstraint LineProjectiveConstraint PlaneProjectiveConstraint
+    ParabolicProjectiveConstraint
+    """
+)
+
+_KEEP_FIRST_STEP = _names(
+    "PCGLinearSolver ConstantSparsityPatternSystem ConstantSparsityProjectionMethod"
+)
+# Nothing that they keep reaches the mechanics.
+_DRAWING = ("sofa::gl::", "sofa::component::visual::")
+_STOCK = ("sofa::component::", "sofa::simulation::", "sofa::gui::")
+
+#: Data of unknown types that only say how to draw.
+IDLE_DATA = _names("displayFlags material materials groups")
+# No table depends on these.
+_NO_PARAMETERS = _names(
+    """
+    name printLog tags bbox componentState listening rayleighStiffness rayleighMass
+    plasticMaxThreshold plasticYieldThreshold plasticCreep vonMisesPerElement vonMisesPerNode
+    vonMisesStressColors mapForces mapConstraints mapMasses mapMatrices applyRestPosition
+    matrixSize activate first_point second_point
+    """
+)
+# A hook holds the table that these classes compute from these Data.
+_HELD_MATERIALS = _names("TetrahedronFEMForceField HexahedronFEMForceField TriangleFEMForceField")
+_MATERIAL = _names("youngModulus poissonRatio localStiffnessFactor stiffnessMatrices")
+
+
+def is_listed(place: Place) -> bool:
+    """Whether Data and hooks hold its state, at least while its tables stay right."""
+    return _is_whole(place) or keeps_tables(place)
+
+
+def keeps_tables(place: Place) -> bool:
+    """Whether it is restored only while its parameters, rest shape and mesh are the snapshot's."""
+    if _is_whole(place) or not place.cpp_class.startswith(_STOCK):
+        return False
+    is_audited = audited_classes.covers(_full_name(place), was_cut=False, was_set=False)
+    return is_audited or _is_in(place, _WITH_TABLES)
+
+
+def keeps_first_step(place: Place) -> bool:
+    """Whether it cannot go back to before the scene's first step."""
+    return _is_in(place, _KEEP_FIRST_STEP)
+
+
+def is_parameter(place: Place, data: str) -> bool:
+    """Whether a table of this object's may depend on one of its Data."""
+    if data in _NO_PARAMETERS or data.startswith(("show", "draw")):
+        return False
+    if "::topology::" in place.cpp_class and data in ("position", "edges", "triangles", "quads"):
+        return False  # Compared as a mesh.
+    return not (data in _MATERIAL and _is_in(place, _HELD_MATERIALS))
+
+
+def _is_whole(place: Place) -> bool:
+    return place.cpp_class.startswith(_DRAWING) or _is_in(place, _WHOLE)
+
+
+def _is_in(place: Place, names: frozenset[str]) -> bool:
+    name = _full_name(place)
+    return place.cpp_class.startswith(_STOCK) and (name in names or name.split("<")[0] in names)
+
+
+def _full_name(place: Place) -> str:
+    # By C++'s name, since a plugin's class may report that of its base.
+    return f"{place.cpp_class.partition('<')[0].rpartition(':')[2]}<{place.template}>"

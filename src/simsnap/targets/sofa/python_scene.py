@@ -1,0 +1,35 @@
+"""The target `scene.py`, for a file with SofaPython3's `createScene`."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from simsnap.engines.sofa.live import wrappers
+from simsnap.targets.target import Target
+
+
+def target(name: str, create_scene: Callable[[Any], object]) -> Target:
+    """A scene that runs by itself, or by its controllers."""
+    return Target(name, functools.partial(build, create_scene), step)
+
+
+def build(create_scene: Callable[[Any], object]) -> Any:
+    """The root, ready to step, with SOFA's own components loaded as `runSofa` has them."""
+    sofa = importlib.import_module("Sofa")
+    importlib.import_module("SofaRuntime").importPlugin("Sofa.Component")
+    root = sofa.Core.Node("root")
+    create_scene(root)
+    sofa.Simulation.initRoot(root)
+    return root
+
+
+def step(root: Any, t: int) -> list[Any]:
+    """Advance, and give the time, then the position and velocity of every mechanical state."""
+    importlib.import_module("Sofa").Simulation.animate(root, root.dt.value)
+    objects = (obj for _, obj in wrappers.below(root))
+    states = [obj for obj in objects if obj.getClassName() == "MechanicalObject"]
+    vectors = (state.getData(name) for state in states for name in ("position", "velocity"))
+    return [root.time.value, *(each.array().copy() for each in vectors)]
