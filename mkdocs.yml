@@ -22,6 +22,9 @@ nav:
       - engines/ode.md
       - engines/ale.md
       - engines/sofa.md
+      - engines/sofa-python.md
+      - engines/sofa-plugins.md
+      - engines/sofa-proposal.md
       - versions.md
   - Reference:
       - api.md
