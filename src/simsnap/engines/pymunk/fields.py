@@ -88,7 +88,8 @@ class Packed(Layout):
     def __post_init__(self) -> None:
         super().__post_init__()
         in_memory = dict(sorted(self.described.items(), key=lambda item: item[1].offset))
-        codes, places, start = [], {}, 0
+        places: dict[str, Any] = {}
+        codes, start = [], 0
         for name, field in in_memory.items():
             count = field.shape[0] if field.shape else 1
             codes.append("?7x" if field.type == "?" else _CODES[field.type] * count)
