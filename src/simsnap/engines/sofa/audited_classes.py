@@ -19,7 +19,7 @@ _AFTER_CUTS = frozenset(
     MatrixFreeSystem MatrixLinearSystem AssemblingMatrixAccumulator
 
     BlockGaussSeidelConstraintSolver UnbuiltGaussSeidelConstraintSolver NNCGConstraintSolver
-    ImprovedJacobiConstraintSolver
+    ImprovedJacobiConstraintSolver GenericConstraintSolver
     LCPConstraintSolver UncoupledConstraintCorrection LinearSolverConstraintCorrection
 
     BruteForceBroadPhase ParallelBruteForceBroadPhase

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simsnap.engines._kit.conda import cache_lock
+from simsnap.engines.sofa import series
 from simsnap.engines.sofa.install import Install, compiler, find
 from simsnap.model.errors import SnapshotError
 from simsnap.platform.cache import cache_folder
@@ -22,11 +23,6 @@ _SHARED = Path(__file__).parents[2] / "platform" / "native"
 _SHARED_PARTS = ("image", "region", "write_watch")
 _ONLY_IN_WORKER = ("scene-commands", "scene-digests", "scene-text_method")
 _FLAGS = ("-std=c++20", "-DNDEBUG", "-fPIC", "-w", f"-I{_BRIDGE / 'worker'}", f"-I{_SHARED}")
-# SOFA's installed headers include this one, which it does not install. They need only a name.
-_UNSHIPPED_HEADER = "sofa/component/odesolver/backward/NonLinearFunction.h"
-_ITS_STAND_IN = """
-namespace sofa::component::odesolver::backward::newton_raphson { class BaseNonLinearFunction; }
-"""
 # Each takes about 1 GB.
 _MOST_COMPILERS = 4
 
@@ -49,6 +45,11 @@ class Bridge:
     def live_library(self) -> Path:
         """The same fields and hooks, for a scene in Python's own process."""
         return self.folder / "live.so"
+
+
+def get_include() -> str:
+    """The folder of `simsnap_hooks.h`, with which a plugin gives its components hooks."""
+    return str(_BRIDGE / "include")
 
 
 def _planned(install: Install) -> Bridge:
@@ -80,7 +81,7 @@ def _key(install: Install) -> str:
     core = (install.prefix / "lib/libSofa.Core.so").stat()
     digest = hashlib.sha256(f"{install} {core.st_size} {core.st_mtime_ns}".encode())
     shared = [path for part in _SHARED_PARTS for path in sorted(_SHARED.glob(f"{part}.?pp"))]
-    for source in [Path(__file__), *sorted(_BRIDGE.glob("*/*.*")), *shared]:
+    for source in [Path(__file__), Path(series.__file__), *sorted(_BRIDGE.glob("*/*.*")), *shared]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -114,8 +115,9 @@ def _stages(staged: Bridge, work: Path) -> list[list[Command]]:
     # Nothing in the scene library is on a hot path, and SOFA's headers are slow to optimise.
     scene_flags = ["-O0", "-fno-access-control", f"-I{_BRIDGE / 'scene'}"]
     scene_flags += [f"-I{folder}" for folder in (*folders, include / "eigen3", include, work)]
-    (work / _UNSHIPPED_HEADER).parent.mkdir(parents=True, exist_ok=True)
-    (work / _UNSHIPPED_HEADER).write_text(_ITS_STAND_IN)
+    for name, text in series.STAND_INS.items():
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        (work / name).write_text(f"{text}\n")
     header = work / "common.hpp"
     header.write_text('#include "sofa.hpp"\n')
     sources = [*sorted(_BRIDGE.glob("scene/*.cpp")), *sorted(_BRIDGE.glob("live/*.cpp"))]

@@ -1,4 +1,4 @@
-"""The version gate of SOFA. `install.find` takes one series, and this proves its other releases."""
+"""The version gate of SOFA. `install.find` takes only known series; this proves their releases."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from simsnap.engines._kit.gate import NATIVE, CheckScene, Gate
+from simsnap.engines.sofa import series
 from simsnap.engines.sofa.build import bridge
-from simsnap.engines.sofa.install import SERIES
 from simsnap.engines.sofa.scene import Scene, load
 
 
@@ -24,8 +24,8 @@ GATE = Gate(
     version=bridge().install.version,
     # The bridge is compiled against the build's own headers.
     tiers={NATIVE: bridge},
-    tested=("25.12.00",),
-    supported=f"SOFA {SERIES} in double precision, as conda-forge builds it",
+    tested=series.TESTED,
+    supported=f"SOFA {series.NAMES} in double precision, as conda-forge builds it",
     scene=lambda: CheckScene(partial(load, Path(__file__).with_name("check.scn")), _step),
     files=lambda: map(str, bridge().command),
 )

@@ -73,7 +73,11 @@ class Worker:
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 cwd=folder if os.path.isdir(folder) else None,
-                env={**os.environ, "SOFA_ROOT": str(built.install.prefix)},
+                env={
+                    **os.environ,
+                    "SOFA_ROOT": str(built.install.prefix),
+                    "SOFA_PLUGIN_PATH": _plugin_path(folder),
+                },
                 start_new_session=True,  # Ctrl-C is for Python, which may want to save first.
             )
         return cls(ours, process, errors)
@@ -194,6 +198,12 @@ class Image:
 
     def __del__(self) -> None:
         self.worker.unused.append(self.number)
+
+
+def _plugin_path(folder: str) -> str:
+    """SOFA fails at a folder that is not there, and seeks a relative one beside the scene."""
+    listed = filter(None, os.environ.get("SOFA_PLUGIN_PATH", "").split(os.pathsep))
+    return os.pathsep.join(filter(os.path.isdir, (os.path.join(folder, each) for each in listed)))
 
 
 def _stop(

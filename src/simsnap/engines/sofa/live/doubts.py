@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from simsnap.capture.inexact import FORCED, refuse_unless
-from simsnap.engines.sofa import audited_classes, wire
+from simsnap.engines.sofa import audited_classes, unaudited, wire
 from simsnap.engines.sofa.live import held_classes
 from simsnap.engines.sofa.live.state import OPEN_SOLVER, Saved
 from simsnap.engines.sofa.live.structure import SOLVER, Place
@@ -22,8 +22,11 @@ def check_classes(saved: Saved) -> None:
     """What shows in the snapshot alone."""
     findings = []
     for index, (record, place) in enumerate(zip(*saved, strict=True)):
-        if not (is_python(place) or place.maker == SOLVER or held_classes.is_listed(place)):
+        holds_its_own = is_python(place) or unaudited.HAS_HOOKS in internal(record)
+        if not (holds_its_own or place.maker == SOLVER or held_classes.is_listed(place)):
             findings.append((index, "may have state outside its Data, and no hook holds it"))
+        if why := internal(record).get(unaudited.UNHELD):
+            findings.append((index, wire.text(why)))
         if OPEN_SOLVER in internal(record):
             findings.append((index, "sums penalty contacts in the order of their addresses"))
         if _has_unheld_schedule(record):

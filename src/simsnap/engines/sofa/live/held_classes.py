@@ -31,7 +31,7 @@ _WHOLE = _names(
     JacobiPreconditioner BlockJacobiPreconditioner SSORPreconditioner WarpPreconditioner
     MatrixFreeSystem MatrixLinearSystem PreconditionedMatrixFreeSystem RotationMatrixSystem
     BlockGaussSeidelConstraintSolver UnbuiltGaussSeidelConstraintSolver NNCGConstraintSolver
-    ImprovedJacobiConstraintSolver LCPConstraintSolver
+    ImprovedJacobiConstraintSolver GenericConstraintSolver LCPConstraintSolver
     GenericConstraintCorrection LinearSolverConstraintCorrection UncoupledConstraintCorrection
 
     CollisionPipeline BruteForceBroadPhase BVHNarrowPhase CollisionResponse RuleBasedContactManager

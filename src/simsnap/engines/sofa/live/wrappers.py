@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from simsnap.engines.sofa import install
+from simsnap.engines.sofa import install, series
 from simsnap.engines.sofa.build import bridge_to
 from simsnap.engines.sofa.live.library import Library, Top
 from simsnap.model.errors import SnapshotError
@@ -31,7 +31,7 @@ def library() -> Library | str:
     found = install.install_at(prefix)
     if found is None:
         return (
-            f"{prefix} is not SOFA {install.SERIES} in double precision with its own, Boost's and "
+            f"{prefix} is not SOFA {series.NAMES} in double precision with its own, Boost's and "
             "Eigen's headers"
         )
     try:

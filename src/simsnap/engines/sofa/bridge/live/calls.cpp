@@ -6,6 +6,7 @@
 
 #include "fields.hpp"
 #include "loading.hpp"
+#include "series.hpp"
 #include "structure.hpp"
 
 namespace simsnap {
@@ -24,7 +25,7 @@ int64_t hold(Request& request) {
 struct Root {
   explicit Root(Base& top) : node(dynamic_cast<Node*>(&top)), is_lent(!node) {
     if (!is_lent) return;
-    node = New<Node>("loose");
+    node = New<ConcreteNode>("loose");
     node->object.add(top.toBaseObject());
   }
   ~Root() {

@@ -6,6 +6,7 @@
 #include "fields.hpp"
 #include "host.hpp"
 #include "loading.hpp"
+#include "plugins.hpp"
 #include "text_method.hpp"
 
 namespace simsnap {
@@ -129,6 +130,7 @@ extern "C" void simsnap_serve(std::string_view command, simsnap::Request& reques
   if (command == "save fields") return save_fields(*root, request, reply);
   if (command == "load fields") return load_fields(*root, Request(request.bytes()));
   if (command == "digest private memory") return digest_private_memory(*root, reply);
+  if (command == "digest plugins") return digest_plugins(*root, reply);
   if (command == "list open solvers") return list_solvers_open_to_contact_forces(*root, reply);
   if (command == "save text") return save_as_text(*root, reply);
   if (command == "restore text") return restore_from_text(loaded, request);

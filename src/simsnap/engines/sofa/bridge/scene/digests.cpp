@@ -1,6 +1,7 @@
 // Finds state that neither Data nor a hook holds, by watching the memory that components reach.
 #include "arena.hpp"
 #include "fields.hpp"
+#include "plugins.hpp"
 
 namespace simsnap {
 namespace {
@@ -40,8 +41,10 @@ class PrivateMemory {
   bool is_saved(const void* value) const { return boundary_.contains(block_at(value)); }
 
   // Of the allocation at `address` and all that it points to.
-  int64_t digest(const void* address) const {
-    std::vector<const arena::Bytes*> pending{block_at(address)};
+  int64_t digest(const void* address) const { return digest_from(block_at(address)); }
+
+  int64_t digest_from(const arena::Bytes* first) const {
+    std::vector<const arena::Bytes*> pending{first};
     std::unordered_set<const arena::Bytes*> seen(pending.begin(), pending.end());
     uint64_t digest = 0;
     while (!pending.empty()) {
@@ -123,9 +126,20 @@ void digest_private_memory(Node& root, Reply& reply) {
       if (!memory.is_saved(value)) unsaved.add(data->getName()).add(memory.digest(value));
     }
     reply.add(reinterpret_cast<intptr_t>(entry.object)).add(entry.object->getTemplateName());
-    reply.add(is_in_contact_node(*entry.object));
+    reply.add(is_in_contact_node(*entry.object)).add(is_from_plugin(*entry.object));
     reply.add(memory.digest(entry.object)).add(unsaved.bytes());
   }
+}
+
+void digest_plugins(Node& root, Reply& reply) {
+  std::vector<PluginStatics> all = plugin_statics();
+  if (all.empty()) return;
+  std::vector<std::string> before;
+  for (const auto& each : all) before.emplace_back(each.bytes.data(), each.bytes.size());
+  PrivateMemory memory{Graph(root)};
+  // Looking at the scene may have made a static variable on its first use.
+  for (size_t i = 0; i < all.size(); ++i) std::ranges::copy(before[i], all[i].bytes.begin());
+  for (const auto& each : all) reply.add(each.library).add(memory.digest_from(&each.bytes));
 }
 
 void digest_values(Node& root, Reply& reply) {

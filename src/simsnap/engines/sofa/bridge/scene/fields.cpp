@@ -5,6 +5,8 @@
 #include "arena.hpp"
 #include "hooks.hpp"
 #include "host.hpp"
+#include "plugins.hpp"
+#include "series.hpp"
 
 namespace simsnap {
 namespace {
@@ -56,6 +58,8 @@ void archive_members(Base& object, Archive& archive) {
   archive_contact_ages(object, archive);
   archive_plots(object, archive);
   archive_first_step(object, archive);
+  archive_series(object, archive);
+  archive_plugin_state(object, archive);
 }
 
 void archive_scene(Archive& archive) {

@@ -23,6 +23,18 @@ std::vector<Base*> below(Base& object) {
   return found;
 }
 
+// As a path spells it.
+std::string spelled(const std::string& name) {
+  if (name.empty()) return "% (which stands for an empty name)";
+  std::string result;
+  for (char letter : name) {
+    char code[4] = {letter};
+    if (std::strchr("%/.#", letter)) std::snprintf(code, sizeof code, "%%%02X", letter);
+    result += code;
+  }
+  return result;
+}
+
 template <class T>
 T& pick(const std::vector<T*>& candidates, Request& path, const Base& owner) {
   std::string wanted = path.text(), choices;
@@ -30,8 +42,12 @@ T& pick(const std::vector<T*>& candidates, Request& path, const Base& owner) {
   for (T* candidate : candidates) {
     if (name_of(*candidate) == wanted && --rank == 0) return *candidate;
   }
-  for (T* candidate : candidates)
-    choices += (choices.empty() ? "; it has " : ", ") + name_of(*candidate);
+  for (T* candidate : candidates) {
+    std::string name = name_of(*candidate);
+    // An empty name goes first, so that the cut below keeps it.
+    choices.insert(name.empty() ? 0 : choices.size(), ", " + spelled(name));
+  }
+  if (!choices.empty()) choices.replace(0, 2, "; it has ");
   throw Refusal("'" + name_of(owner) + "' has no '" + wanted + "'" + choices.substr(0, 600));
 }
 

@@ -79,7 +79,7 @@ void archive_mapped_points(const std::string& name, Points& points, Archive& arc
   std::vector<std::array<SReal, 1 + dimensions>> rows;
   for (const auto& point : points) {
     rows.push_back({SReal(point.in_index)});
-    std::copy_n(point.baryCoords.data(), dimensions, &rows.back()[1]);
+    std::copy_n(&point.baryCoords[0], dimensions, &rows.back()[1]);
   }
   archive.cover(points);
   archive.template list<SReal>(name, rows);
@@ -87,7 +87,7 @@ void archive_mapped_points(const std::string& name, Points& points, Archive& arc
   points.resize(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     points[i].in_index = rows[i][0];
-    std::copy_n(&rows[i][1], dimensions, points[i].baryCoords.data());
+    std::copy_n(&rows[i][1], dimensions, &points[i].baryCoords[0]);
   }
 }
 

@@ -6,8 +6,6 @@
 #include <sofa/component/collision/response/contact/BarycentricPenalityContact.h>
 #include <sofa/component/collision/response/contact/CollisionResponse.h>
 #include <sofa/component/collision/response/contact/ContactIdentifier.h>
-#include <sofa/core/behavior/BaseMatrixLinearSystem.h>
-#include <sofa/core/behavior/LinearSolver.h>
 #include <sofa/core/collision/Intersection.h>
 #include <sofa/core/collision/NarrowPhaseDetection.h>
 #include <sofa/core/collision/Pipeline.h>
@@ -15,6 +13,7 @@
 #include "arena.hpp"
 #include "fields.hpp"
 #include "hooks.hpp"
+#include "series.hpp"
 
 namespace simsnap {
 namespace {
@@ -199,7 +198,7 @@ void list_solvers_open_to_contact_forces(Node& root, Reply& reply) {
   }
   nodes.erase(nullptr);
   for (auto* solver : graph.all<sofa::core::behavior::LinearSolver>()) {
-    if (!solver->getLinearSystem() || !solver->getLinearSystem()->getSystemBaseMatrix()) continue;
+    if (!matrix_of(*solver)) continue;
     auto* top = solver->getContext();
     auto is_below = [&](Node* node) { return node == top || node->hasAncestor(top); };
     if (std::ranges::any_of(nodes, is_below)) reply.add(index_in(graph.all<Base>(), solver));

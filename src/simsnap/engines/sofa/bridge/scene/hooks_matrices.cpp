@@ -14,12 +14,15 @@ using sofa::linearalgebra::FullVector;
 using sofa::linearalgebra::RotationMatrix;
 
 #include <sofa/component/linearsolver/iterative/GraphScatteredTypes.h>
+#if SOFA_VERSION >= 251200
 #include <sofa/component/linearsolver/iterative/PreconditionedMatrixFreeSystem.h>
+#endif
 #include <sofa/component/linearsolver/preconditioner/RotationMatrixSystem.h>
 #include <sofa/component/linearsystem/matrixaccumulators/AssemblingMappedMatrixAccumulator.h>
 #include <sofa/core/behavior/LinearSolver.h>
 
 #include "hooks.hpp"
+#include "series.hpp"
 
 namespace simsnap {
 namespace {
@@ -27,7 +30,6 @@ namespace {
 using namespace sofa::linearalgebra;
 using sofa::component::linearsolver::GraphScatteredMatrix;
 using sofa::component::linearsolver::GraphScatteredVector;
-using sofa::component::linearsolver::iterative::PreconditionedMatrixFreeSystem;
 using sofa::component::linearsolver::preconditioner::RotationMatrixSystem;
 using sofa::component::linearsystem::AssemblingMappedMatrixAccumulator;
 using sofa::core::behavior::BaseMatrixLinearSystem;
@@ -88,7 +90,7 @@ bool is_archived(BaseMatrixLinearSystem& system) { return with_archiver(system, 
 void archive_system(BaseMatrixLinearSystem& system, Archive& archive) {
   if (!with_archiver(system, &archive)) return;
   // An iterative solver may start from it.
-  if (auto* solution = dynamic_cast<FullVector<SReal>*>(system.getSystemSolutionBaseVector())) {
+  if (auto* solution = dynamic_cast<FullVector<SReal>*>(solution_of(system))) {
     archive_vector("solution", *solution, archive);
   }
 }
@@ -127,14 +129,18 @@ void archive_mapped_matrix(Base& object, Archive& archive) {
 
 void archive_matrices(Base& object, Archive& archive) {
   when<BaseMatrixLinearSystem>(object, [&](auto& system) { archive_system(system, archive); });
+#if SOFA_VERSION >= 251200
+  using sofa::component::linearsolver::iterative::PreconditionedMatrixFreeSystem;
   when<PreconditionedMatrixFreeSystem<GraphScatteredMatrix, GraphScatteredVector>>(
       object, [&](auto& each) { archive_schedule(each, each.l_preconditionerSystem, archive); });
   when<RotationMatrixSystem<RotationMatrix<SReal>, FullVector<SReal>>>(
       object, [&](auto& each) { archive_schedule(each, each.l_mainAssembledSystem, archive); });
+#endif
   archive_mapped_matrix(object, archive);
 }
 
 void factorize_matrices(const Graph& graph) {
+#if SOFA_VERSION >= 251200  // Before, each solver that restores directly factorizes at every step.
   for (auto* solver : graph.all<sofa::core::behavior::LinearSolver>()) {
     BaseMatrixLinearSystem* system = solver->getLinearSystem();
     auto* outdated = dynamic_cast<sofa::Data<bool>*>(solver->findData("factorizationInvalidation"));
@@ -144,6 +150,7 @@ void factorize_matrices(const Graph& graph) {
     outdated->setValue(true);
     solver->invertSystem();
   }
+#endif
 }
 
 }  // namespace simsnap

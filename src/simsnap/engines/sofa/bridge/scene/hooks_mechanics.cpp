@@ -13,6 +13,7 @@
 #include <sofa/component/solidmechanics/fem/elastic/TriangularFEMForceField.h>
 
 #include "hooks.hpp"
+#include "series.hpp"
 
 namespace simsnap {
 namespace {

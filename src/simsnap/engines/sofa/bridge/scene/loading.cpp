@@ -5,6 +5,7 @@
 #include <sofa/helper/logging/MessageHandler.h>
 #include <sofa/helper/system/FileRepository.h>
 #include <sofa/helper/system/PluginManager.h>
+#include <sofa/helper/system/SetDirectory.h>
 #include <sofa/simulation/Simulation.h>
 #include <sofa/simulation/common/SceneLoaderXML.h>
 #include <sofa/simulation/common/init.h>
@@ -16,13 +17,24 @@
 
 #include <filesystem>
 
+#include "arena.hpp"
 #include "graph.hpp"
+#include "plugins.hpp"
 
 namespace simsnap {
 namespace {
 
 namespace logging = sofa::helper::logging;
 namespace xml = sofa::simulation::xml;
+using sofa::helper::system::PluginManager;
+using sofa::helper::system::PluginRepository;
+
+std::string where_plugins_are_sought() {
+  std::string text = "Name the plugin's folder in SOFA_PLUGIN_PATH. SOFA " SOFA_VERSION_STR;
+  for (const std::string& folder : PluginRepository.getPaths())
+    text += (text.ends_with(SOFA_VERSION_STR) ? " looked in " : ", ") + folder;
+  return text + "\n";
+}
 
 // Forwards messages, and keeps the errors which mean that the scene is not all there.
 struct Messages : logging::MessageHandler {
@@ -34,8 +46,12 @@ struct Messages : logging::MessageHandler {
     log(type >= Message::Error ? 40 : type >= Message::Deprecated ? 30 : 20, sender, text);
     if (!loading || type < Message::Error) return;
     bool lacks_file = text.find("NOT FOUND") != text.npos && text.find("textures/") == text.npos;
-    if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" ||
-        sender == "XMLParser") {
+    if (lacks_plugin) return;  // Its components are then missing too, which says nothing more.
+    if (sender == "RequiredPlugin" && text.find("Plugin not found") != text.npos) {
+      missing += text + "\n" + where_plugins_are_sought();
+      lacks_plugin = true;
+    } else if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" ||
+               sender == "XMLParser") {
       // The folders that SOFA lists are mostly its own.
       missing +=
           (lacks_file ? text.substr(0, text.find(" in ", text.find("NOT FOUND"))) : text) + "\n";
@@ -46,7 +62,7 @@ struct Messages : logging::MessageHandler {
     if (!missing.empty()) throw Refusal(missing);
   }
 
-  bool loading = true;
+  bool loading = true, lacks_plugin = false;
   std::string missing;
 } messages;
 
@@ -55,7 +71,9 @@ void start_sofa() {
   logging::MessageDispatcher::addHandler(&messages);
   sofa::simulation::common::init();
   sofa::simulation::graph::init();
-  auto& plugins = sofa::helper::system::PluginManager::getInstance();
+  auto& plugins = PluginManager::getInstance();
+  // SOFA_PLUGIN_PATH may lead to another SOFA's.
+  check_release_of(plugins.findPlugin("Sofa.Component"));
   plugins.loadPlugin("Sofa.Component");
   plugins.init();
   sofa::core::ObjectFactory::getInstance()->registerObjectsFromPlugin("Sofa.Component");
@@ -127,6 +145,40 @@ void leave_out_unavailable(xml::BaseElement& parent) {
   }
 }
 
+// Finds each library as RequiredPlugin will.
+void check_required_plugins(xml::BaseElement& element) {
+  for (xml::BaseElement* child : element.children) check_required_plugins(*child);
+  if (element.getType() != std::string("RequiredPlugin")) return;
+  std::vector<std::string> names{element.getAttribute("name", "")};
+  if (const char* listed = element.getAttribute("pluginName")) {
+    std::istringstream words(listed);
+    names.assign(std::istream_iterator<std::string>(words), {});
+  }
+  for (const std::string& name : names) {
+    bool is_path = std::filesystem::is_regular_file(name);
+    check_release_of(is_path ? name : PluginManager::getInstance().findPlugin(name));
+  }
+}
+
+Node::SPtr build(xml::BaseElement& document, const std::string& path) {
+  auto* factory = sofa::core::ObjectFactory::getInstance();
+  std::vector<std::string> checked;
+  // Again whenever the scene has added a folder, with an AddPluginRepository.
+  auto check = [&](auto...) {
+    arena::Outside outside;
+    if (checked == PluginRepository.getPaths()) return;
+    checked = PluginRepository.getPaths();
+    check_required_plugins(document);
+  };
+  sofa::helper::system::SetDirectory beside_scene(path);
+  check();
+  factory->setCallback(check);
+  std::shared_ptr<void> afterwards(nullptr, [&](void*) { factory->setCallback({}); });
+  Node::SPtr root = sofa::simulation::SceneLoaderXML::processXML(&document, path.c_str());
+  check_releases();
+  return root;
+}
+
 void note_missing_meshes(const Graph& graph) {
   for (Base* object : graph.all<Base>()) {
     auto* file = dynamic_cast<sofa::core::objectmodel::DataFileName*>(object->findData("filename"));
@@ -142,16 +194,19 @@ void note_missing_meshes(const Graph& graph) {
 
 Node::SPtr parse_scene(const std::string& path, const std::vector<std::string>& search_paths,
                        const std::vector<std::string>& plugin_folders) {
-  for (const auto& folder : plugin_folders)
-    sofa::helper::system::PluginRepository.addLastPath(folder);
+  for (const auto& folder : plugin_folders) {
+    if (!std::ranges::count(PluginRepository.getPaths(), folder))
+      PluginRepository.addLastPath(folder);
+  }
   for (const auto& folder : search_paths) sofa::helper::system::DataRepository.addLastPath(folder);
   start_sofa();
+  note_own_libraries();
   std::unique_ptr<xml::BaseElement> document(xml::loadFromFile(path.c_str()));
   messages.refuse_if_incomplete();
   if (!dynamic_cast<xml::NodeElement*>(document.get()))
     throw Refusal("its top element must be <Node>");
   leave_out_unavailable(*document);
-  Node::SPtr root = sofa::simulation::SceneLoaderXML::processXML(document.get(), path.c_str());
+  Node::SPtr root = build(*document, path);
   if (!root) throw Refusal("SOFA could not build its root node");
   note_missing_meshes(Graph(*root));
   messages.refuse_if_incomplete();

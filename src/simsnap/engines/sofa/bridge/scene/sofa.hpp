@@ -21,7 +21,8 @@
 #include <span>
 #include <unordered_set>
 
-static_assert(SOFA_VERSION / 100 == 2512 && sizeof(SReal) == 8, "needs SOFA 25.12 in double");
+static_assert(SOFA_VERSION >= 250600 && SOFA_VERSION < 251300 && sizeof(SReal) == 8,
+              "needs SOFA 25.06 or 25.12 in double");
 
 namespace simsnap {
 

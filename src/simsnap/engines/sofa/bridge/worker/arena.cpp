@@ -260,4 +260,8 @@ int rand() noexcept {
   return value;
 }
 
+// In the C library, too, these are the same generator.
+void srandom(unsigned seed) noexcept { srand(seed); }
+long random() noexcept { return rand(); }
+
 }  // extern "C"

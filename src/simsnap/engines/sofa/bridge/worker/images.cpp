@@ -1,12 +1,23 @@
 #include "images.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sys/single_threaded.h>
+
+#include <cstdlib>
 
 #include "arena.hpp"
 
 namespace simsnap {
 namespace {
+
+bool uses_drand48 = false;
+
+template <class Result>
+Result draw(const char* function) {
+  uses_drand48 = true;
+  return reinterpret_cast<Result (*)()>(dlsym(RTLD_NEXT, function))();
+}
 
 uint64_t libraries_loaded() {
   uint64_t count = 0;
@@ -34,7 +45,7 @@ void Images::start() {
 }
 
 bool Images::complete(int ignored) const {
-  return __libc_single_threaded && libraries_loaded() == libraries_ &&
+  return __libc_single_threaded && !uses_drand48 && libraries_loaded() == libraries_ &&
          (forked_ || files_.unchanged(ignored));
 }
 
@@ -57,3 +68,8 @@ void Images::enter_fork() {
 }
 
 }  // namespace simsnap
+
+// The state of this generator lies in the C library, which no image holds.
+extern "C" double drand48() noexcept { return simsnap::draw<double>("drand48"); }
+extern "C" long lrand48() noexcept { return simsnap::draw<long>("lrand48"); }
+extern "C" long mrand48() noexcept { return simsnap::draw<long>("mrand48"); }

@@ -17,7 +17,8 @@ class Images {
   // Call once the scene is loaded, with its plugins and files.
   void start();
 
-  // False once the scene has state that memory does not hold: a thread, a new file or library.
+  // False once the scene has state that memory does not hold: a thread, a new file or library,
+  // or the generator of `drand48`.
   // `ignored` is a descriptor that the worker holds for the moment.
   bool complete(int ignored = -1) const;
   int64_t save();

@@ -1,0 +1,63 @@
+#include "series.hpp"
+
+#include "hooks.hpp"
+
+namespace simsnap {
+
+using sofa::core::behavior::BaseMatrixLinearSystem;
+using sofa::core::behavior::LinearSolver;
+using sofa::linearalgebra::BaseMatrix;
+using sofa::linearalgebra::BaseVector;
+
+#if SOFA_VERSION >= 251200
+
+BaseMatrix* matrix_of(LinearSolver& solver) {
+  return solver.getLinearSystem() ? solver.getLinearSystem()->getSystemBaseMatrix() : nullptr;
+}
+
+BaseVector* solution_of(BaseMatrixLinearSystem& system) {
+  return system.getSystemSolutionBaseVector();
+}
+
+void archive_series(Base&, Archive&) {}
+
+#else
+
+namespace {
+
+template <class T>
+T value_of(Base& object, const char* name) {
+  return dynamic_cast<sofa::Data<T>&>(*object.findData(name)).m_value.getValue();
+}
+
+// Here the solvers count the steps between assemblies, and keep the rotations of the last one.
+bool keeps_preconditioner(Base& object) {
+  if (object.getClassName() == "WarpPreconditioner") return true;
+  if (object.getClassName() != "PCGLinearSolver") return false;
+  bool is_fresh = value_of<bool>(object, "build_precond") &&
+                  value_of<unsigned>(object, "update_step") == 1;
+  return !is_fresh && object.findLink("preconditioner")->getLinkedBase();
+}
+
+}  // namespace
+
+BaseMatrix* matrix_of(LinearSolver& solver) { return solver.getSystemBaseMatrix(); }
+
+BaseVector* solution_of(BaseMatrixLinearSystem& system) {
+  for (LinearSolver* solver : system.getContext()->getObjects<LinearSolver>(
+           sofa::core::objectmodel::BaseContext::SearchRoot)) {
+    auto* link = solver->findLink("linearSystem");
+    if (link && link->getLinkedBase() == &system) return solver->getSystemLHBaseVector();
+  }
+  return nullptr;
+}
+
+void archive_series(Base& object, Archive& archive) {
+  if (archive.loading() || !keeps_preconditioner(object)) return;
+  std::string why = "keeps a preconditioner between steps, which no hook holds on SOFA 25.06";
+  archive.text("unheld because", why);
+}
+
+#endif
+
+}  // namespace simsnap
