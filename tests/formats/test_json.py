@@ -10,7 +10,7 @@ from simsnap import formats
 from simsnap.formats import json_text
 from simsnap.model.errors import FormatError
 from simsnap.model.snapshot import Origin
-from simsnap.model.tree import Component
+from simsnap.model.tree import Component, Datum, Node
 
 import numpy as np
 import pytest
@@ -206,3 +206,36 @@ def test_deep_nesting_cannot_overflow_the_stack():
     )
     child = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "nesting of the JSON text" in child.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "text"),
+    [
+        ("Mat2x3d", (6,), "[0 1 2,3 4 5]"),
+        ("vector<Mat2x2f>", (2, 4), "[0 1,2 3] [4 5,6 7]"),
+        ("vector<Mat<2u,1u,double>>", (1, 2), "[0,1]"),
+        ("vector<Mat3x3d>", (0, 9), ""),
+        ("SVector<int>", (3,), "[0, 1, 2]"),
+        ("SVector<Vec2i>", (2, 2), "[0 1, 2 3]"),
+        ("SVector<int>", (0,), "[]"),
+        ("vector<Vec2d>", (2, 2), "0 1 2 3"),
+    ],
+)
+def test_sofas_matrices_and_lists_have_its_brackets(kind, shape, text, tmp_path):
+    value = np.arange(np.prod(shape)).reshape(shape)
+    path = tmp_path / "snap.json"
+    simsnap.Snapshot(Node("root", "Node", (Datum("a", kind, value),)), Origin()).write(path)
+    document = json.loads(path.read_text())
+    assert document["data"][0]["value"] == text
+    np.testing.assert_array_equal(simsnap.read(path)["/.a"], value, strict=True)
+
+    document["data"][0]["value"] = " ".join(map(str, value.flat))  # As earlier releases wrote it.
+    path.write_text(json.dumps(document))
+    np.testing.assert_array_equal(simsnap.read(path)["/.a"], value, strict=True)
+
+
+def test_spaces_that_sofa_would_read_for_ever_stand_beside_the_value(tmp_path):
+    path, data = tmp_path / "snap.json", (Datum("a", "vector<Info>", "  "), Datum("b", "str", " "))
+    simsnap.Snapshot(Node("root", "Node", data), Origin()).write(path)
+    assert [each["value"] for each in json.loads(path.read_text())["data"]] == ["", " "]
+    assert [each.value for each in simsnap.read(path).root.data] == ["  ", " "]

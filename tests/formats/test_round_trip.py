@@ -130,7 +130,7 @@ def test_any_values(through_file, values):
 
 def test_renaming_the_fields_of_a_dtype_reaches_no_other_file():
     def through_a_file(array):
-        return formats.loads(formats.dumps(holding(array))).root.data[0].value
+        return formats.loads(formats.dumps(holding(a=array))).root.data[0].value
 
     array = np.zeros(2, [("a", "i4"), ("b", "f8")])
     through_a_file(array).dtype.names = "c", "d"

@@ -73,7 +73,7 @@ def entry_data(entry: Datum | Link) -> dict[str, Any]:
     """A datum or a link as a JSON object."""
     string, form = entry.value, "str"
     if isinstance(entry, Datum):
-        string, form = json_values.encode(entry.value)
+        string, form = json_values.encode(entry.value, entry.type)
     found = _strings({"name": entry.name, "type": entry.type, "value": string})
     if form != "str":
         found["as"] = form

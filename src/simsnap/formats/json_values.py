@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from simsnap.formats import arrays, limits, numbers
+from simsnap.formats import arrays, limits, numbers, sofa_syntax
 from simsnap.formats.plain import text
 from simsnap.model.errors import FormatError
 
@@ -33,11 +33,13 @@ def unescape(string: str) -> str:
         raise FormatError(f"{string!r:.40} is not percent-encoded UTF-8") from None
 
 
-def encode(value: Any) -> tuple[str, Any]:
-    """The text of a value, and its form."""
+def encode(value: Any, type_name: str = "") -> tuple[str, Any]:
+    """The text of a value, and its form. SOFA's name for its type may call for brackets."""
     kind = type(value)
     if kind is str:
-        return value, "str"
+        # SOFA prints spaces for a list of a type without text, and would read those for ever.
+        is_blank = value.startswith(" ") and not value.strip(" ") and "<" in str(type_name)
+        return ("", {"blank": value}) if is_blank else (value, "str")
     if kind is float:
         return repr(value) if value == value else numbers.write(np.array(value)), "float"
     if kind is int:
@@ -56,7 +58,10 @@ def encode(value: Any) -> tuple[str, Any]:
     if kind is np.ndarray:
         form["shape"] = arrays.checked_shape(value.shape, value.dtype)
     if numbers.has_text(value.dtype):
-        return numbers.write(np.asarray(value)), form
+        written = numbers.write(np.asarray(value))
+        if kind is np.ndarray and type(type_name) is str:
+            written = sofa_syntax.punctuated(written, type_name, value.shape)
+        return written, form
     arrays.check_characters(np.asarray(value))
     content = arrays.raw(value) if kind is np.ndarray else arrays.scalar_bytes(value)
     return base64.b64encode(content).decode(), form
@@ -110,6 +115,8 @@ def _decode(string: str, form: Any) -> Any:
             return tuple(numbers.read(string, _DOUBLE).tolist())
         case "ints":
             return tuple(map(_integer, string.split()))
+        case {"blank": str(spaces)}:
+            return string or spaces
         case {"dtype": description, "shape": shape}:
             return _array(string, arrays.parse(description), shape)
         case {"dtype": description}:
@@ -135,7 +142,7 @@ def _array(string: str, dtype: np.dtype, lengths: Any) -> np.ndarray:
     if not numbers.has_text(dtype):
         content = base64.b64decode(string, validate=True)
         return arrays.over(content, len(content), dtype, shape)
-    flat = numbers.read(string, dtype)
+    flat = numbers.read(sofa_syntax.plain(string), dtype)
     if flat.size != math.prod(shape):
         raise FormatError(f"the value has {flat.size} elements, but its shape is {list(shape)}")
     flat.flags.writeable = False
