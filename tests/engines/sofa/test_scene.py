@@ -75,6 +75,24 @@ def test_a_bad_set_is_refused_and_changes_nothing(path, value, message):
     assert not simsnap.diff(before, simsnap.save(scene))
 
 
+def test_text_that_sofa_would_read_for_ever_is_refused(tmp_path):
+    body = """<TriangleSetTopologyContainer position="0 0 0 1 0 0 0 1 0" triangles="0 1 2"/>
+        <MechanicalObject/><TriangularBendingSprings name="bend"/>"""
+    scene = simsnap.sofa.load(written(tmp_path, body))
+    with pytest.raises(simsnap.SnapshotError, match="cannot read that text"):
+        scene.set("/bend.edgeInfo", scene.data("/bend.edgeInfo"))
+
+
+def test_the_error_suggests_how_to_spell_an_empty_name(tmp_path):
+    body = '<Node name=""><MechanicalObject name="my.dofs" position="1 2 3"/></Node>'
+    scene = simsnap.sofa.load(written(tmp_path, body))
+    with pytest.raises(simsnap.SnapshotError, match=r"it has % \(which stands for an empty name"):
+        scene.data("//my.dofs.position")
+    with pytest.raises(simsnap.SnapshotError, match="it has my%2Edofs"):
+        scene.data("/%/dofs.position")
+    assert scene.data("/%/my%2Edofs.position").tolist() == [[1, 2, 3]]
+
+
 def test_equal_names_are_told_apart():
     scene = load("penalty")
     snap = simsnap.save(scene)

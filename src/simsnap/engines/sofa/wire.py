@@ -16,6 +16,8 @@ NUMBER = struct.Struct("<q")
 TEXT = "text"
 #: Text that cannot be read back.
 SHOWN = "shown"
+#: The paths of a Link's targets, which a history holds like the value of a Data.
+LINK = "link"
 # SOFA does not promise UTF-8. As in Python's file names, other bytes stand as lone surrogates.
 _NOT_UTF8 = "surrogateescape"
 _DTYPES = {"b1", "f4", "f8", *(f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8))}

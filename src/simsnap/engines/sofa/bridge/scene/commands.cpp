@@ -64,12 +64,34 @@ void put_motion(bool may_update, Reply& reply) {
   put_values(all, may_update, reply);
 }
 
-// Tries `text` on a spare Data, so that bad text changes nothing.
-void check_text(BaseData& data, const std::string& text) {
-  std::unique_ptr<BaseData> spare(data.getNewInstance());
-  if (!spare->read(text) && !text.empty()) {
-    throw Refusal("SOFA cannot read that text as " + data.getValueTypeString());
+// Reads a path whose last name is a Link's, and then a value.
+LinkEdit take_link_edit(Request& request) {
+  int64_t count = request.number();
+  Reply owner;
+  owner.add(count);
+  for (int64_t i = 0; i < 2 * (count - 1); ++i) owner.add(request.bytes());
+  Request name_of_owner(owner.add("name").add(1).bytes());
+  std::string name = request.text();
+  request.number();
+  return {*find_data(*root, name_of_owner).getOwner(), name, Value::take(request).bytes};
+}
+
+bool sets_link(Request request) {
+  for (int64_t left = 2 * request.number(); left > 0; --left) request.bytes();
+  return request.bytes() == "link";
+}
+
+// What a Data would hold after reading a text: as SOFA prints it, and in full.
+void reprint(Request& request, Reply& reply) {
+  BaseData& data = find_data(*root, request);
+  std::string text = request.text();
+  if (data.getValueTypeString().find('*') != std::string::npos) throw Refusal("it holds a pointer");
+  std::unique_ptr<BaseData> spare;
+  {
+    arena::Inside inside;  // Where DataView can tell a value's size.
+    spare = read_into_spare(data, text);
   }
+  DataView(*spare).value().put(reply.add(spare->getValueString()));
 }
 
 void set(BaseData& data, const Value& value) {
@@ -78,7 +100,7 @@ void set(BaseData& data, const Value& value) {
   if (data.getValueTypeString().find('*') != std::string::npos) throw Refusal("it holds a pointer");
   Value now = view.exact_value();
   if (value.dtype != (now.is_numeric() ? now.dtype : "text")) throw Refusal("it has another type");
-  if (!value.is_numeric()) check_text(data, value.bytes);
+  if (!value.is_numeric()) read_into_spare(data, value.bytes);
   Base* owner = data.getOwner();
   bool has_fixed_count = owner->toBaseMechanicalState() && !now.bytes.empty();
   if (now.is_numeric() && (!now.width || has_fixed_count) &&
@@ -124,6 +146,7 @@ extern "C" void simsnap_serve(std::string_view command, simsnap::Request& reques
   }
   if (command == "peek") return DataView(find_data(*root, request)).exact_value().put(reply);
   if (command == "set") {
+    if (sets_link(request)) return take_link_edit(request).apply();
     BaseData& data = find_data(*root, request);
     return set(data, Value::take(request));
   }
@@ -134,6 +157,10 @@ extern "C" void simsnap_serve(std::string_view command, simsnap::Request& reques
   if (command == "list open solvers") return list_solvers_open_to_contact_forces(*root, reply);
   if (command == "save text") return save_as_text(*root, reply);
   if (command == "restore text") return restore_from_text(loaded, request);
+  if (command == "reprint") return reprint(request, reply);
+  if (command == "changes link") return void(reply.add(take_link_edit(request).changes_targets()));
+  if (command == "concerns files")
+    return void(reply.add(concerns_files(find_data(*root, request))));
   if (command == "parse") return parse(request);
   if (command == "init") return init(reply);
   throw Refusal("unknown request");
