@@ -27,7 +27,7 @@ import xxhash
 # A longer value is followed by its digest, so that it can be compared even when abridged.
 _ABRIDGED_BYTES = 256
 _DRAWN = frozenset(
-    ["position", "vertices", "triangles", "quads", "edges", "tetrahedra", "hexahedra"]
+    ["position", "vertices", "vertPosIdx", "triangles", "quads", "edges", "tetrahedra", "hexahedra"]
 )
 _ABSENT = 0
 _NO_PARENT = -1

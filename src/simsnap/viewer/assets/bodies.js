@@ -1,5 +1,7 @@
 // Finds what can be drawn in a frame, by the names of its data; docs/viewer.md lists them.
 
+import { isSofa, sofaBodies } from "sofa.js";
+
 const CORNERS = { triangles: 3, quads: 4, tetrahedra: 4, hexahedra: 8, edges: 2 };
 
 /**
@@ -20,10 +22,10 @@ export function bodiesIn(store, frame) {
     return Array.from({ length }, (_, row) => flat.slice(row * width, (row + 1) * width));
   }
 
-  function cellsOf(node, count) {
+  function cellsOf(node, count, read = rows) {
     const isPoint = (at) => Number.isInteger(at) && at >= 0 && at < count;
     const found = Object.entries(CORNERS)
-      .map(([name, corners]) => [name, rows(node, name, corners)])
+      .map(([name, corners]) => [name, read(node, name, corners)])
       .filter(([, cells]) => cells?.every((cell) => cell.every(isPoint)));
     return found.length ? Object.fromEntries(found) : null;
   }
@@ -59,13 +61,21 @@ export function bodiesIn(store, frame) {
   }
 
   store.fields.forEach((node, id) => {
-    if (!node.isNode || !(node.data.has("position") || node.data.has("vertices"))) return;
+    if (!node.isNode || isSofa(node)) return;
+    if (!node.data.has("position") && !node.data.has("vertices")) return;
     const shape = store.value(node.data.get("shape"), frame);
     const body = shape?.code === "text" ? shaped(node, shape.text) : cloud(node);
     const moves = node.data.get("position")?.everChanges;
     if (body) bodies.push({ ...body, node, id, moves, flat: body.points[0].length === 2 });
   });
-  return { bodies: withoutStandIns(bodies), abridged };
+  const ofSofa = sofaBodies(store, frame, rows, cellsOf).map((body) => ({
+    ...body,
+    shape: body.cells ? "mesh" : "points",
+    loose: true,
+    id: store.fields.indexOf(body.node),
+    flat: body.points[0].length === 2,
+  }));
+  return { bodies: [...withoutStandIns(bodies), ...ofSofa], abridged };
 }
 
 /** Leaves out points that only repeat a body that is drawn anyway. */

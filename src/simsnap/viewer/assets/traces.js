@@ -78,16 +78,21 @@ export function solidTraces(parts, isOverlay, up) {
   const linesOf = (part) => (part.lines ? segmentsOf(part) : part.outline ? loop(part.points) : []);
   const meshes = parts.filter((part) => part.triangles);
   const color = isOverlay ? COMPARED : SELECTED;
+  const surfaces = (group, opacity) => ({
+    type: "mesh3d",
+    ...gather(group, pointsOf, axes),
+    ...cornersOf(group),
+    ...(isOverlay ? { color, opacity: 0.45 } : { ...coloursOf(group), opacity }),
+    flatshading: true,
+    lighting: LIGHTING,
+    lightposition: { x: 3000, y: 8000, z: 10000 },
+  });
+  const { solid = [], clear = [] } = Object.groupBy(meshes, ({ body }) =>
+    body.clear ? "clear" : "solid",
+  );
   return present([
-    {
-      type: "mesh3d",
-      ...gather(meshes, pointsOf, axes),
-      ...cornersOf(meshes),
-      ...(isOverlay ? { color, opacity: 0.45 } : coloursOf(meshes)),
-      flatshading: true,
-      lighting: LIGHTING,
-      lightposition: { x: 3000, y: 8000, z: 10000 },
-    },
+    surfaces(solid, 1),
+    surfaces(clear, 0.3),
     {
       type: "scatter3d",
       ...gather(parts, linesOf, axes),
