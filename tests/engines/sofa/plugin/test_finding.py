@@ -67,3 +67,8 @@ def test_a_file_that_is_no_library_is_named(library, tmp_path, monkeypatch):
     copy.write_text("no library")
     with pytest.raises(simsnap.SnapshotError, match=r"libGusts\.so: file too short"):
         simsnap.sofa.load(path)
+
+
+def test_a_plugin_that_the_scene_does_not_ask_for_is_suggested(tmp_path):
+    with pytest.raises(simsnap.SnapshotError, match=r"'Gusts' cannot be found.* a RequiredPlugin"):
+        simsnap.sofa.load(scene_file(tmp_path, "Gusts", plugin=""))

@@ -17,7 +17,7 @@ def _names(text: str) -> frozenset[str]:
 # They have only Data, Links, what hooks hold, and what a step writes before it reads it.
 _WHOLE = _names(
     """
-    Node RequiredPlugin APIVersion InfoComponent AddDataRepository AddPluginRepository
+    Node DAGNode RequiredPlugin APIVersion InfoComponent AddDataRepository AddPluginRepository
     AddResourceRepository Gravity MessageHandlerComponent
     BackgroundSetting MouseButtonSetting SofaDefaultPathSetting StatsSetting ViewerSetting
     AttachBodyButtonSetting ConstraintAttachButtonSetting

@@ -200,7 +200,7 @@ void list_solvers_open_to_contact_forces(Node& root, Reply& reply) {
   for (auto* solver : graph.all<sofa::core::behavior::LinearSolver>()) {
     if (!matrix_of(*solver)) continue;
     auto* top = solver->getContext();
-    auto is_below = [&](Node* node) { return node == top || node->hasAncestor(top); };
+    auto is_below = [&](decltype(top) node) { return node == top || node->hasAncestor(top); };
     if (std::ranges::any_of(nodes, is_below)) reply.add(index_in(graph.all<Base>(), solver));
   }
 }

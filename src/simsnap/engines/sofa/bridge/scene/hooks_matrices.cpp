@@ -139,8 +139,8 @@ void archive_matrices(Base& object, Archive& archive) {
   archive_mapped_matrix(object, archive);
 }
 
+#if SOFA_VERSION >= 251200
 void factorize_matrices(const Graph& graph) {
-#if SOFA_VERSION >= 251200  // Before, each solver that restores directly factorizes at every step.
   for (auto* solver : graph.all<sofa::core::behavior::LinearSolver>()) {
     BaseMatrixLinearSystem* system = solver->getLinearSystem();
     auto* outdated = dynamic_cast<sofa::Data<bool>*>(solver->findData("factorizationInvalidation"));
@@ -150,7 +150,7 @@ void factorize_matrices(const Graph& graph) {
     outdated->setValue(true);
     solver->invertSystem();
   }
-#endif
 }
+#endif
 
 }  // namespace simsnap

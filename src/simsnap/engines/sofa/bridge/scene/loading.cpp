@@ -29,11 +29,18 @@ namespace xml = sofa::simulation::xml;
 using sofa::helper::system::PluginManager;
 using sofa::helper::system::PluginRepository;
 
-std::string where_plugins_are_sought() {
-  std::string text = "Name the plugin's folder in SOFA_PLUGIN_PATH. SOFA " SOFA_VERSION_STR;
+std::string how_to_find_plugins() {
+  std::string folders;
   for (const std::string& folder : PluginRepository.getPaths())
-    text += (text.ends_with(SOFA_VERSION_STR) ? " looked in " : ", ") + folder;
-  return text + "\n";
+    folders += (folders.empty() ? "" : ", ") + folder;
+  return "Name its folder in SOFA_PLUGIN_PATH; SOFA " SOFA_VERSION_STR " looked in " + folders;
+}
+
+std::string on_one_line(const std::string& text) {
+  std::istringstream words(text);
+  std::string line;
+  for (std::string word; words >> word;) line += word + " ";
+  return line;
 }
 
 // Forwards messages, and keeps the errors which mean that the scene is not all there.
@@ -46,12 +53,16 @@ struct Messages : logging::MessageHandler {
     log(type >= Message::Error ? 40 : type >= Message::Deprecated ? 30 : 20, sender, text);
     if (!loading || type < Message::Error) return;
     bool lacks_file = text.find("NOT FOUND") != text.npos && text.find("textures/") == text.npos;
-    if (lacks_plugin) return;  // Its components are then missing too, which says nothing more.
-    if (sender == "RequiredPlugin" && text.find("Plugin not found") != text.npos) {
-      missing += text + "\n" + where_plugins_are_sought();
+    if (sender == "RequiredPlugin") {
+      missing += on_one_line(text);
       lacks_plugin = true;
-    } else if (lacks_file || sender == "InfoComponent" || sender == "RequiredPlugin" ||
-               sender == "XMLParser") {
+      if (text.find("Plugin not found") != text.npos) advice = how_to_find_plugins();
+    } else if (lacks_plugin) {
+      return;  // Its components are then missing too, which says nothing more.
+    } else if (sender == "InfoComponent" && text.find("in the factory") != text.npos) {
+      missing += on_one_line(text);
+      advice = "If it is a plugin's, the scene needs a RequiredPlugin for that.";
+    } else if (lacks_file || sender == "InfoComponent" || sender == "XMLParser") {
       // The folders that SOFA lists are mostly its own.
       missing +=
           (lacks_file ? text.substr(0, text.find(" in ", text.find("NOT FOUND"))) : text) + "\n";
@@ -59,11 +70,11 @@ struct Messages : logging::MessageHandler {
   }
 
   void refuse_if_incomplete() const {
-    if (!missing.empty()) throw Refusal(missing);
+    if (!missing.empty()) throw Refusal(missing + advice);
   }
 
   bool loading = true, lacks_plugin = false;
-  std::string missing;
+  std::string missing, advice;
 } messages;
 
 void start_sofa() {

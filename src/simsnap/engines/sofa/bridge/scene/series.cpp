@@ -1,5 +1,9 @@
 #include "series.hpp"
 
+#if SOFA_VERSION < 251200
+#include <sofa/component/linearsolver/iterative/MatrixLinearSolver.h>
+#endif
+
 #include "hooks.hpp"
 
 namespace simsnap {
@@ -24,6 +28,10 @@ void archive_series(Base&, Archive&) {}
 #else
 
 namespace {
+
+template <class Block>
+using SparseSolver = sofa::component::linearsolver::MatrixLinearSolver<
+    sofa::linearalgebra::CompressedRowSparseMatrix<Block>, sofa::linearalgebra::FullVector<SReal>>;
 
 template <class T>
 T value_of(Base& object, const char* name) {
@@ -50,6 +58,18 @@ BaseVector* solution_of(BaseMatrixLinearSystem& system) {
     if (link && link->getLinkedBase() == &system) return solver->getSystemLHBaseVector();
   }
   return nullptr;
+}
+
+// hooks_matrices.cpp has the one for the newest series.
+void factorize_matrices(const Graph& graph) {
+  for (LinearSolver* solver : graph.all<LinearSolver>()) {
+    when<SparseSolver<SReal>, SparseSolver<sofa::type::Mat<3, 3, SReal>>>(*solver, [](auto& each) {
+      // If it is outdated already, the solver has not used this matrix.
+      if (each.linearSystem.needInvert || !matrix_of(each) || !matrix_of(each)->rowSize()) return;
+      each.linearSystem.needInvert = true;
+      each.invertSystem();
+    });
+  }
 }
 
 void archive_series(Base& object, Archive& archive) {
