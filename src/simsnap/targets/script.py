@@ -23,7 +23,7 @@ def script_target(path: Path, build: str) -> Target:
     if hasattr(_load(path), "createScene") and build == "build" and not hasattr(_load(path), build):
         from simsnap.targets.sofa import python_scene
 
-        return python_scene.target(path.name, ScriptFunction(path, "createScene"))
+        return python_scene.target(path, ScriptFunction(path, "createScene"))
     for name in (build, "step"):
         if not callable(getattr(_load(path), name, None)):
             raise SnapshotError(f"defines no function {name!r}", str(path))

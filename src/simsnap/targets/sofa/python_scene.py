@@ -4,16 +4,32 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from simsnap.engines.sofa.live import wrappers
 from simsnap.targets.target import Target
 
 
-def target(name: str, create_scene: Callable[[Any], object]) -> Target:
+def target(path: Path, create_scene: Callable[[Any], object]) -> Target:
     """A scene that runs by itself, or by its controllers."""
-    return Target(name, functools.partial(build, create_scene), step)
+    return Target(path.name, functools.partial(_build_beside, path, create_scene), step)
+
+
+def _build_beside(path: Path, create_scene: Callable[[Any], object]) -> Any:
+    """`runSofa` also builds a scene in its folder, where its meshes are."""
+    before = os.getcwd()
+    os.chdir(path.parent)
+    try:
+        root = build(create_scene)
+    finally:
+        os.chdir(before)
+    if not isinstance(bridge := wrappers.library(), str):
+        # Else two runs of a scene with an assembled matrix may differ, with no restore at all.
+        wrappers.top_of(root, bridge).call("sum in scene order")
+    return root
 
 
 def build(create_scene: Callable[[Any], object]) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from pathlib import Path
 
 import simsnap
 from simsnap.engines.sofa import records, wire
@@ -23,7 +24,11 @@ _PUSHED = {
     "assembled_contacts": "block",
     "constant_pattern": "beam",
     "dense_preconditioner": "beam",
+    "stale_preconditioner": "beam",
+    "summed": "beam",
+    "mapping": "rope",
 }
+_OWN_SCENES = Path(__file__).with_name("scenes")
 
 
 @functools.cache
@@ -32,9 +37,11 @@ def _library():
 
 
 class Root:
-    def __init__(self, name):
-        plugins = str(bridge().install.plugin_folders[0])
-        self.top = Top(_library(), _library().number("load", str(FOLDER / f"{name}.scn"), plugins))
+    def __init__(self, name, path=None, search_paths=()):
+        plugins = bridge().install.plugin_folders[0]
+        folder = _OWN_SCENES if (_OWN_SCENES / f"{name}.scn").exists() else FOLDER
+        arguments = map(str, (path or folder / f"{name}.scn", plugins, *search_paths))
+        self.top = Top(_library(), _library().number("load", *arguments))
         self.name, self.steps = name, 0
 
     def addresses(self):
@@ -51,6 +58,9 @@ class Root:
     def set(self, path, text):
         owner, _, data = path.rpartition(".")
         self.top.call("read", self.addresses()[owner], data, text)
+
+    def reinit(self, path):
+        self.top.call("reinit", self.addresses()[path])
 
     def add(self, node, kind, **data):
         self.top.call("add", self.addresses()[node], kind, *(x for e in data.items() for x in e))

@@ -7,6 +7,7 @@ from simsnap.engines.sofa.live import writing
 from simsnap.engines.sofa.live.state import HeldState
 from simsnap.model.tree import Datum
 
+import numpy as np
 import pytest
 
 from tests.engines.sofa.cases import with_zeros
@@ -38,8 +39,8 @@ def test_a_hook_matters(name, hook):
     root = Root(name)
     root.run(25)
     state, wanted = HeldState(root.top), root.run(10)
-    spoiled = state.saved._replace(records=with_zeros(state.saved.records, hook))
-    writing.write(root.top, spoiled, state.addresses)
+    state.saved = state.saved._replace(records=with_zeros(state.saved.records, hook))
+    writing.into_own(state)
     root.steps = 25
     assert root.run(10) != wanted
 
@@ -75,13 +76,126 @@ def test_removed_nodes_and_components_come_back():
     assert root.run(15) == wanted
 
 
-def test_a_file_cannot_make_a_component_and_leaves_the_scene_as_it_was():
-    root, other = Root("friction"), Root("friction")
-    root.add("/other", "ConstantForceField", name="lift", totalForce="0 1 0 0 0 0")
+@pytest.mark.parametrize("name", ["fem", "friction", "joint", "removal", "mapping", "summed"])
+def test_a_file_makes_all_that_the_scene_lacks(name):
+    root, empty = Root(name), Root("empty")
     root.run(25)
-    with pytest.raises(simsnap.MismatchError, match="ConstantForceField at /other/lift that"):
+    simsnap.restore(empty, by("file", simsnap.save(root)))
+    assert empty.run(15) == root.run(15)
+
+
+def test_a_file_adds_to_the_nodes_that_are_there():
+    root, other = Root("removal"), Root("removal")
+    root.run(10)
+    root.add("/block", "FixedProjectiveConstraint", name="clamp", indices="3 7")
+    root.run(15)
+    simsnap.restore(other, by("file", simsnap.save(root)))
+    assert other.run(20) == root.run(20) != Root("removal").run(45)[5:]
+
+
+def test_a_file_makes_no_exporter_and_leaves_the_scene_as_it_was(tmp_path):
+    root, other = Root("joint"), Root("joint")
+    root.add("/lower", "UniformVelocityDampingForceField")
+    root.add("/lower", "WriteState", name="log", filename=str(tmp_path / "log"))
+    root.run(5)
+    with pytest.raises(
+        simsnap.MismatchError, match="WriteState at /lower/log that the scene lacks"
+    ):
         simsnap.restore(other, by("file", simsnap.save(root)))
-    assert other.run(30) == Root("friction").run(30)
+    assert other.run(10) == Root("joint").run(10)
+
+
+def test_another_scene_is_refused():
+    with pytest.raises(simsnap.MismatchError, match="of another scene: this one lacks /beam/dofs"):
+        simsnap.restore(Root("joint"), by("file", simsnap.save(Root("fem"))))
+
+
+@pytest.mark.parametrize("kind", ["force fields", "states"])
+def test_a_matrix_sums_in_the_order_of_the_saved_scene(kind):
+    """SOFA goes by addresses, and those of a new scene cannot be in both of these orders."""
+    root, futures = Root("summed"), []
+    root.run(5)
+    state = HeldState(root.top)
+    for _ in range(2):
+        for record in state.saved.records:
+            record.internal[:] = [
+                _reversed(field) if field.name == f"order of {kind}" else field
+                for field in record.internal
+            ]
+        writing.into_own(state)
+        root.steps, other = 5, Root("summed")
+        simsnap.restore(other, by("file", simsnap.save(root)))
+        futures.append(root.run(10))
+        assert other.run(10) == futures[-1]
+    assert futures[0] != futures[1]
+
+
+def _reversed(field):
+    content = np.frombuffer(field.value.content, np.int32)[::-1].tobytes()
+    return field._replace(value=field.value._replace(content=content))
+
+
+def test_a_matrix_forgets_a_force_field_that_a_restore_takes_out():
+    root = Root("summed")
+    root.run(5)
+    early, wanted = simsnap.save(root), root.run(5)
+    root.add("/beam/upper", "RestShapeSpringsForceField", stiffness="50")
+    root.run(5)
+    late, held = simsnap.save(root), root.run(5)
+    for snap, motion in ((early, wanted), (late, held), (early, wanted)):
+        simsnap.restore(root, snap)
+        assert root.run(5) == motion
+
+
+def test_a_matrix_that_sums_a_node_that_is_switched_off_is_named():
+    root = Root("summed")
+    root.run(5)
+    root.set("/beam/upper.activated", "0")
+    with pytest.raises(simsnap.MismatchError, match="still sums a component that was removed"):
+        simsnap.restore(root, simsnap.save(root))
+
+
+@ROUTES
+@pytest.mark.parametrize(
+    ("owner", "data", "text"),
+    [
+        ("/beam/fem", "youngModulus", "100"),
+        ("/beam/fem", "method", "polar"),
+        ("/beam/upper/mapping", "useRestPosition", "1"),
+    ],
+)
+def test_what_a_reinit_computed_comes_back(route, owner, data, text):
+    root = Root("summed")
+    root.run(5)
+    early, wanted = by(route, simsnap.save(root)), root.run(5)
+    simsnap.restore(root, early)
+    root.set("/beam/upper/dofs.rest_position", "0.1 0.5 0.5  1 0.5 0.5  1.5 0.5 0.5")
+    root.set(f"{owner}.{data}", text)
+    root.reinit(owner)
+    late, changed = by(route, simsnap.save(root)), root.run(5)
+    assert changed != wanted
+    for into, snap, motion in ((root, early, wanted), (Root("summed"), late, changed)):
+        simsnap.restore(into, snap)
+        assert into.run(5) == motion
+
+
+@ROUTES
+def test_a_data_that_sofa_has_only_as_text_comes_back(route):
+    root = Root("friction")
+    snap = by(route, simsnap.save(root))
+    root.set("/CollisionResponse1.response", "PenalityContactForceField")
+    simsnap.restore(root, snap)
+    assert root.run(25) == Root("friction").run(25)
+
+
+@pytest.mark.parametrize("action", ["reset", "init", "unload"])
+def test_what_sofa_does_to_a_whole_scene_is_undone(action):
+    root = Root("friction")
+    root.run(25)
+    snap, wanted = simsnap.save(root), root.run(10)
+    root.top.call(action)
+    simsnap.restore(root, snap)
+    assert root.run(10) == wanted
 
 
 @ROUTES
@@ -109,28 +223,36 @@ def test_a_class_without_a_hook_is_named(route):
     assert root.run(5) == wanted
 
 
-@pytest.mark.parametrize(
-    ("name", "save_at", "cause"),
-    [
-        ("dense_preconditioner", 5, "keeps a matrix for several steps"),
-        ("constant_pattern", 0, "keeps what it computed in the first step"),
-    ],
-)
-def test_a_solver_that_cannot_go_back_is_named(name, save_at, cause):
-    root = Root(name)
-    root.run(save_at)
-    snap = simsnap.save(root)
+def test_a_matrix_that_no_hook_holds_is_named():
+    root = Root("dense_preconditioner")
     root.run(5)
-    with pytest.raises(simsnap.MismatchError, match=cause):
-        simsnap.restore(root, snap)
+    with pytest.raises(simsnap.MismatchError, match="keeps a matrix for several steps"):
+        simsnap.restore(root, simsnap.save(root))
 
 
-def test_tables_of_another_rest_shape_are_named():
-    root = Root("fem")
+@pytest.mark.parametrize("name", ["summed", "constant_pattern", "stale_preconditioner"])
+def test_a_matrix_takes_the_time_step_of_the_first_step_again(name):
+    root = Root(name)
+    first, wanted = simsnap.save(root), root.run(10)
+    simsnap.restore(root, first)
+    root.set("/.dt", "0.03")
+    root.run(5)
+    late, longer = simsnap.save(root), root.run(5)
+    for into, snap in ((root, late), (Root(name), by("file", late))):
+        simsnap.restore(root, first)
+        assert root.run(10) == wanted
+        simsnap.restore(root, first)
+        simsnap.restore(into, snap)
+        assert into.run(5) == longer
+
+
+def test_tables_of_other_parameters_are_named():
+    root = Root("mapping")
     snap = simsnap.save(root)
-    rest = snap["/beam/dofs.rest_position"]
-    root.set("/beam/dofs.rest_position", " ".join(map(str, 2 * rest.ravel())))
-    with pytest.raises(simsnap.MismatchError, match="computed from the rest shape in /beam/dofs"):
+    root.set("/rope/both/SubsetMultiMapping1.indexPairs", "0 0  1 1  1 0  1 2")
+    with pytest.raises(
+        simsnap.MismatchError, match="computed from its 'indexPairs', which differs"
+    ):
         simsnap.restore(root, snap)
 
 

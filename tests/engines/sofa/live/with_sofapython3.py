@@ -7,6 +7,7 @@ import sys
 import simsnap
 from simsnap.engines.sofa.live import state, wrappers
 from simsnap.formats import dumps, loads
+from simsnap.platform.worker_process import call_in_new_process
 from simsnap.targets.sofa import python_scene
 
 import gymnasium
@@ -107,8 +108,6 @@ def test_what_was_removed_comes_back(unbroken):
     root.removeChild("ball")
     root.block.removeObject(root.block.fixed)
     run(root, 20)
-    with pytest.raises(simsnap.MismatchError, match="that the scene lacks"):
-        simsnap.restore(root, loads(dumps(snap)))
     simsnap.restore(root, snap)
     assert run(root, 40) == unbroken[30:]
 
@@ -126,6 +125,114 @@ def test_a_snapshot_with_additions_is_restored_after_one_without():
     run(root, 50)
     simsnap.restore(root, late)
     assert run(root, 50) == wanted
+
+
+class Spawner(Sofa.Core.Controller):
+    """Drops balls with scripts of their own into the scene, and takes the oldest out."""
+
+    def __init__(self, root, **options):
+        super().__init__(**options)
+        self.root, self.steps, self.balls = root, 0, []
+
+    def onAnimateEndEvent(self, event):
+        self.steps += 1
+        if self.steps % 8 == 0:
+            ball = scripted_scene.add_ball(self.root, f"ball {self.steps}", self.steps % 3 + 0.3)
+            ball.addData("born", value=self.steps, type="int")
+            ball.addObject(scripted_scene.Drag(name="drag"))
+            ball.addObject(Kicker(ball, name="kicker"))
+            ball.init()
+            self.balls.append(ball)
+        if len(self.balls) > 2:
+            self.root.removeChild(self.balls.pop(0))
+
+
+class Kicker(Sofa.Core.Controller):
+    def __init__(self, ball, **options):
+        super().__init__(**options)
+        self.dofs, self.born = ball.dofs, ball.born
+        self.addData("kick", value=[[0.0, 0.0, 0.0]], type="vector<Vec3d>")
+
+    def onAnimateBeginEvent(self, event):
+        self.kick.value = self.kick.value + self.born.value / 1000
+        self.dofs.velocity.value = self.dofs.velocity.value + self.kick.value
+
+
+def build_with_spawner():
+    root = build()
+    root.addObject(Spawner(root, name="spawner"))
+    return root
+
+
+@ROUTES
+def test_a_controller_that_adds_and_removes_nodes(route):
+    wanted, root = run(build_with_spawner(), 60), build_with_spawner()
+    run(root, 30)
+    snap = simsnap.save(root)
+    assert run(root, 30) == wanted[30:]
+    assert run(restored(root, snap, route, build_with_spawner), 30) == wanted[30:]
+
+
+def go_on(file):
+    root = build_with_spawner()
+    simsnap.restore(root, simsnap.read(file))
+    return run(root, 30)
+
+
+def test_a_file_in_a_new_process(tmp_path):
+    root = build_with_spawner()
+    run(root, 30)
+    simsnap.save(root).write(tmp_path / "scene.json")
+    assert call_in_new_process(go_on, tmp_path / "scene.json") == run(root, 30)
+
+
+@pytest.mark.parametrize("route", ["memory", "file"])
+def test_data_that_were_added_go_and_come_back(route):
+    root = build()
+    early = simsnap.save(root)
+    root.surgeon.addData("dose", value=2.5, type="double")
+    late = simsnap.save(root)
+    assert restored(root, early, route).surgeon.findData("dose") is None
+    assert restored(root, late, route).surgeon.dose.value == 2.5
+
+
+def test_a_file_makes_no_python_engine():
+    root, other = build(), build()
+    root.addObject(scripted_scene.Ramp(name="second"))
+    with pytest.raises(simsnap.MismatchError, match="Ramp at /second that the scene lacks"):
+        simsnap.restore(other, loads(dumps(simsnap.save(root))))
+
+
+class Episodes(gymnasium.Env):
+    """Each episode unloads the scene and builds another."""
+
+    root = None
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if self.root:
+            Sofa.Simulation.unload(self.root)
+        self.root = build()
+        self.root.ball.dofs.velocity.value = [self.np_random.normal(size=3)]
+        return 0, {}
+
+
+@ROUTES
+def test_an_environment_that_builds_a_scene_for_each_episode(route):
+    def make():
+        env = Episodes()
+        env.reset(seed=1)
+        return env
+
+    def go_on(env):
+        return run(env.root, 10), env.reset(), run(env.root, 5)
+
+    env = make()
+    env.reset()
+    run(env.root, 25)
+    snap = simsnap.save(env)
+    wanted = go_on(env)
+    assert go_on(restored(env, snap, route, make)) == wanted
 
 
 class Operation(gymnasium.Env):

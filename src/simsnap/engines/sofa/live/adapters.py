@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from simsnap.capture.adapter import Adapter, Loader, References, Writer
-from simsnap.capture.builtin.base import Selective
+from simsnap.capture.builtin.base import Selective, restoring
 from simsnap.capture.error_paths import warn_inexact
 from simsnap.engines._kit.gate import NATIVE, PUBLIC
 from simsnap.engines._kit.nodes import data_of
@@ -15,6 +13,7 @@ from simsnap.engines.sofa.live import native_method, public_method, wrappers
 from simsnap.engines.sofa.live.library import Library
 from simsnap.engines.sofa.live.own_members import marked, own_part
 from simsnap.engines.sofa.live.public_method import PublicState
+from simsnap.engines.sofa.live.scripts import Scripts, muted
 from simsnap.engines.sofa.live.state import HeldState, arrays_of
 from simsnap.model.errors import MismatchError, UnsupportedError
 from simsnap.model.snapshot import Engine
@@ -61,6 +60,9 @@ class ObjectAdapter(_Uncopied):
             while name in scripts:
                 name += "'"
             scripts[name] = each
+        if isinstance(state, HeldState):
+            own = (each for each in scripts.values() if wrappers.has_own_class(each))
+            state.scripts = {wrappers.top_of(o, state.top.library).address: o for o in own}
         return state, scripts
 
     def ready(self, obj: Any, state: Any) -> None:
@@ -72,10 +74,11 @@ class ObjectAdapter(_Uncopied):
     def restore(self, obj: Any, state: Any) -> None:
         if isinstance(state, _Part):
             return
-        with _attributes_kept(obj):
-            if isinstance(state, HeldState):
+        if isinstance(state, HeldState):
+            with muted([*_scripts(obj), *state.scripts.values()]):
                 native_method.restore(state)
-            else:
+        else:
+            with muted(_scripts(obj)):
                 public_method.restore(obj, state)
 
     def arrays(self, obj: Any) -> dict[str, np.ndarray]:
@@ -114,7 +117,10 @@ class ObjectAdapter(_Uncopied):
             return found
         bridge = wrappers.library()
         if isinstance(bridge, Library) and not _why_public(node):
-            native_method.load(wrappers.top_of(obj, bridge), node)
+            top = wrappers.top_of(obj, bridge)
+            scripts = Scripts(obj, top, restoring(loader).allowed_code.cls)
+            with muted(_scripts(obj)), scripts:
+                native_method.load(top, node, scripts)
         else:
             # The bridge's tree has a component that is in no scene below a node.
             is_lent = not (wrappers.is_node(obj) or node.get("digest") is None)
@@ -174,16 +180,6 @@ def _scripts(top: Any) -> list[Any]:
     return [
         obj for _, obj in wrappers.below(top) if obj is not top and wrappers.has_python_state(obj)
     ]
-
-
-@contextlib.contextmanager
-def _attributes_kept(top: Any) -> Iterator[None]:
-    """Attributes are back already, and writing a scene may run Python mappings and engines."""
-    kept = [(vars(each), dict(vars(each))) for each in _scripts(top)]
-    yield
-    for attributes, values in kept:
-        attributes.clear()
-        attributes.update(values)
 
 
 def _is_part(node: Node) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from simsnap.engines.sofa import audited_classes
 from simsnap.engines.sofa.live.structure import Place
+from simsnap.engines.sofa.records import Record
 
 
 def _names(text: str) -> frozenset[str]:
@@ -96,11 +97,8 @@ _WITH_TABLES = _names(
     MeshTopology GridTopology RegularGridTopology CylinderGridTopology SphereGridTopology
     CubeTopology SphereQuadTopology SparseGridTopology SparseGridRamificationTopology
     BarycentricMapperRegularGridTopology BarycentricMapperSparseGridTopology
-    BarycentricMapperEdgeSetTopology BarycentricMapperTriangleSetTopology
-    BarycentricMapperQuadSetTopology BarycentricMapperTetrahedronSetTopology
-    BarycentricMapperHexahedronSetTopology
-    SubsetMapping SubsetMultiMapping IdentityMultiMapping SkinningMapping CenterOfMassMapping
-    BeamFEMForceField FastTetrahedralCorotationalForceField TriangularFEMForceFieldOptim
+    BarycentricMapperTetrahedronSetTopology
+    SubsetMapping SubsetMultiMapping IdentityMultiMapping CenterOfMassMapping
     TriangularQuadraticSpringsForceField TriangularBiquadraticSpringsForceField
     TorsionForceField BilateralLagrangianConstraint<Rigid3d> PrecomputedConstraintCorrection
     DirectionProjectiveConstraint LineProjectiveConstraint PlaneProjectiveConstraint
@@ -108,27 +106,42 @@ _WITH_TABLES = _names(
     """
 )
 
-_KEEP_FIRST_STEP = _names(
-    "PCGLinearSolver ConstantSparsityPatternSystem ConstantSparsityProjectionMethod"
-)
 # Nothing that they keep reaches the mechanics.
 _DRAWING = ("sofa::gl::", "sofa::component::visual::")
 _STOCK = ("sofa::component::", "sofa::simulation::", "sofa::gui::")
 
-#: Data of unknown types that only say how to draw.
-IDLE_DATA = _names("displayFlags material materials groups")
 # No table depends on these.
 _NO_PARAMETERS = _names(
     """
     name printLog tags bbox componentState listening rayleighStiffness rayleighMass
     plasticMaxThreshold plasticYieldThreshold plasticCreep vonMisesPerElement vonMisesPerNode
     vonMisesStressColors mapForces mapConstraints mapMasses mapMatrices applyRestPosition
-    matrixSize activate first_point second_point
+    factorizationInvalidation matrixSize activate first_point second_point
     """
 )
-# A hook holds the table that these classes compute from these Data.
-_HELD_MATERIALS = _names("TetrahedronFEMForceField HexahedronFEMForceField TriangleFEMForceField")
-_MATERIAL = _names("youngModulus poissonRatio localStiffnessFactor stiffnessMatrices")
+# Hooks hold the tables that they compute from their Data, their rest shape and their positions.
+_NEED_ONLY_MESH = _names(
+    """
+    TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d> TriangleFEMForceField<Vec3d>
+    TetrahedronHyperelasticityFEMForceField<Vec3d> FastTetrahedralCorotationalForceField<Vec3d>
+    TriangularFEMForceFieldOptim BeamFEMForceField
+    BeamLinearMapping SkinningMapping BarycentricMapping<Vec3d,Vec3d>
+    BarycentricMapperMeshTopology<Vec3d,Vec3d> BarycentricMapperRegularGridTopology<Vec3d,Vec3d>
+    BarycentricMapperEdgeSetTopology<Vec3d,Vec3d> BarycentricMapperSparseGridTopology<Vec3d,Vec3d>
+    BarycentricMapperTriangleSetTopology<Vec3d,Vec3d> BarycentricMapperQuadSetTopology<Vec3d,Vec3d>
+    BarycentricMapperTetrahedronSetTopology<Vec3d,Vec3d>
+    BarycentricMapperHexahedronSetTopology<Vec3d,Vec3d>
+    """
+)
+# Their `init` reads the positions at the time, or what they are made with is not in their Data.
+_NOT_MADE = _names(
+    """
+    ContactListener PrecomputedConstraintCorrection BarycentricMapping<Vec3d,Rigid3d>
+    BilateralLagrangianConstraint<Rigid3d>
+    """
+)
+# A snapshot is not to choose which files the process writes or searches.
+_USES_FILES = ("Exporter", "::playback::", "Repository", "MessageHandler", "PathSetting")
 
 
 def is_listed(place: Place) -> bool:
@@ -141,21 +154,35 @@ def keeps_tables(place: Place) -> bool:
     if _is_whole(place) or not place.cpp_class.startswith(_STOCK):
         return False
     is_audited = audited_classes.covers(_full_name(place), was_cut=False, was_set=False)
-    return is_audited or _is_in(place, _WITH_TABLES)
-
-
-def keeps_first_step(place: Place) -> bool:
-    """Whether it cannot go back to before the scene's first step."""
-    return _is_in(place, _KEEP_FIRST_STEP)
+    return is_audited or _is_in(place, _WITH_TABLES) or needs_only_mesh(place)
 
 
 def is_parameter(place: Place, data: str) -> bool:
     """Whether a table of this object's may depend on one of its Data."""
     if data in _NO_PARAMETERS or data.startswith(("show", "draw")):
         return False
-    if "::topology::" in place.cpp_class and data in ("position", "edges", "triangles", "quads"):
-        return False  # Compared as a mesh.
-    return not (data in _MATERIAL and _is_in(place, _HELD_MATERIALS))
+    is_mesh = "::topology::" in place.cpp_class
+    return not (is_mesh and data in ("position", "edges", "triangles", "quads"))
+
+
+def needs_only_mesh(place: Place) -> bool:
+    """Whether its tables are held, so that its parameters and rest shape may differ."""
+    return _is_in(place, _NEED_ONLY_MESH)
+
+
+def writes_files(place: Place) -> bool:
+    """Whether it is an exporter."""
+    return "Exporter" in place.cpp_class or "::playback::Write" in place.cpp_class
+
+
+def can_be_made(place: Place, record: Record) -> bool:
+    """Whether a new one that starts from the saved Data is like the saved one."""
+    if _is_in(place, _NOT_MADE) or any(word in place.cpp_class for word in _USES_FILES):
+        return False
+    # A loader has all that it read in its Data.
+    files = {f.value.content for f in record.data if f.name.lower().startswith("file")}
+    files -= {b"", b"unused", b"nofile"}
+    return "Loader" in place.cpp_class or place.cpp_class.startswith(_DRAWING) or not files
 
 
 def _is_whole(place: Place) -> bool:

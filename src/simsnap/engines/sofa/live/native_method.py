@@ -9,6 +9,7 @@ from simsnap.engines._kit.nodes import check_layout, data_of
 from simsnap.engines.sofa import records, wire
 from simsnap.engines.sofa.live import doubts, writing
 from simsnap.engines.sofa.live.library import Top
+from simsnap.engines.sofa.live.making import Scripts
 from simsnap.engines.sofa.live.own_members import marked, own_part
 from simsnap.engines.sofa.live.state import HeldState, Saved
 from simsnap.model.errors import FormatError
@@ -22,7 +23,7 @@ def ready(state: HeldState) -> None:
 
 def restore(state: HeldState) -> None:
     """Into the very objects that were saved."""
-    writing.write(state.top, state.saved, state.addresses)
+    writing.into_own(state)
 
 
 def describe(state: HeldState) -> Node:
@@ -44,10 +45,10 @@ def check(node: Node) -> None:
     doubts.check_classes(Saved.of(found))
 
 
-def load(top: Top, node: Node) -> None:
+def load(top: Top, node: Node, scripts: Scripts | None = None) -> None:
     """Into a scene that the same code built."""
     saved = Saved.of(records.from_tree(own_part(node)))
-    writing.write(top, saved, writing.find_objects(top, saved))
+    writing.into_other(top, saved, scripts)
 
 
 def _digest(found: list[records.Record]) -> str:

@@ -31,6 +31,16 @@ class Place(NamedTuple):
     #: For each Data that has a parent: that one's owner and name.
     parents: dict[str, tuple[int, str]]
 
+    @property
+    def is_python(self) -> bool:
+        """Whether it is written in Python, so that its Data and attributes are all that it has."""
+        return self.cpp_class.startswith("sofapython3::")
+
+    @property
+    def is_state(self) -> bool:
+        """Whether it is a mechanical state."""
+        return "::MechanicalObject<" in self.cpp_class
+
     def fields(self) -> list[Field]:
         """As internal state of the object's record."""
         texts = {"C++ class": self.cpp_class, "template": self.template, "made by": self.maker}
@@ -74,11 +84,13 @@ class Structure(NamedTuple):
     addresses: list[int]
     names: list[str]
     places: list[Place]
+    #: For nodes and components written in Python: the address of each Data.
+    open_data: list[dict[str, int]]
 
     @classmethod
     def parse(cls, reply: bytes) -> Structure:
         """From the bridge's listing."""
-        rows = list(wire.groups(reply, 9))
+        rows = list(wire.groups(reply, 10))
         index = {row[0]: at for at, row in enumerate(rows)}
 
         def below(addresses: bytes) -> list[int]:
@@ -100,13 +112,15 @@ class Structure(NamedTuple):
                     for name, owner, data in wire.groups(parents, 3)
                 },
             )
-            for _, _, cpp_class, template, maker, components, children, links, parents in rows
+            for _, _, cpp_class, template, maker, components, children, links, parents, _ in rows
         ]
-        return cls([wire.number(r[0]) for r in rows], [wire.text(r[1]) for r in rows], places)
+        data = [{wire.text(n): wire.number(at) for n, at in wire.groups(r[9], 2)} for r in rows]
+        names = [wire.text(row[1]) for row in rows]
+        return cls([wire.number(row[0]) for row in rows], names, places, data)
 
 
 def pair(
-    names: Sequence[str], places: Sequence[Place], live: Structure, known: dict[int, int]
+    records: Sequence[Record], places: Sequence[Place], live: Structure, known: dict[int, int]
 ) -> dict[int, int]:
     """The address of each saved object that has a live one, starting from those in `known`.
 
@@ -119,12 +133,13 @@ def pair(
     for index, place in enumerate(places):
         if (now := at_address.get(found.get(index, 0))) is None:
             continue
+        is_node = records[index].is_node
         for wanted in (each for each in _below(place) if each not in found):
-            kind = _kind(names[wanted], places[wanted])
+            kind = _kind(records[wanted].name, places[wanted], is_node)
             for candidate in _below(now):
                 address = live.addresses[candidate]
-                is_free = address not in taken
-                if is_free and _kind(live.names[candidate], live.places[candidate]) == kind:
+                offered = _kind(live.names[candidate], live.places[candidate], is_node)
+                if address not in taken and offered == kind:
                     found[wanted] = address
                     taken.add(address)
                     break
@@ -135,6 +150,6 @@ def _below(place: Place) -> Iterable[int]:
     return (*place.components, *place.children)
 
 
-def _kind(name: str, place: Place) -> tuple[str, ...]:
+def _kind(name: str, place: Place, is_in_node: bool) -> tuple[str, ...]:
     # SOFA numbers the names of what it makes itself.
-    return "" if place.maker else name, place.cpp_class, place.maker
+    return name if is_in_node and not place.maker else "", place.cpp_class, place.maker

@@ -114,4 +114,9 @@ def follow(root: Any, route: Route) -> Any:
 
 def has_python_state(obj: Any) -> bool:
     """Whether it has attributes, or a class of the user's that may give it some."""
-    return bool(vars(obj)) or not type(obj).__module__.startswith("Sofa.")
+    return bool(vars(obj)) or has_own_class(obj)
+
+
+def has_own_class(obj: Any) -> bool:
+    """Whether its class is the user's."""
+    return not type(obj).__module__.startswith("Sofa.")

@@ -5,6 +5,7 @@
 #include <sofa/simulation/Simulation.h>
 
 #include "fields.hpp"
+#include "live_hooks.hpp"
 #include "loading.hpp"
 #include "series.hpp"
 #include "structure.hpp"
@@ -34,6 +35,19 @@ struct Root {
 
   Node::SPtr node;
   const bool is_lent;
+};
+
+// What SOFA says of values that are about to be overwritten would only mislead.
+struct Silence {
+  using Dispatcher = sofa::helper::logging::MessageDispatcher;
+  explicit Silence(bool is_on) {
+    if (is_on) handlers.swap(Dispatcher::getHandlers());
+  }
+  ~Silence() {
+    for (auto* handler : handlers) Dispatcher::addHandler(handler);
+  }
+
+  std::vector<sofa::helper::logging::MessageHandler*> handlers;
 };
 
 // Where the numbers of each Data lie. SofaPython3's arrays are views of that memory.
@@ -69,6 +83,7 @@ void forget_destroyed_node(BaseObject& component) {
 
 // Takes the components that are not to hear of this step.
 void step(Node& root, Request& request) {
+  if (!root.isInitialized()) throw Refusal("the scene has not been through initRoot");
   std::vector<sofa::Data<bool>*> muted;
   while (!request.done()) {
     auto& listening = take_object<BaseObject>(request).f_listening;
@@ -81,10 +96,13 @@ void step(Node& root, Request& request) {
   sofa::simulation::node::animate(&root, root.getDt());
 }
 
-// `load` and `add` do for tests what SofaPython3 does for its users.
+// `load`, and the requests from `add` on, do for tests what SofaPython3 does for its users.
 int64_t load(Request& request) {
   std::string path = request.text();
-  Node::SPtr root = parse_scene(path, {}, {request.text()});
+  std::string plugins = request.text();
+  std::vector<std::string> search_paths;
+  while (!request.done()) search_paths.push_back(request.text());
+  Node::SPtr root = parse_scene(path, search_paths, {plugins});
   init_scene(*root);
   // The one that `parse_scene` adds would be destroyed before SOFA's last messages.
   sofa::helper::logging::MessageDispatcher::clearHandlers();
@@ -122,6 +140,13 @@ void serve(std::string_view command, Request& request, Reply& reply) {
   if (command == "hold") return void(reply.add(hold(request)));
   if (command == "remove contacts") return remove_contacts(root);
   if (command == "arrange") return arrange(root, request);
+  if (command == "arrange data") return arrange_data(request);
+  if (command == "forget absent") return forget_absent_contributors(root, request);
+  if (command == "sum in scene order") return sum_in_scene_order(root);
+  Silence silence(command == "make" || command == "start" || command == "step");
+  if (command == "make") return void(reply.add(reinterpret_cast<intptr_t>(&make(request))));
+  if (command == "fill") return fill(root, request);
+  if (command == "start") return start(request);
   if (command == "set link") return set_link(request);
   if (command == "set parent") return set_parent(request);
   if (command == "drop vectors") return drop_vectors(request);
@@ -134,6 +159,10 @@ void serve(std::string_view command, Request& request, Reply& reply) {
   }
   if (command == "step") return step(root, request);
   if (command == "add") return add(request);
+  if (command == "reinit") return take_object<BaseObject>(request).reinit();
+  if (command == "init") return sofa::simulation::node::init(&root);
+  if (command == "reset") return sofa::simulation::node::reset(&root);
+  if (command == "unload") return sofa::simulation::node::unload(&root);
   throw Refusal("unknown request");
 }
 

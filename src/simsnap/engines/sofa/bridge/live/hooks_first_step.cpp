@@ -1,19 +1,16 @@
-// A live scene cannot be loaded again, so it also needs what its first step or a `reinit` changes.
+// A live scene cannot be loaded again, so it also needs what its first step changes.
 #include <sofa/component/collision/response/contact/ContactListener.h>
 #include <sofa/component/linearsolver/iterative/CGLinearSolver.h>
 #include <sofa/component/mass/UniformMass.h>
-#include <sofa/component/solidmechanics/fem/elastic/HexahedronFEMForceField.h>
-#include <sofa/component/solidmechanics/fem/elastic/TetrahedronFEMForceField.h>
-#include <sofa/component/solidmechanics/fem/elastic/TriangleFEMForceField.h>
 
 #include "hooks.hpp"
 #include "host.hpp"
+#include "live_hooks.hpp"
 
 namespace simsnap {
 namespace {
 
 using namespace sofa::component::linearsolver;
-using namespace sofa::component::solidmechanics::fem::elastic;
 using namespace sofa::linearalgebra;
 using sofa::component::collision::response::contact::ContactListener;
 using sofa::component::mass::UniformMass;
@@ -74,6 +71,17 @@ void archive_heard(const std::string& name, Lists& lists, Archive& archive) {
 }  // namespace
 
 void archive_first_step(Base& object, Archive& archive) {
+  when<Node>(object, [&](Node& node) {
+    bool was_initialized = node.initialized;
+    archive.value("initialized", was_initialized);
+    if (&node == archive.graph.entries()[0].object && was_initialized != node.initialized)
+      throw Refusal("only one of the scene and the snapshot has been through initRoot");
+    node.initialized = was_initialized;
+  });
+  archive_force_tables(object, archive);
+  archive_mapping_tables(object, archive);
+  archive_schedules(object, archive);
+  archive_assembly(object, archive);
   // In its first solve, it does not stop at the first iteration.
   when<Conjugate<GraphScatteredMatrix, GraphScatteredVector>, Conjugate<FullMatrix<SReal>>,
        Conjugate<SparseMatrix<SReal>>, Conjugate<CompressedRowSparseMatrix<SReal>>,
@@ -84,11 +92,6 @@ void archive_first_step(Base& object, Archive& archive) {
   });
   when<UniformMass<Vec3Types>, UniformMass<Rigid3Types>>(
       object, [&](auto& mass) { archive.value("uses total mass", mass.m_isTotalMassUsed); });
-  when<TetrahedronFEMForceField<Vec3Types>>(
-      object, [&](auto& fem) { archive.list<SReal>("materials", fem.materialsStiffnesses); });
-  when<HexahedronFEMForceField<Vec3Types>, TriangleFEMForceField<Vec3Types>>(
-      object,
-      [&](auto& fem) { archive.template list<SReal>("materials", fem._materialsStiffnesses); });
   when<ContactListener>(object, [&](auto& listener) {
     archive_heard("contacts", listener.m_ContactsVector, archive);
     archive_heard("next contacts", listener.m_ContactsVectorBuffer, archive);

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "arena.hpp"
+#include "live_hooks.hpp"
 #include "structure.hpp"
 
 namespace simsnap {
@@ -44,7 +45,7 @@ bool is_stray(sofa::core::objectmodel::DDGNode& listener, const Graph& graph) {
     owner = callback->m_owner;
   if (auto* handler = dynamic_cast<sofa::core::topology::TopologyHandler*>(&listener))
     owner = owner_of(*handler);
-  return owner && !graph.seen_.contains(owner);
+  return is_sorter(listener) || (owner && !graph.seen_.contains(owner));
 }
 
 }  // namespace simsnap

@@ -7,6 +7,7 @@
 #include <sofa/core/collision/ContactManager.h>
 
 #include "hooks.hpp"
+#include "live_hooks.hpp"
 
 namespace simsnap {
 namespace {
@@ -67,19 +68,6 @@ std::unordered_set<Base*> made_by_contacts(Node& root) {
   return made;
 }
 
-std::string class_of(Base& object) {
-  std::unique_ptr<char, decltype(&free)> name(
-      abi::__cxa_demangle(typeid(object).name(), nullptr, nullptr, nullptr), free);
-  return name.get();
-}
-
-// What a linear system makes on first use. It keeps plain pointers to these, so they never leave.
-bool is_scratch(Base& object) {
-  if (!object.toBaseObject() || !object.toBaseObject()->getMaster()) return false;
-  return class_of(object).starts_with("sofa::component::linearsystem::") &&
-         !dynamic_cast<sofa::core::behavior::BaseMatrixLinearSystem*>(&object);
-}
-
 Objects arranged_components_of(Base& object) {
   Objects components = components_of(object);
   std::erase_if(components, [](const auto& each) { return is_scratch(*each); });
@@ -110,6 +98,15 @@ std::string parents_of(Base& object) {
   return reply.bytes();
 }
 
+// SofaPython3 never frees a Data that it adds, and a stock component frees its own.
+std::string open_data_of(Base& object) {
+  Reply reply;
+  if (!object.toBaseNode() && !name_of(typeid(object)).starts_with("sofapython3::")) return "";
+  for (BaseData* data : object.getDataFields())
+    reply.add(data->getName()).add(reinterpret_cast<intptr_t>(data));
+  return reply.bytes();
+}
+
 std::vector<TopologyHandler*> handlers_of(Base& object) {
   std::vector<TopologyHandler*> handlers;
   for (BaseData* data : object.getDataFields()) {
@@ -132,9 +129,6 @@ void leave(Base& object) {
       mesh->removeTopologyHandler(handler, element);
     paused_handlers[handler] = std::exchange(handler->m_registeredElements, {});
   }
-  // A linear system uses these again for a later component at the same address.
-  static auto& scratch = *new std::set<Base::SPtr>;
-  if (is_scratch(object)) scratch.insert(&object);
 }
 
 void come_back(Base& object) {
@@ -203,6 +197,18 @@ void drop_vectors(State& state, int64_t kept) {
 
 }  // namespace
 
+std::string name_of(const std::type_info& type) {
+  std::unique_ptr<char, decltype(&free)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), free);
+  return name.get();
+}
+
+bool is_scratch(Base& object) {
+  if (!object.toBaseObject() || !object.toBaseObject()->getMaster()) return false;
+  return name_of(typeid(object)).starts_with("sofa::component::linearsystem::") &&
+         !dynamic_cast<sofa::core::behavior::BaseMatrixLinearSystem*>(&object);
+}
+
 BaseData& take_data(Request& request) {
   Base& owner = take_object(request);
   std::string name = request.text();
@@ -231,10 +237,11 @@ void list_structure(Node& root, Reply& reply) {
     if (parent >= 0 && of_contacts.contains(graph.entries()[parent].object))
       of_contacts.insert(object);
     reply.add(address_of(object)).add(name_of(*object));
-    reply.add(class_of(*object)).add(object->getTemplateName());
+    reply.add(name_of(typeid(*object))).add(object->getTemplateName());
     reply.add(is_scratch(*object) ? "solver" : of_contacts.contains(object) ? "contact" : "");
     reply.add(packed(components_of(*object)));
     reply.add(packed(children_of(*object))).add(links_of(*object)).add(parents_of(*object));
+    reply.add(open_data_of(*object));
   }
 }
 
@@ -259,6 +266,21 @@ void arrange(Node& root, Request& request) {
   for (Base* object : after.all<Base>()) {
     if (!before.seen_.contains(object)) come_back(*object);
   }
+}
+
+void arrange_data(Request& request) {
+  Base& owner = take_object(request);
+  Base::VecData wanted;
+  while (!request.done()) wanted.push_back(reinterpret_cast<BaseData*>(request.number()));
+  for (BaseData* data : Base::VecData(owner.m_vecData)) {
+    if (std::ranges::count(wanted, data)) continue;
+    data->setParent(nullptr);
+    owner.removeData(data);
+  }
+  for (BaseData* data : wanted) {
+    if (!std::ranges::count(owner.m_vecData, data)) owner.addData(data);
+  }
+  owner.m_vecData = wanted;
 }
 
 void set_link(Request& request) {

@@ -1,0 +1,89 @@
+// What force fields compute from their material and rest shape.
+#include <sofa/component/solidmechanics/fem/elastic/FastTetrahedralCorotationalForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/HexahedralFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/HexahedronFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/TetrahedralCorotationalFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/TetrahedronFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/TriangleFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/elastic/TriangularFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/hyperelastic/TetrahedronHyperelasticityFEMForceField.h>
+#include <sofa/component/solidmechanics/spring/RestShapeSpringsForceField.h>
+
+#include "hooks.hpp"
+#include "live_hooks.hpp"
+
+namespace simsnap {
+namespace {
+
+using namespace sofa::component::solidmechanics::fem::elastic;
+using sofa::component::solidmechanics::spring::RestShapeSpringsForceField;
+using sofa::defaulttype::Rigid3Types;
+using sofa::defaulttype::Vec3Types;
+using Hyperelastic =
+    sofa::component::solidmechanics::fem::hyperelastic::TetrahedronHyperelasticityFEMForceField<
+        Vec3Types>;
+
+void archive_tetrahedra(TetrahedronFEMForceField<Vec3Types>& fem, Archive& archive) {
+  archive.list<SReal>("materials", fem.materialsStiffnesses);
+  archive.list<SReal>("strain displacements", fem.strainDisplacements);
+  archive.list<SReal>("rest elements", fem._rotatedInitialElements);
+  archive.list<SReal>("rest rotations", fem._initialRotations);
+  archive.list<SReal>("rest transformations", fem._initialTransformation);
+  archive.list("element of point", fem._rotationIdx);
+  archive.list("lambdas", fem.elemLambda);
+  archive.list("mus", fem.elemMu);
+  archive.list<SReal>("shape functions", fem.elemShapeFun);
+  archive.value("stress is outdated", fem.updateVonMisesStress);
+}
+
+void archive_hyperelastic(Hyperelastic& fem, Archive& archive) {
+  archive.list("material", fem.globalParameters.parameterArray);
+  archive.list<SReal>("fibres", fem.globalParameters.anisotropyDirection);
+  archive.list<SReal>("rest points", fem.m_initialPoints);
+  // Each entry has a virtual table, and each step computes the rest of it.
+  using Rest = std::array<SReal, 4 * 3 + 3 + 2>;
+  auto& entries = *fem.m_tetrahedronInfo.m_value.beginEdit();
+  std::vector<Rest> shapes(entries.size());
+  for (size_t i = 0; i < shapes.size(); ++i)
+    std::memcpy(&shapes[i], entries[i].m_shapeVector, sizeof(Rest));
+  archive.list<SReal>("rest elements", shapes);
+  if (!archive.loading()) return;
+  entries.resize(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i)
+    std::memcpy(entries[i].m_shapeVector, &shapes[i], sizeof(Rest));
+}
+
+}  // namespace
+
+void archive_force_tables(Base& object, Archive& archive) {
+  when<TetrahedronFEMForceField<Vec3Types>, TetrahedralCorotationalFEMForceField<Vec3Types>,
+       HexahedronFEMForceField<Vec3Types>, HexahedralFEMForceField<Vec3Types>,
+       TriangleFEMForceField<Vec3Types>, TriangularFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.value("method in use", fem.method); });
+  when<FastTetrahedralCorotationalForceField<Vec3Types>>(object, [&](auto& fem) {
+    archive.template value<int32_t>("method in use", fem.m_decompositionMethod);
+    archive.template list<SReal>("rest points", fem._initialPoints);
+  });
+  when<TetrahedronFEMForceField<Vec3Types>>(object,
+                                            [&](auto& fem) { archive_tetrahedra(fem, archive); });
+  when<HexahedronFEMForceField<Vec3Types>, TriangleFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) {
+        archive.template list<SReal>("materials", fem._materialsStiffnesses);
+        archive.template list<SReal>("rest elements", fem._rotatedInitialElements);
+      });
+  when<HexahedronFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.list<SReal>("rest rotations", fem._initialrotations); });
+  when<TriangleFEMForceField<Vec3Types>>(object, [&](auto& fem) {
+    archive.list<SReal>("strain displacements", fem._strainDisplacements);
+  });
+  when<Hyperelastic>(object, [&](auto& fem) { archive_hyperelastic(fem, archive); });
+  when<RestShapeSpringsForceField<Vec3Types>, RestShapeSpringsForceField<Rigid3Types>>(
+      object, [&](auto& springs) {
+        archive.list("points in use", springs.m_indices);
+        archive.list("external points in use", springs.m_ext_indices);
+        archive.template list<SReal>("pivots", springs.m_pivots);
+        archive.value("has external shape", springs.useRestMState);
+      });
+}
+
+}  // namespace simsnap
