@@ -15,7 +15,7 @@ from tests.engines.sofa.cases import DIRECT, REPLAYED, method, through_a_file, w
 
 pytestmark = pytest.mark.slow
 
-FEM = DIRECT["fem"]
+FEM, ROPE = DIRECT["fem"], DIRECT["mapping"]
 
 
 @pytest.mark.parametrize(("case", "grows"), [(FEM, False), (REPLAYED, True)])
@@ -37,39 +37,39 @@ def test_a_direct_restore_takes_as_many_requests_however_long_the_run():
 
 
 def resumed():
-    scene = FEM.build()
-    simsnap.restore(scene, through_a_file(started(FEM)))
+    scene = ROPE.build()
+    simsnap.restore(scene, through_a_file(started(ROPE)))
     return scene
 
 
 def retuned(scene):
-    run(FEM, scene, 40, 5)
-    scene.set("/beam/solver.iterations", 4)
-    run(FEM, scene, 45, 5)
+    run(ROPE, scene, 40, 5)
+    scene.set("/rope/both/stretch/DistanceMapping1.restLengths", [1, 0.9, 1])  # Needs a replay.
+    run(ROPE, scene, 45, 5)
     return scene
 
 
 def test_a_resumed_scene_is_replayed_from_where_it_was_resumed():
-    snap, other = through_a_file(retuned(resumed())), FEM.build()
+    snap, other = through_a_file(retuned(resumed())), ROPE.build()
     assert method(snap) == "replay"
     assert snap["/.resumed at"] == 40
     simsnap.restore(other, snap)
     assert other._run.worker.sent < 40
     assert not simsnap.diff(snap, simsnap.save(other))
-    assert run(FEM, other, 50, 20) == run(FEM, retuned(started(FEM)), 50, 20)
+    assert run(ROPE, other, 50, 20) == run(ROPE, retuned(started(ROPE)), 50, 20)
 
 
 def test_a_resumed_scene_survives_a_crash():
     scene = resumed()
-    run(FEM, scene, 40, 5)
+    run(ROPE, scene, 40, 5)
     scene._run.worker._process.send_signal(signal.SIGKILL)
     with pytest.raises(simsnap.SnapshotError, match="SOFA crashed"):
         scene.step()
-    assert run(FEM, scene, 45, 10) == run(FEM, FEM.build(), 0, 55)[45:]
+    assert run(ROPE, scene, 45, 10) == run(ROPE, ROPE.build(), 0, 55)[45:]
 
 
 def test_a_file_remembers_which_objects_were_set():
-    assert simsnap.save(resumed())["/.edited objects"] == ("/beam/push",)
+    assert simsnap.save(resumed())["/.edited objects"] == ("/rope/push",)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_forged_point_of_resumption_is_refused(damage, message):
     with pytest.raises(simsnap.SnapshotError, match=message):
         digest = adapters._digest(records.from_tree(forged.root), History.read(forged.root), True)
         simsnap.restore(scene, with_internal(forged, digest=digest))
-    assert run(FEM, scene, 50, 5) == run(FEM, retuned(started(FEM)), 50, 5)
+    assert run(ROPE, scene, 50, 5) == run(ROPE, retuned(started(ROPE)), 50, 5)
 
 
 @pytest.mark.parametrize("case", [FEM, REPLAYED], ids=["direct", "replay"])

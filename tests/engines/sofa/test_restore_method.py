@@ -174,11 +174,11 @@ def test_the_trial_finds_what_a_wrong_audit_lets_through(monkeypatch):
 
 
 @pytest.mark.parametrize(("steps_before", "expected"), [(0, "fields"), (5, "replay")])
-def test_a_set_on_a_component_with_private_memory(steps_before, expected):
-    case = DIRECT["fem"]
+def test_a_set_on_a_mapping_with_private_memory(steps_before, expected):
+    case = DIRECT["mapping"]
     scene, other = case.build(), case.build()
     scene.step(steps_before)
-    scene.set("/beam/solver.iterations", 4)
+    scene.set("/rope/both/stretch/DistanceMapping1.restLengths", [1, 0.9, 1])
     other.step(2)
     scene.step(5)
     snap = through_a_file(scene)
@@ -232,7 +232,7 @@ DAMAGE = {
     "were set are not paths": {"edited objects": (1,)},
     "changed after": {"steps": 41},
     "do not fit their values": {"edits": np.array([[0, 7, 24]], np.int64)},
-    "layout 3": {"layout": 3},
+    "layout 99": {"layout": 99},
     "were changed": {"rand": np.zeros(3, np.int32)},
 }
 

@@ -55,7 +55,8 @@ class SceneAdapter(Adapter):
     def check(self, obj: Scene, node: Node) -> None:
         if upstream_json.is_foreign(node):
             return
-        layout, live = check_layout(node, "SOFA", 1, records.LAYOUT), obj._run.loaded.identity
+        layout = check_layout(node, "SOFA", *range(1, records.LAYOUT + 1))
+        live = obj._run.loaded.identity
         check_identity(_identity(node, live), live)
         by_replay = bool(node.value("replay because", str))
         digest = _digest(records.from_tree(node), History.read(node), by_replay, layout)

@@ -7,16 +7,16 @@ for all templates. This holds for SOFA 25.12.
 
 # Their memory is also rebuilt after elements were added or removed, or after any of their Data
 # was set.
-_ALWAYS = frozenset({"Node", "MechanicalObject", "VisualModelImpl", "TrailRenderer"})
-
-# Their memory is also rebuilt after elements were added or removed.
-_AFTER_CUTS = frozenset(
+_ALWAYS = frozenset(
     """
+    Node MechanicalObject VisualModelImpl TrailRenderer
+
     EulerImplicitSolver NewmarkImplicitSolver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
     EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU EigenSparseQR
     CholeskySolver SSORPreconditioner WarpPreconditioner
-    MatrixFreeSystem MatrixLinearSystem AssemblingMatrixAccumulator
+    MatrixFreeSystem MatrixLinearSystem
+    AssemblingMatrixAccumulator AssemblingMappedMatrixAccumulator
 
     BlockGaussSeidelConstraintSolver UnbuiltGaussSeidelConstraintSolver NNCGConstraintSolver
     ImprovedJacobiConstraintSolver GenericConstraintSolver
@@ -30,21 +30,37 @@ _AFTER_CUTS = frozenset(
     TriangularBendingSprings QuadularBendingSprings FastTriangularBendingSprings
     InteractionEllipsoidForceField PlaneForceField ConicalForceField
     SpringForceField MeshSpringForceField QuadBendingSprings TriangleBendingSprings
-    IdentityMapping RigidMapping
+    RegularGridSpringForceField RepulsiveSpringForceField
+    TriangularQuadraticSpringsForceField TriangularBiquadraticSpringsForceField
     """.split()  # noqa: SIM905
 )
 
-_WHILE_UNCUT = frozenset(
+# Until one of their Data is set. A mapping keeps the Jacobian of the values before that.
+_UNTIL_SET = frozenset({"IdentityMapping", "RigidMapping"})
+
+# Until elements are added or removed, anywhere in the scene.
+_UNTIL_CUT = frozenset(
+    {
+        "SlidingLagrangianConstraint",
+        "ConstantSparsityPatternSystem",
+        "ConstantLocalMatrix",
+        "ConstantLocalMappedMatrix",
+    }
+)
+
+# Until either. After that, hooks still answer for each member of the force fields here.
+_UNTIL_EITHER = frozenset(
     """
     TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d>
     HexahedronFEMForceFieldAndMass<Vec3d> TetrahedronHyperelasticityFEMForceField
-    TriangleFEMForceField SlidingLagrangianConstraint
-    MatrixProjectionMethod ConstantSparsityPatternSystem
-    ConstantLocalMatrix ConstantLocalMappedMatrix
-    RegularGridSpringForceField MeshTopology RegularGridTopology
+    TriangleFEMForceField MatrixProjectionMethod
+    MeshTopology RegularGridTopology CylinderGridTopology SphereGridTopology
+    SparseGridTopology SparseGridRamificationTopology
     BarycentricMapping BarycentricMapperMeshTopology<Vec3d,Vec3d> BeamLinearMapping
     DistanceMapping DistanceMultiMapping SquareDistanceMapping DistanceFromTargetMapping
     SquareMapping AreaMapping VolumeMapping TubularMapping
+    DeformableOnRigidFrameMapping HexahedronCompositeFEMMapping
+    BarycentricMapperTetrahedronSetTopology<Vec3d,Rigid3d>
     """.split()  # noqa: SIM905
 )
 
@@ -53,17 +69,24 @@ _IDLE_DATA = {
     "status": ("NewtonRaphsonSolver",),
     "constraint": ("MechanicalObject",),
     "mappingJacobian": ("MechanicalObject",),
-    "tetrahedronInfo": ("TetrahedronHyperelasticityFEMForceField",),
-    "triangleInfo": ("TriangularFEMForceField",),
+    "tetrahedronInfo": (
+        "TetrahedronHyperelasticityFEMForceField",
+        "StandardTetrahedralFEMForceField",
+    ),
+    "triangleInfo": ("TriangularFEMForceField", "TriangularAnisotropicFEMForceField"),
 }
 
 
 def covers(name: str, was_cut: bool, was_set: bool) -> bool:
     """Whether the fields are all of the state of a `Class<Template>` whose memory has changed."""
     names = {name, name.partition("<")[0]}
-    if was_set:
-        return bool(names & _ALWAYS)
-    return bool(names & _ALWAYS or names & _AFTER_CUTS or (names & _WHILE_UNCUT and not was_cut))
+    tables = [
+        (_ALWAYS, True),
+        (_UNTIL_SET, not was_set),
+        (_UNTIL_CUT, not was_cut),
+        (_UNTIL_EITHER, not was_set and not was_cut),
+    ]
+    return any(holds and names & table for table, holds in tables)
 
 
 def is_idle(classname: str, data: str) -> bool:

@@ -11,8 +11,9 @@ from simsnap.engines.sofa.worker import Worker
 from simsnap.model import paths
 from simsnap.model.tree import Component, Datum, Link, Node
 
-#: Layout 1 has fewer internal fields, no jump, and every edit even where it restores directly.
-LAYOUT = 2
+#: Each layout has more internal fields than the one before. Layout 1 also has no jump, and every
+#: edit even where it restores directly.
+LAYOUT = 3
 # The type of the internal data that the bridge gives, beside which the root has the adapter's.
 INTERNAL = "internal"
 

@@ -65,6 +65,9 @@ def _audit(
     for index in wire.unpack(fork.call("list open solvers")):
         solver = list(places)[wire.number(index)]
         yield f"{solver} sums penalty contacts in the order of their addresses"
+    for edit in history.later_edits() if history.complete else ():
+        if edit.value.dtype == "link":
+            yield f"{edit.path} is a Link that was set"
     before = {each.address: each for each in _private_memory(fork, primed)}
     was_cut = _revisions(fields) != _revisions(records.fetch(fork, shown=False))
     for (path, record), memory in zip(places.items(), now, strict=True):

@@ -10,7 +10,9 @@ from simsnap.engines.sofa.run import Run
 from simsnap.engines.sofa.worker import Image
 from simsnap.model.errors import MismatchError
 
-_OUTSIDE_MEMORY = "the scene started a thread, or opened a file or a library, while it ran"
+_OUTSIDE_MEMORY = (
+    "the scene started a thread, opened a file or a library, or called drand48 while it ran"
+)
 
 
 class SavedState:

@@ -93,6 +93,10 @@ class Archive {
 
   void text(const std::string& name, std::string& member);
   bool has(const std::string& name) const;
+  // Whether to archive a field that a tree has only if it is `needed`.
+  bool wants(const std::string& name, bool needed) const {
+    return loading() ? has(name) : needed || mode_ == Mode::cover;
+  }
   // Refuses a loaded field that does not fit the scene.
   static void require(bool fits, const std::string& name);
 

@@ -51,12 +51,25 @@ std::string without_negative_zeros(std::string_view text) {
   return result.append(text);
 }
 
+// SOFA prints such a list as `["a", "b"]`, and cannot read that.
+using Strings = sofa::type::vector<std::string>;
+Strings unquoted(std::string_view text) {
+  Strings all;
+  if (!text.starts_with("[\"") || !text.ends_with("\"]") || text.size() < 4) return all;
+  text = text.substr(2, text.size() - 4);
+  for (size_t at; (at = text.find("\", \"")) != text.npos; text.remove_prefix(at + 4))
+    all.emplace_back(text.substr(0, at));
+  all.emplace_back(text);
+  return all;
+}
+
 bool mentions(std::string_view type, std::string_view word) { return type.find(word) != type.npos; }
 
 // Types that hold no pointer, by their headers. For any other, the bytes have to show it, which
 // those of an empty vector cannot, nor those of a member that was never initialised.
-bool is_known_plain(std::string_view type) {
-  static constexpr std::pair<std::string_view, std::string_view> known[] = {
+bool is_known_plain(std::string_view type, Layout layout) {
+  using Name = std::pair<std::string_view, std::string_view>;
+  static constexpr Name known[] = {
       {"PenalityContact", ""},
       {"LinearSpring", ""},
       {"ConicalForceField", "::Contact"},
@@ -68,11 +81,24 @@ bool is_known_plain(std::string_view type) {
       {"TriangularFEMForceField", "::VertexInformation"},
       {"TetrahedralCorotationalFEMForceField", "::TetrahedronInformation"},
       {"HexahedralFEMForceField", "::HexahedronInformation"}};
+  static constexpr Name since_third[] = {
+      {"JointSpring", ""},
+      {"GearSpring", ""},
+      {"FrameSpringForceField", "::Spring"},
+      {"VectorSpringForceField", "::Spring"},
+      {"FastTriangularBendingSprings", "::EdgeSpring"},
+      {"BeamFEMForceField", "::BeamInfo"},
+      {"TriangularFEMForceFieldOptim", "::Triangle"},
+      {"FastTetrahedralCorotationalForceField", "::TetrahedronRestInformation"},
+      {"TrianglePressureForceField", "::TrianglePressureInformation"},
+      {"QuadPressureForceField", "::QuadPressureInformation"},
+      {"EdgePressureForceField", "::EdgePressureInformation"}};
   if (!strip_vector(type)) return false;
   std::string_view outer = type.substr(0, type.find('<'));
   outer.remove_prefix(outer.rfind(':') + 1);
-  return std::ranges::any_of(
-      known, [&](auto each) { return outer == each.first && mentions(type, each.second); });
+  auto is_it = [&](Name each) { return outer == each.first && mentions(type, each.second); };
+  return std::ranges::any_of(known, is_it) ||
+         (layout >= third_layout && std::ranges::any_of(since_third, is_it));
 }
 
 }  // namespace
@@ -101,7 +127,7 @@ bool AddressSpace::is_pointed_into_by(std::string_view bytes) const {
   return false;
 }
 
-DataView::DataView(BaseData& data) : data_(data) {
+DataView::DataView(BaseData& data, Layout layout) : data_(data), layout_(layout) {
   const auto& info = *data.getValueTypeInfo();
   type_ = demangled(*info.type_info());
   std::string_view element = type_;
@@ -196,7 +222,7 @@ std::optional<Plain> DataView::plain(const AddressSpace& addresses) const {
   } else {
     plain.bytes = flat_bytes();
   }
-  if (!is_known_plain(type_) && addresses.is_pointed_into_by(plain.bytes)) return {};
+  if (!is_known_plain(type_, layout_) && addresses.is_pointed_into_by(plain.bytes)) return {};
   return plain;
 }
 
@@ -211,7 +237,10 @@ void DataView::write(const Value& value) {
     // The next step builds its own constraint matrix; the last one is put back for its readers.
     bool is_matrix = is_constraint_matrix() && !value.bytes.empty();
     AsClean clean(data_);
-    if ((reads_text() || is_matrix) && value.bytes != text()) data_.read(value.bytes);
+    if (!(reads_text() || is_matrix) || value.bytes == text()) return;
+    auto* strings = dynamic_cast<sofa::Data<Strings>*>(&data_);
+    if (strings && value.bytes.starts_with('[')) return strings->setValue(unquoted(value.bytes));
+    data_.read(value.bytes);
     return;
   }
   Value now = exact_value();
@@ -228,7 +257,7 @@ void DataView::write(const Plain& wanted, const AddressSpace& addresses) {
   // Bytes from a file go only where the scene itself shows that there are no pointers.
   std::optional<Plain> now = plain(addresses);
   if (!now || *now == wanted) return;
-  if (!is_known_plain(type_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes)))
+  if (!is_known_plain(type_, layout_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes)))
     return;
   if (shape_ != Shape::rows) return write_flat(wanted.bytes);
   Rows rows;

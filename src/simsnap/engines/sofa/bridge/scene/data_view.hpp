@@ -1,7 +1,7 @@
 // The value of a Data of any type, reached without bringing it up to date.
 #pragma once
 
-#include "sofa.hpp"
+#include "graph.hpp"
 #include "value.hpp"
 
 namespace simsnap {
@@ -29,7 +29,7 @@ using Plot = std::map<std::string, sofa::type::vector<SReal>>;
 
 class DataView {
  public:
-  explicit DataView(BaseData& data);
+  explicit DataView(BaseData& data, Layout layout = newest_layout);
 
   // Numbers if SOFA knows the type to be made of them, else text, with every digit.
   Value value() const;
@@ -59,6 +59,7 @@ class DataView {
   void* edit();
 
   BaseData& data_;
+  Layout layout_;
   std::string type_;
   Shape shape_;
   std::string dtype_;

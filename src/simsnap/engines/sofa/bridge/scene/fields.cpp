@@ -60,6 +60,15 @@ void archive_members(Base& object, Archive& archive) {
   archive_first_step(object, archive);
   archive_series(object, archive);
   archive_plugin_state(object, archive);
+  if (archive.graph.layout == second_layout) return;
+  archive_elements(object, archive);
+  archive_forces(object, archive);
+  archive_constraints(object, archive);
+  archive_shapes(object, archive);
+  archive_momenta(object, archive);
+  archive_mapped_masses(object, archive);
+  archive_comparisons(object, archive);
+  archive_choices(object, archive);
 }
 
 void archive_scene(Archive& archive) {

@@ -7,7 +7,7 @@
 namespace simsnap {
 
 // The layouts of a tree. Each adds internal state to the one before.
-enum Layout : int64_t { first_layout = 1, newest_layout = 2 };
+enum Layout : int64_t { first_layout = 1, second_layout = 2, third_layout = 3, newest_layout = 3 };
 
 // Every node, component and slave once, parents first. A node with several parents stands under
 // the first that the walk meets.

@@ -3,6 +3,7 @@
 // They are made again by SOFA's own pipeline, from pairs of models with no points between them;
 // their Data are then loaded like any other. What outlasts a step is order: that of the pairs,
 // which SOFA ranks by when it first met each model, and that of the contacts' nodes.
+#include <sofa/component/collision/geometry/TriangleOctreeCollisionModel.h>
 #include <sofa/component/collision/response/contact/BarycentricPenalityContact.h>
 #include <sofa/component/collision/response/contact/CollisionResponse.h>
 #include <sofa/component/collision/response/contact/ContactIdentifier.h>
@@ -103,6 +104,19 @@ void settle(Contact& contact, const SavedContact& saved) {
   }
 }
 
+// Gives a pair an empty list of points, as the narrow phase would.
+void begin_contact(Pipeline& pipeline, CollisionModel* first, CollisionModel* second) {
+  using Octree = sofa::component::collision::geometry::TriangleOctreeCollisionModel;
+  bool swapped = false;
+  auto* intersector = pipeline.intersectionMethod->findIntersector(first, second, swapped);
+  // Tracing rays needs no intersector.
+  bool is_traced = !intersector && dynamic_cast<Octree*>(first) && dynamic_cast<Octree*>(second);
+  Archive::require(is_traced || (intersector && !swapped), "contacts");
+  auto*& points = pipeline.narrowPhaseDetection->getDetectionOutputs(first, second);
+  if (intersector) intersector->beginIntersect(first, second, points);
+  if (is_traced && !points) points = new TDetectionOutputVector<Octree, Octree>;
+}
+
 void recreate(Pipeline& pipeline, CollisionResponse& manager, const std::vector<SavedContact>& all,
               const Models& models) {
   auto pair_of = [&](const SavedContact& saved) {
@@ -111,11 +125,7 @@ void recreate(Pipeline& pipeline, CollisionResponse& manager, const std::vector<
   };
   for (const SavedContact& saved : all) {
     auto [first, second] = pair_of(saved);
-    bool swapped = false;
-    auto* intersector = pipeline.intersectionMethod->findIntersector(first, second, swapped);
-    Archive::require(intersector && !swapped, "contacts");
-    intersector->beginIntersect(first, second,
-                                pipeline.narrowPhaseDetection->getDetectionOutputs(first, second));
+    begin_contact(pipeline, first, second);
   }
   if (!all.empty()) pipeline.computeCollisionResponse();
   for (const SavedContact& saved : all) {

@@ -1,5 +1,6 @@
 // What a Data has besides its numbers: bytes of unknown types, counters, flags and listeners.
 #include <sofa/core/topology/BaseTopology.h>
+#include <sofa/helper/OptionsGroup.h>
 
 #include "hooks.hpp"
 #include "host.hpp"
@@ -56,12 +57,12 @@ class Counters {
 
 void archive_opaque_data(Base& object, Archive& archive) {
   for (BaseData* data : archive.graph.data_of(object)) {
-    DataView view(*data);
+    DataView view(*data, archive.graph.layout);
     if (view.is_numeric()) continue;
     std::string name = data->getName() + " bytes";
     std::optional<Plain> plain = view.plain(archive.addresses);
     if (!plain || (archive.loading() && !archive.has(name))) continue;
-    if (archive.graph.layout > first_layout) clear_padding(*data, plain->bytes);
+    clear_padding(*data, plain->bytes, archive.graph.layout);
     std::vector<uint8_t> bytes(plain->bytes.begin(), plain->bytes.end());
     archive.list(name, bytes);
     name = data->getName() + " rows";
@@ -96,6 +97,21 @@ void archive_plots(Base& object, Archive& archive) {
       std::getline(lines, name);
       plot[name] = curve;
     }
+  }
+}
+
+void archive_choices(Base& object, Archive& archive) {
+  for (BaseData* data : object.getDataFields()) {
+    auto* options = dynamic_cast<sofa::Data<sofa::helper::OptionsGroup>*>(data);
+    if (!options) continue;
+    const auto& group = options->m_value.getValue();
+    std::string name = data->getName() + " choice";
+    uint32_t choice = group.selectedItem;
+    archive.cover(group.selectedItem);
+    archive.value(name, choice);
+    if (choice == group.selectedItem) continue;
+    Archive::require(choice < group.size(), name);
+    options->m_value.beginEdit()->selectedItem = choice;
   }
 }
 

@@ -1,5 +1,6 @@
 // The place in the files that a scene reads, and the schedules and numbering of those it writes.
 #include <sofa/component/io/mesh/VTKExporter.h>
+#include <sofa/component/playback/CompareState.h>
 #include <sofa/component/playback/ReadState.h>
 #include <sofa/component/playback/WriteState.h>
 
@@ -69,6 +70,17 @@ void archive_files(Base& object, Archive& archive) {
   when<sofa::component::io::mesh::VTKExporter>(object, [&](auto& exporter) {
     archive.value("files written", exporter.nbFiles);
     archive.cover(exporter.m_outfile);
+  });
+}
+
+void archive_comparisons(Base& object, Archive& archive) {
+  when<sofa::component::playback::CompareState>(object, [&](auto& each) {
+    archive.value("position error", each.totalError_X);
+    archive.value("position error per point", each.dofError_X);
+    archive.value("velocity error", each.totalError_V);
+    archive.value("velocity error per point", each.dofError_V);
+    // Only drawing reads these, or reads ahead.
+    archive.cover(each.last_time, each.last_X, each.last_V);
   });
 }
 

@@ -18,6 +18,7 @@ using sofa::linearalgebra::RotationMatrix;
 #include <sofa/component/linearsolver/iterative/PreconditionedMatrixFreeSystem.h>
 #endif
 #include <sofa/component/linearsolver/preconditioner/RotationMatrixSystem.h>
+#include <sofa/component/linearsystem/MatrixLinearSystem.h>
 #include <sofa/component/linearsystem/matrixaccumulators/AssemblingMappedMatrixAccumulator.h>
 #include <sofa/core/behavior/LinearSolver.h>
 
@@ -40,17 +41,17 @@ using SparseBlocks = CompressedRowSparseMatrix<sofa::type::Mat<size, size, SReal
 using Sparse = CompressedRowSparseMatrix<SReal>;
 
 template <class Matrix>
-void archive_sparse(Matrix& matrix, Archive& archive) {
+void archive_sparse(Matrix& matrix, Archive& archive, const std::string& name = "matrix") {
   std::array<int32_t, 5> shape{int32_t(matrix.nRow), int32_t(matrix.nCol), matrix.nBlockRow,
                                matrix.nBlockCol, matrix.skipCompressZero};
   archive.cover(matrix);
-  archive.value<int32_t>("matrix shape", shape);
-  archive.list("matrix rows", matrix.rowIndex);
-  archive.list("matrix row starts", matrix.rowBegin);
-  archive.list("matrix columns", matrix.colsIndex);
-  archive.list<SReal>("matrix", matrix.colsValue);
+  archive.value<int32_t>(name + " shape", shape);
+  archive.list(name + " rows", matrix.rowIndex);
+  archive.list(name + " row starts", matrix.rowBegin);
+  archive.list(name + " columns", matrix.colsIndex);
+  archive.list<SReal>(name, matrix.colsValue);
   if (!archive.loading()) return;
-  Archive::require(matrix.colsValue.size() == matrix.colsIndex.size(), "matrix");
+  Archive::require(matrix.colsValue.size() == matrix.colsIndex.size(), name);
   std::tie(matrix.nRow, matrix.nCol, matrix.nBlockRow, matrix.nBlockCol, matrix.skipCompressZero) =
       std::tuple_cat(shape);
   matrix.btemp.clear();
@@ -108,8 +109,33 @@ void archive_schedule(System& system, BaseMatrixLinearSystem* other, Archive& ar
 template <Contribution kind>
 using Mapped = AssemblingMappedMatrixAccumulator<kind, SReal>;
 
+template <class... Matrices>
+struct Systems {
+  static void visit(Base& object, auto hook) {
+    using sofa::component::linearsystem::MatrixLinearSystem;
+    when<MatrixLinearSystem<Matrices, FullVector<SReal>>...>(object, hook);
+  }
+};
+using Assembling = Systems<FullMatrix<SReal>, SparseMatrix<SReal>, Sparse, SparseBlocks<2>,
+                           SparseBlocks<3>, SparseBlocks<4>, SparseBlocks<6>, SparseBlocks<8>,
+                           DiagonalMatrix<SReal>, BlockDiagonalMatrix<3, SReal>>;
+
+// Whether it belongs to a mass that is projected apart. It then fills a new matrix each time.
+bool is_projected_apart(Mapped<Contribution::MASS>& accumulator, const Graph& graph) {
+  bool found = false;
+  for (const auto& entry : graph.entries()) {
+    Assembling::visit(*entry.object, [&](auto& system) {
+      for (auto& each : system.m_mappedMassMatrixObservers)
+        found |= each->accumulator == &accumulator;
+    });
+  }
+  return found;
+}
+
 // What a component on a mapped state adds to, before that is projected.
-Sparse* mapped_matrix_of(Base& object) {
+Sparse* mapped_matrix_of(Base& object, const Graph& graph) {
+  auto* mass = dynamic_cast<Mapped<Contribution::MASS>*>(&object);
+  if (mass && graph.layout >= third_layout && is_projected_apart(*mass, graph)) return nullptr;
   Sparse* matrix = nullptr;
   when<Mapped<Contribution::STIFFNESS>, Mapped<Contribution::MASS>, Mapped<Contribution::DAMPING>,
        Mapped<Contribution::GEOMETRIC_STIFFNESS>>(
@@ -118,11 +144,34 @@ Sparse* mapped_matrix_of(Base& object) {
 }
 
 void archive_mapped_matrix(Base& object, Archive& archive) {
-  Sparse* matrix = mapped_matrix_of(object);
+  Sparse* matrix = mapped_matrix_of(object, archive.graph);
   if (!matrix) return;
-  auto shares = [&](const Graph::Entry& each) { return mapped_matrix_of(*each.object) == matrix; };
+  auto shares = [&](const Graph::Entry& each) {
+    return mapped_matrix_of(*each.object, archive.graph) == matrix;
+  };
   if (std::ranges::find_if(archive.graph.entries(), shares)->object != &object) return;
   archive_sparse(*matrix, archive);
+}
+
+// A mass below linear mappings is projected only when it or they report a change. The result keeps
+// the solver's factor of that moment.
+template <class Observer>
+void archive_projected_mass(const std::string& name, Observer& observer, Archive& archive) {
+  auto& seen = observer.m_dataTracker.m_dataTrackers;
+  std::vector<int*> places;
+  std::vector<int32_t> counters;
+  for (const auto& entry : archive.graph.entries()) {
+    auto found = seen.find(&entry.object->d_componentState);
+    if (found == seen.end()) continue;
+    places.push_back(&found->second);
+    counters.push_back(found->second);
+  }
+  archive.list(name + " counters", counters);
+  Archive::require(counters.size() == places.size(), name + " counters");
+  auto& value = observer.m_invariantProjectedMassMatrix.m_value;
+  archive_sparse(archive.loading() ? *value.beginEdit() : const_cast<Sparse&>(value.getValue()),
+                 archive, name);
+  for (size_t i = 0; archive.loading() && i < places.size(); ++i) *places[i] = counters[i];
 }
 
 }  // namespace
@@ -137,6 +186,17 @@ void archive_matrices(Base& object, Archive& archive) {
       object, [&](auto& each) { archive_schedule(each, each.l_mainAssembledSystem, archive); });
 #endif
   archive_mapped_matrix(object, archive);
+}
+
+void archive_mapped_masses(Base& object, Archive& archive) {
+  Assembling::visit(object, [&](auto& system) {
+    int count = 0;
+    for (auto& observer : system.m_mappedMassMatrixObservers) {
+      std::string name = "mapped mass " + std::to_string(++count);
+      // A snapshot from before the first step has none.
+      if (archive.wants(name, true)) archive_projected_mass(name, *observer, archive);
+    }
+  });
 }
 
 #if SOFA_VERSION >= 251200

@@ -24,13 +24,7 @@ using namespace sofa::component::solidmechanics::fem::elastic;
 using sofa::component::constraint::lagrangian::solver::LCPConstraintSolver;
 using sofa::component::mechanicalload::ConstantForceField;
 using sofa::component::mechanicalload::LinearForceField;
-using sofa::defaulttype::Rigid3Types;
 using sofa::defaulttype::Vec3Types;
-
-template <template <class> class Class, class Hook>
-void when_3d(Base& object, Hook hook) {
-  when<Class<Vec3Types>, Class<Rigid3Types>>(object, hook);
-}
 
 void archive_warm_start(LCPConstraintSolver& solver, Archive& archive) {
   struct Line {

@@ -3,6 +3,7 @@
 #include <sofa/component/odesolver/backward/BaseLinearMultiStepMethod.h>
 #include <sofa/component/odesolver/backward/EulerImplicitSolver.h>
 #include <sofa/component/odesolver/backward/NewmarkImplicitSolver.h>
+#include <sofa/component/odesolver/backward/VariationalSymplecticSolver.h>
 
 #include "hooks.hpp"
 
@@ -84,6 +85,17 @@ void archive_solvers(Base& object, Archive& archive) {
   when<GenericConstraintSolver>(object, [&](auto& solver) {
     archive_ids("lambda", solver.m_lambdaId, archive);
     archive_ids("dx", solver.m_dxId, archive);
+  });
+}
+
+void archive_momenta(Base& object, Archive& archive) {
+  when<VariationalSymplecticSolver>(object, [&](auto& solver) {
+    archive.value("solves", solver.cpt);
+    archive_ids("momentum", solver.pID, archive);
+    // It has no value until it is first computed.
+    if (archive.wants("potential energy", was_ever_on(solver.d_computeHamiltonian)))
+      archive.value("potential energy", solver.m_incrementalPotentialEnergy);
+    archive.cover(solver.energies);
   });
 }
 

@@ -4,6 +4,8 @@
 #include <sofa/component/mechanicalload/EllipsoidForceField.h>
 #include <sofa/component/mechanicalload/InteractionEllipsoidForceField.h>
 #include <sofa/component/mechanicalload/SphereForceField.h>
+#include <sofa/component/solidmechanics/spring/FastTriangularBendingSprings.h>
+#include <sofa/component/solidmechanics/spring/JointSpring.h>
 #include <sofa/component/solidmechanics/spring/LinearSpring.h>
 #include <sofa/component/solidmechanics/spring/QuadularBendingSprings.h>
 #include <sofa/component/solidmechanics/spring/TriangularBendingSprings.h>
@@ -28,19 +30,23 @@ void clear_in_lists_of(const std::type_info& type, std::string& bytes) {
 
 }  // namespace
 
-void clear_padding(const BaseData& data, std::string& bytes) {
+void clear_padding(const BaseData& data, std::string& bytes, Layout layout) {
   using namespace sofa::component::mechanicalload;
   using namespace sofa::component::solidmechanics::spring;
   using sofa::component::collision::response::contact::PenalityContact;
   using sofa::defaulttype::Rigid3Types;
   using sofa::defaulttype::Vec3Types;
+  if (layout == first_layout) return;
+  const std::type_info& type = *data.getValueTypeInfo()->type_info();
   clear_in_lists_of<PenalityContact<Vec3Types>, LinearSpring<SReal>,
                     ConicalForceField<Vec3Types>::Contact, EllipsoidForceField<Vec3Types>::Contact,
                     InteractionEllipsoidForceField<Vec3Types, Rigid3Types>::Contact,
                     SphereForceField<Vec3Types>::Contact,
                     TriangularBendingSprings<Vec3Types>::EdgeInformation,
-                    QuadularBendingSprings<Vec3Types>::EdgeInformation>(
-      *data.getValueTypeInfo()->type_info(), bytes);
+                    QuadularBendingSprings<Vec3Types>::EdgeInformation>(type, bytes);
+  if (layout == second_layout) return;
+  clear_in_lists_of<JointSpring<Rigid3Types>, FastTriangularBendingSprings<Vec3Types>::EdgeSpring>(
+      type, bytes);
 }
 
 }  // namespace simsnap
