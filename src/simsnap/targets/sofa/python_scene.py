@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import importlib
 import os
@@ -20,6 +21,8 @@ def target(path: Path, create_scene: Callable[[Any], object]) -> Target:
 
 def _build_beside(path: Path, create_scene: Callable[[Any], object]) -> Any:
     """`runSofa` also builds a scene in its folder, where its meshes are."""
+    importlib.import_module("SofaRuntime")
+    _keep_farewells_out_of_reports()
     before = os.getcwd()
     os.chdir(path.parent)
     try:
@@ -30,6 +33,12 @@ def _build_beside(path: Path, create_scene: Callable[[Any], object]) -> Any:
         # Else two runs of a scene with an assembled matrix may differ, with no restore at all.
         wrappers.top_of(root, bridge).call("sum in scene order")
     return root
+
+
+@functools.cache
+def _keep_farewells_out_of_reports() -> None:
+    """SofaPython3 prints at exit, after the command's JSON. The last handler runs first."""
+    atexit.register(os.dup2, 2, 1)
 
 
 def build(create_scene: Callable[[Any], object]) -> Any:

@@ -11,7 +11,7 @@ from simsnap.engines._kit.gate import NATIVE, PUBLIC
 from simsnap.engines._kit.nodes import data_of
 from simsnap.engines.sofa.live import native_method, public_method, wrappers
 from simsnap.engines.sofa.live.library import Library
-from simsnap.engines.sofa.live.own_members import marked, own_part
+from simsnap.engines.sofa.live.own_members import is_marked, marked, own_part
 from simsnap.engines.sofa.live.public_method import PublicState
 from simsnap.engines.sofa.live.scripts import Scripts, muted
 from simsnap.engines.sofa.live.state import HeldState, arrays_of
@@ -100,6 +100,11 @@ class ObjectAdapter(_Uncopied):
     def check(self, obj: Any, node: Node) -> None:
         if _is_part(node):
             return
+        if not is_marked(node):
+            raise UnsupportedError(
+                "this snapshot is of an XML scene, or a file of SOFA's proposal; restore it into a "
+                "scene from `simsnap.sofa.load`"
+            )
         if obj is None:
             raise MismatchError("the simulation lacks this SOFA object; build it before restoring")
         if reason := _why_public(node):

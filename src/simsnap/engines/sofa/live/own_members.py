@@ -17,6 +17,11 @@ def marked(root: Node) -> Node:
     return dataclasses.replace(root, internal=data_of({_COUNTS: counts}) + root.internal)
 
 
+def is_marked(root: Node) -> bool:
+    """Whether it went through `marked`."""
+    return any(datum.name == _COUNTS for datum in root.internal)
+
+
 def own_part(root: Node) -> Node:
     """Without the members that came after `marked`."""
     counts = zip(_KINDS, root.value(_COUNTS, tuple), strict=True)
