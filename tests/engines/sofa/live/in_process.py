@@ -256,6 +256,28 @@ def test_tables_of_other_parameters_are_named():
         simsnap.restore(root, snap)
 
 
+@ROUTES
+def test_a_body_that_was_moved_since_its_mapping_was_applied(route):
+    def moved():
+        root = Root("friction")
+        root.add("/block/hull", "ConstantForceField", indices="1", totalForce="0 3 1")
+        root.run(5)
+        root.set("/block/dofs.position", "0 1 0 0 0.6 0 0.8")
+        return root
+
+    root = moved()
+    simsnap.restore(root, by(route, simsnap.save(root)))
+    assert root.run(5) == moved().run(5)
+
+
+def test_a_mapping_whose_jacobian_is_of_other_positions_is_named():
+    root = Root("mapping")
+    root.run(5)
+    root.set("/rope/dofs.position", "1 1 0  2 0 1  3 0 0")
+    with pytest.raises(simsnap.MismatchError, match=r"\(DistanceMapping\) was last applied before"):
+        simsnap.restore(root, simsnap.save(root))
+
+
 def test_an_edited_file_is_refused():
     root = Root("fem")
     snap = by("file", simsnap.save(root))

@@ -82,6 +82,26 @@ def check_written(saved: Saved, now: dict[int, Record]) -> None:
     _report(saved, findings)
 
 
+def mappings_with_jacobians(saved: Saved) -> list[int]:
+    """Those that a restore applies again, to get back what they keep from the last time."""
+    return [
+        index
+        for index, (record, place) in enumerate(zip(*saved, strict=True))
+        if not (place.maker or place.is_python or held_classes.needs_no_applying(place))
+        and any(field.name == "mapForces" and any(field.value.content) for field in record.data)
+    ]
+
+
+def check_applied(saved: Saved, mappings: list[int], now: dict[int, Record]) -> None:
+    """That works only if their inputs had not moved since. Then they give the saved outputs."""
+    findings = []
+    for index in mappings:
+        for output in now.keys() & saved.places[index].links.get("output", ()):
+            if any(name == "position" for name, *_ in _differing(saved.records[output], now[output])):
+                findings.append((index, "was last applied before its input was moved"))
+    _report(saved, findings)
+
+
 def _has_unheld_schedule(record: Record) -> bool:
     rates = [field.value.decoded() for field in record.data if field.name == "assemblingRate"]
     return any(rate != 1 for rate in rates) and "steps since assembly" not in internal(record)

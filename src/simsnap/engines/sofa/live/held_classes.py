@@ -36,6 +36,7 @@ _WHOLE = _names(
     GenericConstraintCorrection LinearSolverConstraintCorrection UncoupledConstraintCorrection
 
     CollisionPipeline BruteForceBroadPhase BVHNarrowPhase CollisionResponse RuleBasedContactManager
+    ParallelBruteForceBroadPhase ParallelBVHNarrowPhase
     DiscreteIntersection LocalMinDistance MinProximityIntersection NewProximityIntersection
     CCDTightInclusionIntersection ContactListener
     CubeCollisionModel PointCollisionModel<Vec3d> LineCollisionModel<Vec3d>
@@ -108,7 +109,7 @@ _WITH_TABLES = _names(
 
 # Nothing that they keep reaches the mechanics.
 _DRAWING = ("sofa::gl::", "sofa::component::visual::")
-_STOCK = ("sofa::component::", "sofa::simulation::", "sofa::gui::")
+_STOCK = ("sofa::component::", "sofa::simulation::", "sofa::gui::", "multithreading::")
 
 # No table depends on these.
 _NO_PARAMETERS = _names(
@@ -131,6 +132,12 @@ _NEED_ONLY_MESH = _names(
     BarycentricMapperTriangleSetTopology<Vec3d,Vec3d> BarycentricMapperQuadSetTopology<Vec3d,Vec3d>
     BarycentricMapperTetrahedronSetTopology<Vec3d,Vec3d>
     BarycentricMapperHexahedronSetTopology<Vec3d,Vec3d>
+    """
+)
+_NEED_NO_APPLYING = _names(
+    """
+    IdentityMapping IdentityMultiMapping SubsetMapping SubsetMultiMapping RigidMapping
+    BarycentricMapping<Vec3d,Vec3d>
     """
 )
 # Their `init` reads the positions at the time, or what they are made with is not in their Data.
@@ -168,6 +175,11 @@ def is_parameter(place: Place, data: str) -> bool:
 def needs_only_mesh(place: Place) -> bool:
     """Whether its tables are held, so that its parameters and rest shape may differ."""
     return _is_in(place, _NEED_ONLY_MESH)
+
+
+def needs_no_applying(place: Place) -> bool:
+    """Whether it is a mapping whose Jacobian is constant, or held by a hook."""
+    return _is_in(place, _NEED_NO_APPLYING)
 
 
 def writes_files(place: Place) -> bool:

@@ -68,7 +68,11 @@ def _write_values(top: Top, saved: Saved, addresses: dict[int, int], made: list[
     live, fields = structure_of(top), fields_of(top)
     saved_at = {address: index for index, address in addresses.items()} | {live.addresses[0]: 0}
     indices = [saved_at.get(address) for address in live.addresses]
-    now = {index: fields[at] for at, index in enumerate(indices) if index is not None}
+
+    def saved_objects(found: list[Record]) -> dict[int, Record]:
+        return {index: found[at] for at, index in enumerate(indices) if index is not None}
+
+    now = saved_objects(fields)
     doubts.compare(saved, now)
     arranging.relink(top, saved, addresses, live)
     for index, address in zip(indices, live.addresses, strict=True):
@@ -84,8 +88,12 @@ def _write_values(top: Top, saved: Saved, addresses: dict[int, int], made: list[
         for index, record in zip(indices, fields, strict=True)
     ]
     top.call("load values", records.pack(wanted))
-    written = zip(indices, fields_of(top), strict=True)
-    doubts.check_written(saved, {index: each for index, each in written if index is not None})
+    if mappings := doubts.mappings_with_jacobians(saved):
+        top.call("apply mappings")
+        applied = saved_objects(fields_of(top))
+        top.call("load values", records.pack(wanted))
+        doubts.check_applied(saved, mappings, applied)
+    doubts.check_written(saved, saved_objects(fields_of(top)))
 
 
 def _drop_vectors(top: Top, address: int, wanted: Record, now: Record) -> None:

@@ -3,6 +3,7 @@
 #include <sofa/core/ObjectFactory.h>
 #include <sofa/helper/logging/MessageDispatcher.h>
 #include <sofa/simulation/Simulation.h>
+#include <sofa/simulation/mechanicalvisitor/MechanicalPropagateOnlyPositionAndVelocityVisitor.h>
 
 #include "fields.hpp"
 #include "live_hooks.hpp"
@@ -81,6 +82,13 @@ void forget_destroyed_node(BaseObject& component) {
   if (!is_listed && !is_prefab) component.l_context.reset();
 }
 
+void apply_mappings(Node& root) {
+  sofa::core::MechanicalParams parameters;
+  parameters.setDt(root.getDt());
+  using sofa::simulation::mechanicalvisitor::MechanicalPropagateOnlyPositionAndVelocityVisitor;
+  MechanicalPropagateOnlyPositionAndVelocityVisitor(&parameters, root.getTime()).execute(&root);
+}
+
 // Takes the components that are not to hear of this step.
 void step(Node& root, Request& request) {
   if (!root.isInitialized()) throw Refusal("the scene has not been through initRoot");
@@ -153,6 +161,7 @@ void serve(std::string_view command, Request& request, Reply& reply) {
   if (command == "load contacts")
     return load_fields(root, Request(request.bytes()), Part::contacts);
   if (command == "load values") return load_fields(root, Request(request.bytes()), Part::values);
+  if (command == "apply mappings") return apply_mappings(root);
   if (command == "read") {
     BaseData& data = take_data(request);
     return void(data.read(request.text()));

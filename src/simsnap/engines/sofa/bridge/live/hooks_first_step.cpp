@@ -15,6 +15,7 @@ using namespace sofa::linearalgebra;
 using sofa::component::collision::response::contact::ContactListener;
 using sofa::component::mass::UniformMass;
 using sofa::core::CollisionModel;
+using sofa::core::State;
 using sofa::core::collision::DetectionOutput;
 using sofa::defaulttype::Rigid3Types;
 using sofa::defaulttype::Vec3Types;
@@ -92,6 +93,18 @@ void archive_first_step(Base& object, Archive& archive) {
   });
   when<UniformMass<Vec3Types>, UniformMass<Rigid3Types>>(
       object, [&](auto& mass) { archive.value("uses total mass", mass.m_isTotalMassUsed); });
+  // The first step of a loop with constraints adds their forces.
+  using namespace sofa::defaulttype;
+  when<State<Vec1Types>, State<Vec2Types>, State<Vec3Types>, State<Vec6Types>, State<Rigid2Types>,
+       State<Rigid3Types>>(object, [&](auto& state) {
+    if (is_in_contact_node(object)) return;
+    auto& ids = state.accumulatedForces.m_contributingVecIds;
+    std::vector<uint32_t> indices;
+    for (const auto& id : ids) indices.push_back(id.index);
+    archive.list("total forces", indices);
+    if (archive.loading()) ids.clear();
+    for (size_t i = ids.size(); i < indices.size(); ++i) ids.emplace_back(indices[i]);
+  });
   when<ContactListener>(object, [&](auto& listener) {
     archive_heard("contacts", listener.m_ContactsVector, archive);
     archive_heard("next contacts", listener.m_ContactsVectorBuffer, archive);

@@ -6,6 +6,7 @@
 #include <sofa/component/mapping/linear/BarycentricMappers/BarycentricMapperTopologyContainer.h>
 #include <sofa/component/mapping/linear/BeamLinearMapping.h>
 #include <sofa/component/mapping/linear/SkinningMapping.h>
+#include <sofa/component/mapping/nonlinear/RigidMapping.h>
 
 #include "hooks.hpp"
 #include "live_hooks.hpp"
@@ -69,6 +70,15 @@ void archive_mapping_tables(Base& object, Archive& archive) {
   });
   when<SkinningMapping<Rigid3Types, Vec3Types>>(object, [&](auto& mapping) {
     archive.template rows<SReal>("points on bones", mapping.f_localPos);
+  });
+  // These are of the last time that it was applied. The user may have moved the body since.
+  using namespace sofa::defaulttype;
+  using sofa::component::mapping::nonlinear::RigidMapping;
+  when<RigidMapping<Rigid3Types, Vec3Types>, RigidMapping<Rigid3Types, Rigid3Types>,
+       RigidMapping<Rigid2Types, Vec2Types>>(object, [&](auto& mapping) {
+    if (is_in_contact_node(object)) return;
+    archive.template list<SReal>("rotated points", mapping.m_rotatedPoints);
+    mapping.m_updateJ |= archive.loading();
   });
   using sofa::component::engine::select::boxroi::BoxROI;
   when<BoxROI<Vec3Types>, BoxROI<Rigid3Types>>(object, [&](auto& region) {
