@@ -97,7 +97,9 @@ def check_applied(saved: Saved, mappings: list[int], now: dict[int, Record]) -> 
     findings = []
     for index in mappings:
         for output in now.keys() & saved.places[index].links.get("output", ()):
-            if any(name == "position" for name, *_ in _differing(saved.records[output], now[output])):
+            if any(
+                name == "position" for name, *_ in _differing(saved.records[output], now[output])
+            ):
                 findings.append((index, "was last applied before its input was moved"))
     _report(saved, findings)
 

@@ -25,6 +25,7 @@ _WHOLE = _names(
     DefaultAnimationLoop FreeMotionAnimationLoop MultiStepAnimationLoop DefaultVisualManagerLoop
 
     EulerImplicitSolver EulerExplicitSolver NewmarkImplicitSolver BDFOdeSolver NewtonRaphsonSolver
+    VariationalSymplecticSolver MultiTagAnimationLoop CompositeLinearSystem
     StaticSolver CentralDifferenceSolver DampVelocitySolver RungeKutta2Solver RungeKutta4Solver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
     CholeskySolver SVDLinearSolver EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU
@@ -39,6 +40,8 @@ _WHOLE = _names(
     ParallelBruteForceBroadPhase ParallelBVHNarrowPhase
     DiscreteIntersection LocalMinDistance MinProximityIntersection NewProximityIntersection
     CCDTightInclusionIntersection ContactListener
+    BruteForceDetection RayTraceDetection RayTraceNarrowPhase
+    TetrahedronCollisionModel TriangleOctreeCollisionModel
     CubeCollisionModel PointCollisionModel<Vec3d> LineCollisionModel<Vec3d>
     TriangleCollisionModel<Vec3d> SphereCollisionModel CylinderCollisionModel
     BarycentricPenalityContact PenalityContactForceField<Vec3d>
@@ -52,6 +55,8 @@ _WHOLE = _names(
     PartialLinearMovementProjectiveConstraint<Vec3d>
     PartialLinearMovementProjectiveConstraint<Rigid3d>
     LinearVelocityProjectiveConstraint<Vec3d> LinearVelocityProjectiveConstraint<Rigid3d>
+    AttachProjectiveConstraint<Vec3d> AttachProjectiveConstraint<Rigid3d>
+    FixedRotationProjectiveConstraint
     FixedLagrangianConstraint StopperLagrangianConstraint UniformLagrangianConstraint
     SlidingLagrangianConstraint BilateralLagrangianConstraint<Vec3d>
 
@@ -59,11 +64,13 @@ _WHOLE = _names(
     ConicalForceField EllipsoidForceField SphereForceField InteractionEllipsoidForceField
     DiagonalVelocityDampingForceField UniformVelocityDampingForceField
     TrianglePressureForceField QuadPressureForceField EdgePressureForceField
+    SurfacePressureForceField TaitSurfacePressureForceField FrameSpringForceField
+    GearSpringForceField TriangularAnisotropicFEMForceField HexahedralFEMForceFieldAndMass
     SpringForceField MeshSpringForceField QuadBendingSprings TriangleBendingSprings
     RepulsiveSpringForceField TriangularBendingSprings QuadularBendingSprings
     FastTriangularBendingSprings RestShapeSpringsForceField AngularSpringForceField
     TetrahedralCorotationalFEMForceField TriangularFEMForceField<Vec3d> HexahedralFEMForceField
-    IdentityMapping RigidMapping
+    IdentityMapping RigidMapping VoidMapping Mesh2PointMechanicalMapping
 
     PointSetTopologyContainer EdgeSetTopologyContainer TriangleSetTopologyContainer
     QuadSetTopologyContainer TetrahedronSetTopologyContainer HexahedronSetTopologyContainer
@@ -74,11 +81,12 @@ _WHOLE = _names(
     Tetra2TriangleTopologicalMapping Triangle2EdgeTopologicalMapping Hexa2QuadTopologicalMapping
     Hexa2TetraTopologicalMapping Quad2TriangleTopologicalMapping Edge2QuadTopologicalMapping
     IdentityTopologicalMapping CenterPointTopologicalMapping SubsetTopologicalMapping
+    TopologyBoundingTrasher
     TopologicalChangeProcessor TopologyChecker GridUpdate EdgeUpdate TriangleUpdate QuadUpdate
 
     MeshOBJLoader MeshGmshLoader MeshVTKLoader MeshSTLLoader MeshOffLoader MeshTrianLoader
     MeshXspLoader GIDMeshLoader SphereLoader GridMeshCreator StringMeshCreator
-    ReadState WriteState VTKExporter STLExporter MeshExporter VisualModelOBJExporter
+    CompareState ReadState WriteState VTKExporter STLExporter MeshExporter VisualModelOBJExporter
     BoxROI SphereROI PlaneROI MeshROI PairBoxROI ProximityROI NearestPointROI ComplementaryROI
     MeshBoundaryROI MergeROIs SelectLabelROI SelectConnectedLabelsROI SubsetTopology
     IndicesFromValues PointsFromIndices ValuesFromIndices ValuesFromPositions MeshSampler
@@ -87,6 +95,8 @@ _WHOLE = _names(
     MergeVectors MeshClosingEngine NormalsFromPoints Spiral VolumeFromTetrahedrons
     VolumeFromTriangles DifferenceEngine DilateEngine IndexValueMapper Indices2ValuesMapper
     MapIndices MathOp ProjectiveTransformEngine QuatToRigidEngine RigidToQuatEngine ROIValueMapper
+    ExtrudeEdgesAndGenerateQuads ExtrudeQuadsAndGenerateHexas ExtrudeSurface ShapeMatching<Vec3d>
+    GroupFilterYoungModulus NullForceFeedback NullForceFeedbackT PauseAnimationOnEvent
     TransformEngine SmoothMeshEngine Vertex2Frame InvertTransformMatrixEngine
     TranslateTransformMatrixEngine RotateTransformMatrixEngine ScaleTransformMatrixEngine
     """
@@ -103,7 +113,16 @@ _WITH_TABLES = _names(
     TriangularQuadraticSpringsForceField TriangularBiquadraticSpringsForceField
     TorsionForceField BilateralLagrangianConstraint<Rigid3d> PrecomputedConstraintCorrection
     DirectionProjectiveConstraint LineProjectiveConstraint PlaneProjectiveConstraint
-    ParabolicProjectiveConstraint
+    ParabolicProjectiveConstraint OscillatingTorsionPressureForceField JointSpringForceField
+    VectorSpringForceField PolynomialSpringsForceField PolynomialRestShapeSpringsForceField
+    StandardTetrahedralFEMForceField TetrahedralTensorMassForceField TriangularTensorMassForceField
+    QuadBendingFEMForceField TetrahedronDiffusionFEMForceField SparseGridMultipleTopology
+    NonUniformHexahedronFEMForceFieldAndMass HexahedronCompositeFEMForceFieldAndMass
+    CenterOfMassMultiMapping CenterOfMassMulti2Mapping DistanceToPlaneMapping
+    Mesh2PointTopologicalMapping SimpleTesselatedHexaTopologicalMapping
+    SimpleTesselatedTetraTopologicalMapping SimpleTesselatedTetraMechanicalMapping
+    MergePoints TransformPosition MeshTetraStuffing MeshBarycentricMapperEngine ClusteringEngine
+    VoxelGridLoader TriangleModelInRegularGrid
     """
 )
 

@@ -40,17 +40,6 @@ void archive_hyperelastic(Hyperelastic& fem, Archive& archive) {
   archive.list("material", fem.globalParameters.parameterArray);
   archive.list<SReal>("fibres", fem.globalParameters.anisotropyDirection);
   archive.list<SReal>("rest points", fem.m_initialPoints);
-  // Each entry has a virtual table, and each step computes the rest of it.
-  using Rest = std::array<SReal, 4 * 3 + 3 + 2>;
-  auto& entries = *fem.m_tetrahedronInfo.m_value.beginEdit();
-  std::vector<Rest> shapes(entries.size());
-  for (size_t i = 0; i < shapes.size(); ++i)
-    std::memcpy(&shapes[i], entries[i].m_shapeVector, sizeof(Rest));
-  archive.list<SReal>("rest elements", shapes);
-  if (!archive.loading()) return;
-  entries.resize(shapes.size());
-  for (size_t i = 0; i < shapes.size(); ++i)
-    std::memcpy(entries[i].m_shapeVector, &shapes[i], sizeof(Rest));
 }
 
 }  // namespace
@@ -79,8 +68,6 @@ void archive_force_tables(Base& object, Archive& archive) {
   when<Hyperelastic>(object, [&](auto& fem) { archive_hyperelastic(fem, archive); });
   when<RestShapeSpringsForceField<Vec3Types>, RestShapeSpringsForceField<Rigid3Types>>(
       object, [&](auto& springs) {
-        archive.list("points in use", springs.m_indices);
-        archive.list("external points in use", springs.m_ext_indices);
         archive.template list<SReal>("pivots", springs.m_pivots);
         archive.value("has external shape", springs.useRestMState);
       });
