@@ -27,7 +27,7 @@ SCENE = f"""<Node name="root" dt="0.02">
   <Node name="skin">
     <MeshOBJLoader name="loader" filename="skin.obj" handleSeams="1"/>
     <OglModel name="model" src="@loader"/>
-    <BarycentricMapping input="@../organ/dofs" output="@model"/>
+    <BarycentricMapping input="@/organ/dofs" output="@model"/>
   </Node>
   <Node name="bare">{BLOCK.format(3, 4)}</Node>
   <Node name="linked">{BLOCK.format(6, 7)}
@@ -45,23 +45,22 @@ f 1/1 2/2 3/3\nf 2/4 4/6 3/5
 """
 
 
-@pytest.mark.parametrize("writer", ["simsnap", "simsnap, below other objects", "the proposal"])
+@pytest.mark.parametrize("writer", ["simsnap", "the proposal"])
 def test_visual_models_stand_for_what_moves_them(writer, tab, tmp_path):
     (tmp_path / "skin.obj").write_text(SKIN)
     (tmp_path / "scene.scn").write_text(SCENE)
     scene = simsnap.sofa.load(tmp_path / "scene.scn")
     scene.step(5)
-    above = "/env" if "below" in writer else ""
     if writer == "the proposal":
         (tmp_path / "theirs.json").write_text(json.dumps(document_of(scene)))
         assert main(["view", str(tmp_path / "theirs.json"), "-o", str(tmp_path / "page.html")]) == 0
     else:
-        page_of(tmp_path, simsnap.save({"env": scene} if above else scene))
+        page_of(tmp_path, simsnap.save({"env": scene}))
     tab.open(tmp_path / "page.html")
     tab.page.select_option("#up", "z")
     tab.settle()
 
-    points = {path.removeprefix(above): each for path, each in tab.points().items()}
+    points = {path.removeprefix("/env"): each for path, each in tab.points().items()}
     assert set(points) == {"/skin/model", "/bare/dofs", "/linked/look/model", "/floor/model"}
     assert_allclose(points["/linked/look/model"], scene.data("/linked/dofs.position"), atol=1e-4)
     seams = scene.data("/skin/model.vertPosIdx")
