@@ -8,7 +8,7 @@ from simsnap.formats import read_group
 import numpy as np
 import pytest
 
-from tests.engines.sofa.cases import load, method, through_a_file, variant
+from tests.engines.sofa.cases import load, through_a_file, variant
 from tests.engines.sofa.their_files import document_of, entry, misread, written
 
 pytestmark = pytest.mark.slow
@@ -155,6 +155,21 @@ def test_data_that_are_not_numbers_are_restored(tmp_path):
     assert motion[0] == motion[1] != motion[2]
 
 
+def test_text_that_was_set_in_the_run_is_saved_exactly(tmp_path):
+    scene, other = (stepped(pulled(tmp_path), 3) for _ in range(2))
+    document = document_of(scene)
+    values = {"/bob/rod.spring": "0 1 80 1 3", "/contacts.response": "FrictionContactConstraint"}
+    for path, value in values.items():
+        entry(document, path)["value"] = value
+    applied(document, scene, tmp_path)
+    unchanged = stepped(other, 7).data(BOB).tobytes()
+    simsnap.restore(other, through_a_file(stepped(scene, 2)))
+    assert {path: other.data(path).strip() for path in values} == values
+    assert (
+        stepped(other, 2).data(BOB).tobytes() == stepped(scene, 2).data(BOB).tobytes() != unchanged
+    )
+
+
 @pytest.mark.parametrize("steps", [0, 3])
 def test_links_are_restored_and_the_run_stays_exact(steps, tmp_path):
     scene, unchanged = (stepped(pulled(tmp_path), steps) for _ in range(2))
@@ -165,7 +180,7 @@ def test_links_are_restored_and_the_run_stays_exact(steps, tmp_path):
     scene.step(2)
     in_memory, in_a_file = simsnap.save(scene), through_a_file(scene)
     assert in_memory["/bob/pull.external_rest_shape"] == "@/far right/hook"
-    assert method(in_a_file) == "replay" or steps == 0
+    assert ("is a Link that was set" in in_a_file.root.get("replay because")) == (steps > 0)
     wanted = stepped(scene, 30).data(BOB)
     assert wanted[0, 0] > 1 > -1 > stepped(unchanged, 32).data(BOB)[0, 0]
     for other, snap in (scene, in_memory), (pulled(tmp_path), in_a_file), (unchanged, in_a_file):
