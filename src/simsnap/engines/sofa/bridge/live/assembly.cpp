@@ -62,7 +62,7 @@ struct Sorter : DDGNode {
     for (auto& [key, value] : map) std::tie(const_cast<Key&>(key), value) = *next++;
   }
 
-  void notifyEndEdit() override {
+  void update() override {
     for (auto& group : system.m_independentContributors) {
       sort(group.m_stiffness);
       sort(group.m_damping);
@@ -74,7 +74,19 @@ struct Sorter : DDGNode {
     });
   }
 
-  void update() override {}
+#if SOFA_VERSION >= 251200
+  static constexpr const char* signal = "factorizationInvalidation";
+  void notifyEndEdit() override { update(); }
+#else
+  // No Data is written after the listing. This one is written before it, and another read after.
+  static constexpr const char* signal = "matrixSize";
+  void notifyEndEdit() override {
+    DDGNode& read_next = system.d_parallelAssemblyIndependentMatrices;
+    if (outputs.empty()) addOutput(&read_next);
+    dirtyFlags.dirtyValue = read_next.dirtyFlags.dirtyValue = true;
+  }
+#endif
+
   void doDelInput(DDGNode*) override { delete (inputs.clear(), this); }
 
   System& system;
@@ -82,8 +94,7 @@ struct Sorter : DDGNode {
 };
 
 Sorter* sorter_of(System& system, bool may_make) {
-  BaseData* listed = system.findData("factorizationInvalidation");
-  if (!listed) return nullptr;
+  BaseData* listed = system.findData(Sorter::signal);
   for (DDGNode* listener : listed->outputs) {
     if (auto* sorter = dynamic_cast<Sorter*>(listener)) return sorter;
   }
@@ -99,7 +110,8 @@ std::vector<Kind*> contributors(Base& system, const Graph& graph) {
   std::vector<Kind*> all = graph.all<Kind>();
   std::erase_if(all, [&](Kind* each) {
     auto* node = dynamic_cast<Node*>(each->getContext());
-    return !node || is_in_contact_node(*each) || !(node == top || node->hasAncestor(top));
+    return !node || is_in_contact_node(*each) ||
+           !(node == top || each->getContext()->hasAncestor(top));
   });
   return all;
 }
