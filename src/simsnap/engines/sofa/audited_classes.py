@@ -5,8 +5,7 @@ before it reads them, or keeps only caches of what never changes. A name without
 for all templates. This holds for SOFA 25.12.
 """
 
-# Their memory is also rebuilt after elements were added or removed, or after any of their Data
-# was set.
+# Also after elements were added or removed, or after any of their Data was set.
 _ALWAYS = frozenset(
     """
     Node MechanicalObject VisualModelImpl TrailRenderer

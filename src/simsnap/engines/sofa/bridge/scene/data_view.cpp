@@ -257,7 +257,8 @@ void DataView::write(const Plain& wanted, const AddressSpace& addresses) {
   // Bytes from a file go only where the scene itself shows that there are no pointers.
   std::optional<Plain> now = plain(addresses);
   if (!now || *now == wanted) return;
-  if (!is_known_plain(type_, layout_) && (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes)))
+  if (!is_known_plain(type_, layout_) &&
+      (now->bytes.empty() || addresses.is_pointed_into_by(wanted.bytes)))
     return;
   if (shape_ != Shape::rows) return write_flat(wanted.bytes);
   Rows rows;

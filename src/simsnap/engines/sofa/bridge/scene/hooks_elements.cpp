@@ -24,6 +24,7 @@ bool archive_method(Fem& fem, bool may_differ, Archive& archive) {
   archive.value("topology changed", fem.needUpdateTopology);
   archive.cover(fem.m_potentialEnergy, fem._stiffnesses);
   may_differ |= fem.d_initialPoints.getCounter() > 1;  // Each `reinit` writes it.
+  may_differ |= typeid(fem) != typeid(Fem);            // A subclass may write them at any time.
   if (!archive.wants("element method", may_differ)) return false;
   archive.value("element method", fem.method);
   archive.list<SReal>("element rest shapes", fem._rotatedInitialElements);
@@ -42,7 +43,7 @@ void archive_tetrahedra(TetrahedronFEMForceField<Vec3Types>& fem, Archive& archi
   archive.list<SReal>("element shape functions", fem.elemShapeFun);
   archive.list("element lambdas", fem.elemLambda);
   archive.list("element mus", fem.elemMu);
-  archive.list("element of point", fem._rotationIdx);
+  archive.list("element at each point", fem._rotationIdx);
   archive.value("rest volume", fem.m_restVolume);
   archive.cover(fem._indexedElements);
   if (archive.loading()) point_at_tetrahedra(fem._indexedElements, fem.l_topology);
