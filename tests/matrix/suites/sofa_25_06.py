@@ -30,8 +30,8 @@ _EARLIER_SPELLINGS = [
 _FOLDER = tempfile.TemporaryDirectory()
 
 
-def respelled(name, *more):
-    text, label = (FOLDER / f"{name}.scn").read_text(), name + "_varied" * len(more)
+def respelled(name, *more, label=None):
+    text, label = (FOLDER / f"{name}.scn").read_text(), label or name
     for old, new in [*_EARLIER_SPELLINGS, *more]:
         text = re.sub(old, new, text)
     path = Path(_FOLDER.name, f"{label}.scn")
@@ -43,10 +43,20 @@ REPLAYED = [respelled("stale_preconditioner"), respelled("warped_preconditioner"
 RESTORED_DIRECTLY = [
     *(respelled(name) for name in ("fem", "friction", "penalty", "joint", "mapping", "removal")),
     *(respelled(name) for name in ("constant_pattern", "multistep", "assembled_contacts")),
-    respelled("stale_preconditioner", ('update_step="7"', 'update_step="1"')),
+    respelled("stale_preconditioner", ('step="7"', 'step="1"'), label="fresh_preconditioner"),
+    *(
+        respelled(
+            "assembled_contacts",
+            ("<Generic\\w*Solver", f'\\g<0> resolutionMethod="{way}"'),
+            label=way,
+        )
+        for way in ("UnbuiltGaussSeidel", "NonsmoothNonlinearConjugateGradient")
+    ),
 ]
 
-TestExact = suite([*RESTORED_DIRECTLY, *REPLAYED])
+# The others are compared with an unbroken run below.
+_WHOLE_SUITE = ("friction", "joint", "removal", "stale_preconditioner")
+TestExact = suite([case for case in RESTORED_DIRECTLY + REPLAYED if case.name in _WHOLE_SUITE])
 
 
 @pytest.mark.parametrize("case", [*RESTORED_DIRECTLY, *REPLAYED], ids=lambda case: case.name)
@@ -56,12 +66,12 @@ def test_only_a_kept_preconditioner_is_replayed(case):
     assert ("keeps a preconditioner" in snap.root.get("replay because")) == (case in REPLAYED)
 
 
-@pytest.mark.parametrize("case", RESTORED_DIRECTLY, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", RESTORED_DIRECTLY + REPLAYED, ids=lambda case: case.name)
 def test_a_resumed_run_has_the_tree_of_an_unbroken_one(case):
     unbroken, resumed = started(case), case.build()
     simsnap.restore(resumed, through_a_file(unbroken))
     for scene in (unbroken, resumed):
-        run(case, scene, case.save_at, 5)
+        run(case, scene, case.save_at, 30)
     assert not simsnap.diff(simsnap.save(unbroken), simsnap.save(resumed))
 
 

@@ -10,8 +10,7 @@ namespace simsnap {
 
 using sofa::core::behavior::BaseMatrixLinearSystem;
 using sofa::core::behavior::LinearSolver;
-using sofa::linearalgebra::BaseMatrix;
-using sofa::linearalgebra::BaseVector;
+using namespace sofa::linearalgebra;
 
 #if SOFA_VERSION >= 251200
 
@@ -29,9 +28,14 @@ void archive_series(Base&, Archive&) {}
 
 namespace {
 
-template <class Block>
-using SparseSolver = sofa::component::linearsolver::MatrixLinearSolver<
-    sofa::linearalgebra::CompressedRowSparseMatrix<Block>, sofa::linearalgebra::FullVector<SReal>>;
+template <class... Matrices, class Hook>
+void when_solving(Base& object, Hook hook) {
+  using sofa::component::linearsolver::MatrixLinearSolver;
+  when<MatrixLinearSolver<Matrices, FullVector<SReal>>...>(object, hook);
+}
+
+using Sparse = CompressedRowSparseMatrix<SReal>;
+using SparseBlocks = CompressedRowSparseMatrix<sofa::type::Mat<3, 3, SReal>>;
 
 template <class T>
 T value_of(Base& object, const char* name) {
@@ -63,7 +67,7 @@ BaseVector* solution_of(BaseMatrixLinearSystem& system) {
 // hooks_matrices.cpp has the one for the newest series.
 void factorize_matrices(const Graph& graph) {
   for (LinearSolver* solver : graph.all<LinearSolver>()) {
-    when<SparseSolver<SReal>, SparseSolver<sofa::type::Mat<3, 3, SReal>>>(*solver, [](auto& each) {
+    when_solving<Sparse, SparseBlocks>(*solver, [](auto& each) {
       // If it is outdated already, the solver has not used this matrix.
       if (each.linearSystem.needInvert || !matrix_of(each) || !matrix_of(each)->rowSize()) return;
       each.linearSystem.needInvert = true;
@@ -73,6 +77,12 @@ void factorize_matrices(const Graph& graph) {
 }
 
 void archive_series(Base& object, Archive& archive) {
+  // Where the result goes, and the weights of M, B and K. Each solve is told these first.
+  when_solving<Sparse, SparseBlocks, BlockDiagonalMatrix<3, SReal>, DiagonalMatrix<SReal>>(
+      object, [&](auto& solver) {
+        archive.cover(solver.linearSystem.solutionVecId, solver.currentMFactor,
+                      solver.currentBFactor, solver.currentKFactor);
+      });
   if (archive.loading() || !keeps_preconditioner(object)) return;
   std::string why = "keeps a preconditioner between steps, which no hook holds on SOFA 25.06";
   archive.text("unheld because", why);
