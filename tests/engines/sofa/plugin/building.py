@@ -37,7 +37,7 @@ def compiled(folder):
         needed = [
             prefix / f"lib/libSofa.{each}.so" for each in ("Simulation.Core", "Core", "Helper")
         ]
-        flags = "-std=c++20 -DNDEBUG -DSOFA_TARGET=Gusts -fPIC -shared -fvisibility=hidden -w"
+        flags = "-std=c++20 -DNDEBUG -DSOFA_TARGET=Gusts -fPIC -shared -w"
         command = [*install.compiler(), *flags.split(), *(f"-I{each}" for each in headers)]
         source = Path(__file__).with_name("gusts.cpp")
         subprocess.run([*command, source, *needed, "-o", library], check=True)

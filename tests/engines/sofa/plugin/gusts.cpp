@@ -152,7 +152,6 @@ class HookedStaticGusts : public StaticGusts, public simsnap::HasInternalState {
 
 }  // namespace gusts
 
-#pragma GCC visibility push(default)
 extern "C" {
 void initExternalModule() {}
 const char* getModuleName() { return "Gusts"; }
