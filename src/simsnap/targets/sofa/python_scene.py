@@ -44,7 +44,8 @@ def _keep_farewells_out_of_reports() -> None:
 def build(create_scene: Callable[[Any], object]) -> Any:
     """The root, ready to step, with SOFA's own components loaded as `runSofa` has them."""
     sofa = importlib.import_module("Sofa")
-    importlib.import_module("SofaRuntime").importPlugin("Sofa.Component")
+    for name in filter(wrappers.has_library, ("Sofa.Component", "Sofa.GL.Component")):
+        importlib.import_module("SofaRuntime").importPlugin(name)
     root = sofa.Core.Node("root")
     create_scene(root)
     sofa.Simulation.initRoot(root)

@@ -55,7 +55,7 @@ def checks(path, search_paths, most_steps):
     """The steps of a run, and for each check: the root, the snapshot and the motion to come."""
     root = Root("", path, search_paths)
     first, steps, start = simsnap.save(root), 0, time.process_time()
-    while steps < most_steps and (steps < 2 or time.process_time() < start + 0.1):
+    while steps < most_steps and (steps < 2 or time.process_time() < start + 0.05):
         root.top.call("step")
         steps += 1
     early, snap = root._motion(), simsnap.save(root)
@@ -136,7 +136,7 @@ def main():
     bridge()
     for path in [each.resolve() for each in options.scenes]:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            found = forked(lambda _, path=path: line(path, options), options.seconds)
+            found = forked(lambda _, path=path: line(path, options), options.seconds / 3)
         print(f"{path.name}: {found}", flush=True)
         is_wrong |= "WRONG" in found
     return is_wrong

@@ -1,6 +1,7 @@
 """Tests for those who have SofaPython3, which no package registry has. Run this file by name."""
 
 import gc
+import importlib
 import subprocess
 import sys
 
@@ -320,6 +321,38 @@ def test_links_come_back(unbroken, route):
     assert run(root, 10) != unbroken[10:20]
     assert run(restored(root, snap, route), 40) == unbroken[10:50]
     assert root.block.push.topology.getLinkedBase().getPathName() == "/block/mesh"
+
+
+@ROUTES
+def test_a_controller_reads_the_solvers_last_results(route):
+    def make():
+        return python_scene.build(create_scene)
+
+    def create_scene(root):
+        root.addObject("FreeMotionAnimationLoop")
+        root.addObject("BlockGaussSeidelConstraintSolver", name="solver")
+        root.addObject("EulerImplicitSolver")
+        root.addObject("MatrixLinearSystem", name="system", template="FullMatrix")
+        root.addObject("CholeskySolver", template="FullMatrix")
+        root.addObject("MechanicalObject", position=[[0, 0, 0], [1, 0, 0]])
+        root.addObject("UniformMass", totalMass=1)
+        root.addObject("SpringForceField", spring=[0, 1, 100, 0.1, 1])
+        root.addObject("FixedLagrangianConstraint", indices=[0])
+        root.addObject("LinearSolverConstraintCorrection")
+
+    def results(root):
+        solver, system = root.solver, root.system
+        arrays = (solver.W(), solver.lambda_force(), solver.dfree(), system.A(), system.b())
+        return [np.array(each).tobytes() for each in arrays]
+
+    for name in ("SofaConstraintSolver", "SofaLinearSystem"):
+        importlib.import_module(f"Sofa.{name}")
+    root = make()
+    run(root, 5)
+    snap, wanted = simsnap.save(root), results(root)
+    run(root, 5)
+    assert all(a != b for a, b in zip(results(root), wanted, strict=True))
+    assert results(restored(root, snap, route, make)) == wanted
 
 
 def test_a_copy_is_refused():

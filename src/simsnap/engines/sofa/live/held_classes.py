@@ -21,6 +21,7 @@ _WHOLE = _names(
     Node DAGNode RequiredPlugin APIVersion InfoComponent AddDataRepository AddPluginRepository
     AddResourceRepository Gravity MessageHandlerComponent
     BackgroundSetting MouseButtonSetting SofaDefaultPathSetting StatsSetting ViewerSetting
+    FixPickedParticleButtonSetting AddRecordedCameraButtonSetting StartNavigationButtonSetting
     AttachBodyButtonSetting ConstraintAttachButtonSetting
     DefaultAnimationLoop FreeMotionAnimationLoop MultiStepAnimationLoop DefaultVisualManagerLoop
 
@@ -86,7 +87,7 @@ _WHOLE = _names(
 
     MeshOBJLoader MeshGmshLoader MeshVTKLoader MeshSTLLoader MeshOffLoader MeshTrianLoader
     MeshXspLoader GIDMeshLoader SphereLoader GridMeshCreator StringMeshCreator
-    CompareState ReadState WriteState VTKExporter STLExporter MeshExporter VisualModelOBJExporter
+    ReadState WriteState VTKExporter STLExporter MeshExporter VisualModelOBJExporter
     BoxROI SphereROI PlaneROI MeshROI PairBoxROI ProximityROI NearestPointROI ComplementaryROI
     MeshBoundaryROI MergeROIs SelectLabelROI SelectConnectedLabelsROI SubsetTopology
     IndicesFromValues PointsFromIndices ValuesFromIndices ValuesFromPositions MeshSampler

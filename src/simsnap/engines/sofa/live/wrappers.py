@@ -41,6 +41,11 @@ def library() -> Library | str:
         return str(error).partition("\n")[0].rstrip(":")
 
 
+def has_library(name: str) -> bool:
+    """Whether the loaded SOFA was installed with this one."""
+    return _core_library().with_name(f"lib{name}.so").exists()
+
+
 def version() -> str:
     """That of the loaded SOFA."""
     return _core_library().name.partition(".so.")[2] or "unknown"

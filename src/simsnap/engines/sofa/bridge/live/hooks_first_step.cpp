@@ -82,6 +82,7 @@ void archive_first_step(Base& object, Archive& archive) {
   archive_force_tables(object, archive);
   archive_mapping_tables(object, archive);
   archive_schedules(object, archive);
+  archive_results(object, archive);
   archive_assembly(object, archive);
   // In its first solve, it does not stop at the first iteration.
   when<Conjugate<GraphScatteredMatrix, GraphScatteredVector>, Conjugate<FullMatrix<SReal>>,

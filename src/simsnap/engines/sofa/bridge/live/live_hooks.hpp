@@ -10,6 +10,7 @@ void archive_force_tables(Base& object, Archive& archive);
 void archive_mapping_tables(Base& object, Archive& archive);
 
 void archive_schedules(Base& object, Archive& archive);
+void archive_results(Base& object, Archive& archive);
 void archive_assembly(Base& object, Archive& archive);
 // Else linear systems would go on summing the components that a restore took out or switched off.
 // Takes the components that they are also to meet as if for the first time.
