@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from simsnap.engines.sofa import wire
 from simsnap.engines.sofa.live.library import Top
 from simsnap.engines.sofa.live.state import Saved
 from simsnap.engines.sofa.live.structure import OUTSIDE, SOLVER, Structure
+from simsnap.engines.sofa.worker import RefusedError
 
 
 def arrange(top: Top, saved: Saved, addresses: dict[int, int]) -> None:
@@ -36,15 +39,15 @@ def relink(
     saved: Saved,
     addresses: dict[int, int],
     live: Structure,
-    only: list[int] | None = None,
+    new: list[int] | None = None,
 ) -> None:
-    """What leads out of the saved scene is left as it is."""
+    """What leads out of the saved scene is left as it is. `new` limits it to objects just made."""
     places = dict(zip(live.addresses, live.places, strict=True))
 
     def address(at: int) -> int:
         return 0 if at == OUTSIDE else live.addresses[at]
 
-    for index in addresses if only is None else only:
+    for index in addresses if new is None else new:
         owner, wanted = addresses[index], saved.places[index]
         now = places.get(owner)
         # A linear system links its scratch itself, and made it in an order of its own.
@@ -53,11 +56,13 @@ def relink(
         for name, indices in wanted.links.items():
             if all(at in addresses for at in indices):
                 targets = [addresses[at] for at in indices]
-                if targets != [address(at) for at in now.links.get(name, ())] or only:
+                if targets != [address(at) for at in now.links.get(name, ())] or new:
                     top.call("set link", owner, name, wire.pack(targets))
         for name in now.parents.keys() - wanted.parents.keys():
             top.call("set parent", owner, name)
         for name, (source, data) in wanted.parents.items():
             at, found = now.parents.get(name, (OUTSIDE, ""))
             if source in addresses and (addresses[source], data) != (address(at), found):
-                top.call("set parent", owner, name, addresses[source], data)
+                # Some engines add their inputs only as they start.
+                with contextlib.suppress(*([RefusedError] if new else [])):
+                    top.call("set parent", owner, name, addresses[source], data)

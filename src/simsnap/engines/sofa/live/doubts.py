@@ -62,6 +62,10 @@ def compare(saved: Saved, now: dict[int, Record]) -> None:
         causes = _changes(saved, now, index)
         if held_classes.keeps_tables(place) and (cause := next(causes, None)):
             findings.append((index, f"keeps tables that it computed from {cause}, which differs"))
+        if "::hyperelastic::" in place.cpp_class and any(
+            name.lower() == "materialname" for name, *_ in _differing(saved.records[index], record)
+        ):
+            findings.append((index, "keeps the law of its 'materialName', which differs"))
         for name in _unreadable_changes(saved.records[index], record):
             findings.append((index, f"has changed its Data '{name}', which holds pointers"))
     _report(saved, findings)
@@ -129,20 +133,30 @@ def _changes(saved: Saved, now: dict[int, Record], index: int) -> Iterator[str]:
         if held_classes.is_parameter(place, name):
             yield f"its '{name}'"
     needs_rest_shape = not needs_only_mesh and "::topology::" not in place.cpp_class
-    node, depth = index, 0
-    while not saved.records[node].is_node:
-        node = saved.records[node].parent
-    while node >= 0:
-        for other in saved.places[node].components:
-            wanted, live = saved.records[other], now.get(other, saved.records[other])
-            is_mesh = "revision" in internal(wanted)
-            is_near = depth <= ("Mapp" in place.cpp_class) and not saved.places[other].maker
-            names = _ELEMENTS if is_mesh else ("rest_position",) * (is_near and needs_rest_shape)
-            # A mesh lists its edges and faces only when it is first asked for them.
-            differs = any(n in names and a and b for n, a, b in _differing(wanted, live))
-            if differs or internal(wanted).get("revision") != internal(live).get("revision"):
-                yield f"the {'mesh' if is_mesh else 'rest shape'} in {saved.path(other)}"
-        node, depth = saved.records[node].parent, depth + 1
+    for other in _shapes_near(saved, index):
+        wanted, live = saved.records[other], now.get(other, saved.records[other])
+        is_mesh = "revision" in internal(wanted)
+        names = _ELEMENTS if is_mesh else ("rest_position",) * needs_rest_shape
+        # A mesh lists its edges and faces only when it is first asked for them.
+        differs = any(n in names and a and b for n, a, b in _differing(wanted, live))
+        if differs or internal(wanted).get("revision") != internal(live).get("revision"):
+            yield f"the {'mesh' if is_mesh else 'rest shape'} in {saved.path(other)}"
+
+
+def _shapes_near(saved: Saved, index: int) -> set[int]:
+    """The first mesh and state from its node upwards, and from the node of each link's target."""
+    while not saved.records[parent := saved.records[index].parent].is_node:
+        index = parent
+    targets = [at for each in saved.places[index].links.values() for at in each if at > 0]
+    found = set()
+    for start in (index, *targets):
+        for is_wanted in (lambda at: "revision" in internal(saved.records[at]), lambda at: saved.places[at].is_state):
+            node, near = saved.records[start].parent, set()
+            while node >= 0 and not near:
+                near = set(filter(is_wanted, saved.places[node].components))
+                node = saved.records[node].parent
+            found |= near
+    return found
 
 
 def _differing(wanted: Record, now: Record) -> Iterator[tuple[str, bytes, bytes]]:

@@ -6,6 +6,8 @@ the members in its header, or in `audited_classes`. This holds for SOFA 25.12.
 
 from __future__ import annotations
 
+import re
+
 from simsnap.engines.sofa import audited_classes
 from simsnap.engines.sofa.live.structure import Place
 from simsnap.engines.sofa.records import Record
@@ -57,7 +59,7 @@ _WHOLE = _names(
     PartialLinearMovementProjectiveConstraint<Rigid3d>
     LinearVelocityProjectiveConstraint<Vec3d> LinearVelocityProjectiveConstraint<Rigid3d>
     AttachProjectiveConstraint<Vec3d> AttachProjectiveConstraint<Rigid3d>
-    FixedRotationProjectiveConstraint
+    FixedRotationProjectiveConstraint LineProjectiveConstraint<Vec3d>
     FixedLagrangianConstraint StopperLagrangianConstraint UniformLagrangianConstraint
     SlidingLagrangianConstraint BilateralLagrangianConstraint<Vec3d>
 
@@ -71,7 +73,18 @@ _WHOLE = _names(
     RepulsiveSpringForceField TriangularBendingSprings QuadularBendingSprings
     FastTriangularBendingSprings RestShapeSpringsForceField AngularSpringForceField
     TetrahedralCorotationalFEMForceField TriangularFEMForceField<Vec3d> HexahedralFEMForceField
+    TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d> TriangularFEMForceFieldOptim
+    TetrahedronHyperelasticityFEMForceField<Vec3d> StandardTetrahedralFEMForceField<Vec3d>
+    FastTetrahedralCorotationalForceField<Vec3d> RegularGridSpringForceField
+    TriangularQuadraticSpringsForceField<Vec3d> TriangularBiquadraticSpringsForceField<Vec3d>
+    TetrahedralTensorMassForceField<Vec3d> TriangularTensorMassForceField<Vec3d>
+
     IdentityMapping RigidMapping VoidMapping Mesh2PointMechanicalMapping
+    BarycentricMapping<Vec3d,Vec3d> BarycentricMapperMeshTopology<Vec3d,Vec3d>
+    BarycentricMapperRegularGridTopology<Vec3d,Vec3d> BarycentricMapperQuadSetTopology<Vec3d,Vec3d>
+    BarycentricMapperSparseGridTopology<Vec3d,Vec3d> BarycentricMapperEdgeSetTopology<Vec3d,Vec3d>
+    BarycentricMapperTriangleSetTopology<Vec3d,Vec3d>
+    BarycentricMapperTetrahedronSetTopology<Vec3d,Vec3d>
 
     PointSetTopologyContainer EdgeSetTopologyContainer TriangleSetTopologyContainer
     QuadSetTopologyContainer TetrahedronSetTopologyContainer HexahedronSetTopologyContainer
@@ -111,12 +124,10 @@ _WITH_TABLES = _names(
     BarycentricMapperRegularGridTopology BarycentricMapperSparseGridTopology
     BarycentricMapperTetrahedronSetTopology
     SubsetMapping SubsetMultiMapping IdentityMultiMapping CenterOfMassMapping
-    TriangularQuadraticSpringsForceField TriangularBiquadraticSpringsForceField
     TorsionForceField BilateralLagrangianConstraint<Rigid3d> PrecomputedConstraintCorrection
     DirectionProjectiveConstraint LineProjectiveConstraint PlaneProjectiveConstraint
     ParabolicProjectiveConstraint OscillatingTorsionPressureForceField JointSpringForceField
     VectorSpringForceField PolynomialSpringsForceField PolynomialRestShapeSpringsForceField
-    StandardTetrahedralFEMForceField TetrahedralTensorMassForceField TriangularTensorMassForceField
     QuadBendingFEMForceField TetrahedronDiffusionFEMForceField SparseGridMultipleTopology
     NonUniformHexahedronFEMForceFieldAndMass HexahedronCompositeFEMForceFieldAndMass
     CenterOfMassMultiMapping CenterOfMassMulti2Mapping DistanceToPlaneMapping
@@ -137,20 +148,14 @@ _NO_PARAMETERS = _names(
     name printLog tags bbox componentState listening rayleighStiffness rayleighMass
     plasticMaxThreshold plasticYieldThreshold plasticCreep vonMisesPerElement vonMisesPerNode
     vonMisesStressColors mapForces mapConstraints mapMasses mapMatrices applyRestPosition
+    beginTime endTime input_position output_position
     factorizationInvalidation matrixSize activate first_point second_point
     """
 )
 # Hooks hold the tables that they compute from their Data, their rest shape and their positions.
 _NEED_ONLY_MESH = _names(
     """
-    TetrahedronFEMForceField<Vec3d> HexahedronFEMForceField<Vec3d> TriangleFEMForceField<Vec3d>
-    TetrahedronHyperelasticityFEMForceField<Vec3d> FastTetrahedralCorotationalForceField<Vec3d>
-    TriangularFEMForceFieldOptim BeamFEMForceField
-    BeamLinearMapping SkinningMapping BarycentricMapping<Vec3d,Vec3d>
-    BarycentricMapperMeshTopology<Vec3d,Vec3d> BarycentricMapperRegularGridTopology<Vec3d,Vec3d>
-    BarycentricMapperEdgeSetTopology<Vec3d,Vec3d> BarycentricMapperSparseGridTopology<Vec3d,Vec3d>
-    BarycentricMapperTriangleSetTopology<Vec3d,Vec3d> BarycentricMapperQuadSetTopology<Vec3d,Vec3d>
-    BarycentricMapperTetrahedronSetTopology<Vec3d,Vec3d>
+    TriangleFEMForceField<Vec3d> BeamFEMForceField BeamLinearMapping SkinningMapping
     BarycentricMapperHexahedronSetTopology<Vec3d,Vec3d>
     """
 )
@@ -211,10 +216,11 @@ def can_be_made(place: Place, record: Record) -> bool:
     """Whether a new one that starts from the saved Data is like the saved one."""
     if _is_in(place, _NOT_MADE) or any(word in place.cpp_class for word in _USES_FILES):
         return False
-    # A loader has all that it read in its Data.
+    # These have all that they read in their Data.
+    if place.cpp_class.startswith(_DRAWING) or re.search("Loader|UniformMass", place.cpp_class):
+        return True
     files = {f.value.content for f in record.data if f.name.lower().startswith("file")}
-    files -= {b"", b"unused", b"nofile"}
-    return "Loader" in place.cpp_class or place.cpp_class.startswith(_DRAWING) or not files
+    return files <= {b"", b"nofile"}
 
 
 def _is_whole(place: Place) -> bool:

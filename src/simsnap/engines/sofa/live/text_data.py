@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from simsnap.engines.sofa import audited_classes, wire
@@ -9,7 +10,7 @@ from simsnap.engines.sofa.live.state import internal
 from simsnap.engines.sofa.records import Field, Record
 
 # They only say how to draw.
-_IDLE = frozenset({"displayFlags", "material", "materials", "groups"})
+_IDLE = re.compile(r"displayFlags|materials?|groups|\w+Groups")
 
 
 def of(wanted: Record, now: Record) -> Iterator[tuple[Field, Field]]:
@@ -18,7 +19,7 @@ def of(wanted: Record, now: Record) -> Iterator[tuple[Field, Field]]:
     for field, live in _shown(wanted, now):
         name = field.name
         is_held = f"{name} bytes" in kept or f"{name} curves" in kept or "added vectors" in kept
-        is_idle = audited_classes.is_idle(wanted.classname, name) or name in _IDLE
+        is_idle = audited_classes.is_idle(wanted.classname, name) or bool(_IDLE.fullmatch(name))
         if not (is_held or is_idle or _is_file_name(live)):
             yield field, live
 

@@ -20,28 +20,15 @@ using namespace sofa::component::linearsystem;
 using sofa::core::BaseMapping;
 using sofa::core::matrixaccumulator::Contribution;
 using sofa::core::objectmodel::DDGNode;
-template <class Matrix>
-using SystemOf = MatrixLinearSystem<Matrix, FullVector<SReal>>;
-template <sofa::Size size>
-using Blocks = CompressedRowSparseMatrix<sofa::type::Mat<size, size, SReal>>;
 template <Contribution kind>
 using Accumulator = BaseAssemblingMatrixAccumulator<kind>;
 // It has its matrix only through a pointer, so its members lie alike for every type of matrix.
-using System = SystemOf<CompressedRowSparseMatrix<SReal>>;
-
-template <class... Matrices>
-System* system_with(Base& object) {
-  static_assert(((sizeof(SystemOf<Matrices>) == sizeof(System)) && ...));
-  System* found = dynamic_cast<System*>(&object);
-  when<SystemOf<Matrices>...>(object, [&](auto& each) { found = reinterpret_cast<System*>(&each); });
-  return found;
-}
+using System = MatrixLinearSystem<CompressedRowSparseMatrix<SReal>, FullVector<SReal>>;
+static_assert(sizeof(System) == sizeof(MatrixLinearSystem<FullMatrix<SReal>, FullVector<SReal>>));
 
 System* system_of(Base& object) {
-  if (!dynamic_cast<BaseMatrixLinearSystem*>(&object)) return nullptr;
-  return system_with<FullMatrix<SReal>, SparseMatrix<SReal>, Blocks<2>, Blocks<3>, Blocks<4>,
-                     Blocks<6>, Blocks<8>, DiagonalMatrix<SReal>, BlockDiagonalMatrix<3, SReal>>(
-      object);
+  auto* system = dynamic_cast<BaseMatrixLinearSystem*>(&object);
+  return system && object.findData("assembleStiffness") ? static_cast<System*>(system) : nullptr;
 }
 
 // Hears that a system has listed its contributors, which it does just before each assembly.

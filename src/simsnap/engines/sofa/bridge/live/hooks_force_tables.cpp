@@ -6,8 +6,13 @@
 #include <sofa/component/solidmechanics/fem/elastic/TetrahedronFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TriangleFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TriangularFEMForceField.h>
+#include <sofa/component/solidmechanics/fem/hyperelastic/StandardTetrahedralFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/hyperelastic/TetrahedronHyperelasticityFEMForceField.h>
 #include <sofa/component/solidmechanics/spring/RestShapeSpringsForceField.h>
+#include <sofa/component/solidmechanics/spring/TriangularBiquadraticSpringsForceField.h>
+#include <sofa/component/solidmechanics/spring/TriangularQuadraticSpringsForceField.h>
+#include <sofa/component/solidmechanics/tensormass/TetrahedralTensorMassForceField.h>
+#include <sofa/component/solidmechanics/tensormass/TriangularTensorMassForceField.h>
 
 #include "hooks.hpp"
 #include "live_hooks.hpp"
@@ -16,12 +21,11 @@ namespace simsnap {
 namespace {
 
 using namespace sofa::component::solidmechanics::fem::elastic;
-using sofa::component::solidmechanics::spring::RestShapeSpringsForceField;
+using namespace sofa::component::solidmechanics::fem::hyperelastic;
+using namespace sofa::component::solidmechanics::spring;
+using namespace sofa::component::solidmechanics::tensormass;
 using sofa::defaulttype::Rigid3Types;
 using sofa::defaulttype::Vec3Types;
-using Hyperelastic =
-    sofa::component::solidmechanics::fem::hyperelastic::TetrahedronHyperelasticityFEMForceField<
-        Vec3Types>;
 
 void archive_tetrahedra(TetrahedronFEMForceField<Vec3Types>& fem, Archive& archive) {
   archive.list<SReal>("materials", fem.materialsStiffnesses);
@@ -34,12 +38,7 @@ void archive_tetrahedra(TetrahedronFEMForceField<Vec3Types>& fem, Archive& archi
   archive.list("mus", fem.elemMu);
   archive.list<SReal>("shape functions", fem.elemShapeFun);
   archive.value("stress is outdated", fem.updateVonMisesStress);
-}
-
-void archive_hyperelastic(Hyperelastic& fem, Archive& archive) {
-  archive.list("material", fem.globalParameters.parameterArray);
-  archive.list<SReal>("fibres", fem.globalParameters.anisotropyDirection);
-  archive.list<SReal>("rest points", fem.m_initialPoints);
+  if (archive.loading()) point_at_tetrahedra(fem._indexedElements, fem.l_topology);
 }
 
 }  // namespace
@@ -65,7 +64,22 @@ void archive_force_tables(Base& object, Archive& archive) {
   when<TriangleFEMForceField<Vec3Types>>(object, [&](auto& fem) {
     archive.list<SReal>("strain displacements", fem._strainDisplacements);
   });
-  when<Hyperelastic>(object, [&](auto& fem) { archive_hyperelastic(fem, archive); });
+  when<TetrahedronHyperelasticityFEMForceField<Vec3Types>,
+       StandardTetrahedralFEMForceField<Vec3Types>>(object, [&](auto& fem) {
+    archive.list("material", fem.globalParameters.parameterArray);
+    archive.template list<SReal>("fibres", fem.globalParameters.anisotropyDirection);
+  });
+  when<TetrahedronHyperelasticityFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.list<SReal>("rest points", fem.m_initialPoints); });
+  when<StandardTetrahedralFEMForceField<Vec3Types>, TetrahedralTensorMassForceField<Vec3Types>,
+       TriangularTensorMassForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.template list<SReal>("rest points", fem._initialPoints); });
+  when<TriangularQuadraticSpringsForceField<Vec3Types>, TetrahedralTensorMassForceField<Vec3Types>,
+       TriangularBiquadraticSpringsForceField<Vec3Types>,
+       TriangularTensorMassForceField<Vec3Types>>(object, [&](auto& fem) {
+    archive.value("lambda in use", fem.lambda);
+    archive.value("mu in use", fem.mu);
+  });
   when<RestShapeSpringsForceField<Vec3Types>, RestShapeSpringsForceField<Rigid3Types>>(
       object, [&](auto& springs) {
         archive.template list<SReal>("pivots", springs.m_pivots);
