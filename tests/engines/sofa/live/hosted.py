@@ -25,6 +25,7 @@ _PUSHED = {
     "constant_pattern": "beam",
     "dense_preconditioner": "beam",
     "stale_preconditioner": "beam",
+    "sheet": "sheet",
     "summed": "beam",
     "mapping": "rope",
 }

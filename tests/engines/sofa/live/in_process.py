@@ -84,6 +84,15 @@ def test_a_file_makes_all_that_the_scene_lacks(name):
     assert empty.run(15) == root.run(15)
 
 
+def test_a_file_makes_a_body_whose_mesh_came_from_a_loader(tmp_path):
+    (tmp_path / "sheet.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 0 1\nv 1 0 1\nf 1 2 3\nf 2 4 3\n")
+    root, empty = Root("sheet", search_paths=[tmp_path]), Root("empty")
+    root.run(10)
+    (tmp_path / "sheet.obj").unlink()
+    simsnap.restore(empty, by("file", simsnap.save(root)))
+    assert empty.run(20) == root.run(20)
+
+
 def test_a_file_adds_to_the_nodes_that_are_there():
     root, other = Root("removal"), Root("removal")
     root.run(10)
@@ -180,12 +189,24 @@ def test_what_a_reinit_computed_comes_back(route, owner, data, text):
 
 
 @ROUTES
-def test_a_data_that_sofa_has_only_as_text_comes_back(route):
+def test_a_rigid_mass_comes_back(route):
     root = Root("friction")
-    snap = by(route, simsnap.save(root))
-    root.set("/CollisionResponse1.response", "PenalityContactForceField")
+    root.run(20)
+    snap, wanted = by(route, simsnap.save(root)), root.run(10)
+    root.set("/block/UniformMass1.totalMass", "3")
+    root.reinit("/block/UniformMass1")
     simsnap.restore(root, snap)
-    assert root.run(25) == Root("friction").run(25)
+    assert root.run(10) == wanted
+
+
+@ROUTES
+def test_a_data_that_sofa_has_only_as_text_comes_back(route):
+    root = Root("assembled_contacts")
+    snap = by(route, simsnap.save(root))
+    root.set("/block/hull/PointCollisionModel1.group", "4")
+    root.set("/floor/TriangleCollisionModel1.group", "4")
+    simsnap.restore(root, snap)
+    assert root.run(25) == Root("assembled_contacts").run(25)
 
 
 @pytest.mark.parametrize("action", ["reset", "init", "unload"])

@@ -81,6 +81,9 @@ def check_written(saved: Saved, now: dict[int, Record]) -> None:
             if value.dtype != wire.SHOWN and value.content != field.value.content:
                 differing.append(field.name)
         notes = _NOTES | {field.name for field in saved.places[index].fields()}
+        if "Loader" in saved.places[index].cpp_class:
+            # A new one has read no file, and so lacks its faces' lists, which only drawing reads.
+            notes |= {name for name in internal(wanted) if name.endswith((" bytes", " rows"))}
         differing += (n for n, c in internal(wanted).items() if n not in notes and kept.get(n) != c)
         findings += [(index, f"does not take its saved '{name}'") for name in differing]
     _report(saved, findings)

@@ -138,8 +138,6 @@ _WITH_TABLES = _names(
     """
 )
 
-# Nothing that they keep reaches the mechanics.
-_DRAWING = ("sofa::gl::", "sofa::component::visual::")
 _STOCK = ("sofa::component::", "sofa::simulation::", "sofa::gui::", "multithreading::")
 
 # No table depends on these.
@@ -169,7 +167,9 @@ _NEED_NO_APPLYING = _names(
 _NOT_MADE = _names(
     """
     ContactListener PrecomputedConstraintCorrection BarycentricMapping<Vec3d,Rigid3d>
-    BilateralLagrangianConstraint<Rigid3d>
+    BilateralLagrangianConstraint<Rigid3d> DeformableOnRigidFrameMapping
+    HexahedronCompositeFEMMapping Mesh2PointTopologicalMapping
+    SimpleTesselatedHexaTopologicalMapping SimpleTesselatedTetraTopologicalMapping
     """
 )
 # A snapshot is not to choose which files the process writes or searches.
@@ -207,6 +207,11 @@ def needs_no_applying(place: Place) -> bool:
     return _is_in(place, _NEED_NO_APPLYING)
 
 
+def only_draws(place: Place) -> bool:
+    """Whether nothing that it keeps reaches the mechanics."""
+    return place.cpp_class.startswith(("sofa::gl::", "sofa::component::visual::"))
+
+
 def writes_files(place: Place) -> bool:
     """Whether it is an exporter."""
     return "Exporter" in place.cpp_class or "::playback::Write" in place.cpp_class
@@ -217,14 +222,14 @@ def can_be_made(place: Place, record: Record) -> bool:
     if _is_in(place, _NOT_MADE) or any(word in place.cpp_class for word in _USES_FILES):
         return False
     # These have all that they read in their Data.
-    if place.cpp_class.startswith(_DRAWING) or re.search("Loader|UniformMass", place.cpp_class):
+    if only_draws(place) or re.search("Loader|UniformMass", place.cpp_class):
         return True
     files = {f.value.content for f in record.data if f.name.lower().startswith("file")}
     return files <= {b"", b"nofile"}
 
 
 def _is_whole(place: Place) -> bool:
-    return place.cpp_class.startswith(_DRAWING) or _is_in(place, _WHOLE)
+    return only_draws(place) or _is_in(place, _WHOLE)
 
 
 def _is_in(place: Place, names: frozenset[str]) -> bool:

@@ -53,6 +53,7 @@ def complete(top: Top, saved: Saved, scripts: Scripts | None) -> tuple[dict[int,
     # A node that is switched off misses `initRoot`.
     late = [at for at in now if at and _is_started(saved.records[at]) > _is_started(now[at])]
     late += [at for node in late for at in saved.places[node].components if at in now]
+    _check_grown(saved, made, now)
     _start(top, saved, found, sorted(made + late))
     if made or late or _lacks_first_step(saved, found, now):
         found = pair(saved.records, saved.places, structure_of(top), found)
@@ -165,23 +166,60 @@ def _start(top: Top, saved: Saved, found: dict[int, int], new: list[int]) -> Non
         top.call("fill", found[index], *requests[index])
         top.call("start", found[index], False)
         top.call("fill", found[index], *requests[index])
+        if saved.places[index].cpp_class.endswith("TopologicalMapping"):
+            _check_remeshed(top, saved, found, index, new)
     for index in reversed(started):
         top.call("start", found[index], True)
 
 
+def _check_grown(saved: Saved, made: list[int], now: dict[int, Record]) -> None:
+    """SOFA checks no index, and the points that cuts have added come only with the values."""
+    grown = {
+        saved.records[at].parent
+        for at in now
+        if not saved.places[at].maker and _count_points(saved.records[at]) > _count_points(now[at])
+    }
+    for index in made:
+        node = index
+        while node > 0:
+            if (node := saved.records[node].parent) in grown:
+                raise lacking(saved, index, f"its mesh in {saved.path(node)} has gained points")
+
+
+def _check_remeshed(
+    top: Top, saved: Saved, found: dict[int, int], mapping: int, new: list[int]
+) -> None:
+    """It has just made its mesh as before any cut, which must still fit the saved state."""
+    now = dict(zip(structure_of(top).addresses, fields_of(top), strict=True))
+    for mesh in found.keys() & saved.places[mapping].links.get("output", ()):
+        beside = saved.places[saved.records[mesh].parent].components
+        has_new_state = any(saved.places[at].is_state and at in new for at in beside)
+        if has_new_state and _count_points(now[found[mesh]]) > _count_points(saved.records[mesh]):
+            raise lacking(saved, mapping, "its mesh has lost points")
+
+
+def _count_points(mesh: Record) -> int:
+    return sum(wire.number(field.value.content) for field in mesh.data if field.name == "nbPoints")
+
+
 def _filling(saved: Saved, index: int, blank: Record) -> Iterator[wire.Part]:
     wanted = saved.records[index]
-    # A mesh makes its slave `edgeUpdate` only if it starts without `edges`, and `init` may
-    # do nothing if the component says that it is valid.
-    derived = [
-        saved.records[at].name.replace("Update", "s") for at in saved.places[index].components
-    ]
-    given = [field for field in wanted.data if field.name not in (*derived, "componentState")]
+    left_out = _left_to_init(saved, index)
+    given = [field for field in wanted.data if field.name not in left_out]
     texts = {f.name for f in text_data.changed(wanted, blank) if text_data.is_readable(f)}
     for fields in (given, wanted.internal):
         yield wire.pack(part for field in fields for part in (field.name, *field.value))
     for field in given:
         yield from (data_flags(wanted, field.name).is_set, field.name in texts)
+
+
+def _left_to_init(saved: Saved, index: int) -> set[str]:
+    """The Data that would keep `init` from doing what it did in the saved run."""
+    place = saved.places[index]
+    # It may do nothing for a valid component, and a mesh with `edges` makes no `edgeUpdate`.
+    names = {saved.records[at].name.replace("Update", "s") for at in place.components}
+    follows_mesh = held_classes.only_draws(place) and place.links.get("topology")
+    return names | {"componentState"} | ({"position"} if follows_mesh else set())
 
 
 def _lacks_first_step(saved: Saved, found: dict[int, int], now: dict[int, Record]) -> bool:

@@ -1,5 +1,7 @@
 // What no later step reads, but a controller may: the last constraint problem and linear system.
+// A renderer, likewise, must hear that the visual models have changed.
 #include <sofa/component/constraint/lagrangian/solver/ConstraintSolverImpl.h>
+#include <sofa/component/visual/VisualModelImpl.h>
 #include <sofa/core/behavior/BaseMatrixLinearSystem.h>
 
 #include "hooks.hpp"
@@ -42,6 +44,12 @@ void archive_results(Base& object, Archive& archive) {
     archive_square("last compliance", problem ? &problem->W : nullptr, archive);
     archive_vector("last forces", problem ? &problem->f : nullptr, archive);
     archive_vector("last violations", problem ? &problem->dFree : nullptr, archive);
+  });
+  when<sofa::component::visual::VisualModelImpl>(object, [&](auto& model) {
+    if (!archive.loading()) return;
+    model.modified = true;
+    model.m_dirtyTriangles.clear();
+    model.m_dirtyQuads.clear();
   });
 #if SOFA_VERSION >= 251200
   when<sofa::core::behavior::BaseMatrixLinearSystem>(object, [&](auto& system) {

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <sofa/core/DataTrackerCallback.h>
+#include <sofa/defaulttype/RigidTypes.h>
 
 #include <iostream>
 
@@ -34,6 +35,10 @@ void log(int level, std::string_view sender, std::string_view text) {
 
 size_t size_of_value(const BaseData& data, const void* value) {
   const auto& info = *data.getValueTypeInfo();
+  // SOFA's text for a rigid mass leaves out what follows from it, and reading computes none of that.
+  using namespace sofa::defaulttype;
+  if (*info.type_info() == typeid(Rigid3Mass)) return sizeof(Rigid3Mass);
+  if (*info.type_info() == typeid(Rigid2Mass)) return sizeof(Rigid2Mass);
   if (!info.ValidInfo() || !info.FixedSize() || !info.SimpleLayout() || info.Text()) return 0;
   size_t size = info.size() * info.byteSize();
   return size <= arena::size_of(value) ? size : 0;
