@@ -153,8 +153,11 @@ def _shapes_near(saved: Saved, index: int) -> set[int]:
     targets = [at for each in saved.places[index].links.values() for at in each if at > 0]
     found = set()
     for start in (index, *targets):
-        for is_wanted in (lambda at: "revision" in internal(saved.records[at]), lambda at: saved.places[at].is_state):
-            node, near = saved.records[start].parent, set()
+        for is_wanted in (
+            lambda at: "revision" in internal(saved.records[at]),
+            lambda at: saved.places[at].is_state,
+        ):
+            node, near = saved.records[start].parent, set[int]()
             while node >= 0 and not near:
                 near = set(filter(is_wanted, saved.places[node].components))
                 node = saved.records[node].parent

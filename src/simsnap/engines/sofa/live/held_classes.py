@@ -154,7 +154,8 @@ _NO_PARAMETERS = _names(
 _NEED_ONLY_MESH = _names(
     """
     TriangleFEMForceField<Vec3d> BeamFEMForceField BeamLinearMapping SkinningMapping
-    BarycentricMapperHexahedronSetTopology<Vec3d,Vec3d>
+    BarycentricMapperHexahedronSetTopology<Vec3d,Vec3d> DistanceMapping DistanceMultiMapping
+    DistanceFromTargetMapping SquareDistanceMapping SquareMapping AreaMapping VolumeMapping
     """
 )
 _NEED_NO_APPLYING = _names(

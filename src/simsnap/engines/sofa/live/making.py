@@ -219,7 +219,7 @@ def _left_to_init(saved: Saved, index: int) -> set[str]:
     # It may do nothing for a valid component, and a mesh with `edges` makes no `edgeUpdate`.
     names = {saved.records[at].name.replace("Update", "s") for at in place.components}
     follows_mesh = held_classes.only_draws(place) and place.links.get("topology")
-    return names | {"componentState"} | ({"position"} if follows_mesh else set())
+    return names | {"componentState"} | ({"position", "texcoords"} if follows_mesh else set())
 
 
 def _lacks_first_step(saved: Saved, found: dict[int, int], now: dict[int, Record]) -> bool:

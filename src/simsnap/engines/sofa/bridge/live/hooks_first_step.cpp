@@ -17,8 +17,6 @@ using sofa::component::mass::UniformMass;
 using sofa::core::CollisionModel;
 using sofa::core::State;
 using sofa::core::collision::DetectionOutput;
-using sofa::defaulttype::Rigid3Types;
-using sofa::defaulttype::Vec3Types;
 
 template <class Matrix, class Vector = FullVector<SReal>>
 using Conjugate = iterative::CGLinearSolver<Matrix, Vector>;
@@ -92,10 +90,11 @@ void archive_first_step(Base& object, Archive& archive) {
     archive.value("solves", solver.timeStepCount);
     archive.value("at rest", solver.equilibriumReached);
   });
-  when<UniformMass<Vec3Types>, UniformMass<Rigid3Types>>(
+  using namespace sofa::defaulttype;
+  when<UniformMass<Vec1Types>, UniformMass<Vec2Types>, UniformMass<Vec3Types>,
+       UniformMass<Vec6Types>, UniformMass<Rigid2Types>, UniformMass<Rigid3Types>>(
       object, [&](auto& mass) { archive.value("uses total mass", mass.m_isTotalMassUsed); });
   // The first step of a loop with constraints adds their forces.
-  using namespace sofa::defaulttype;
   when<State<Vec1Types>, State<Vec2Types>, State<Vec3Types>, State<Vec6Types>, State<Rigid2Types>,
        State<Rigid3Types>>(object, [&](auto& state) {
     if (is_in_contact_node(object)) return;
