@@ -115,3 +115,36 @@ def test_a_tree_has_the_large_tables_only_after_they_were_computed_again(tmp_pat
         scene.step(4)
     tables = [any(each.get("element strains") is not None for each in parts) for parts in found]
     assert tables == [False, True]
+
+
+def test_incisions_follow_the_earlier_ones(tmp_path):
+    cuts = [
+        (0.04, "0.3 0.4 0 1.6 0.7 0"),
+        (0.1, "0.4 1.3 0 2.3 1.6 0"),
+        (0.2, "0.2 2.4 0 2.6 2.2 0"),
+    ]
+    (tmp_path / "cuts.txt").write_text("".join(f"T= {t}\nINCISE= 2\n{at}\n" for t, at in cuts))
+    sheet = f"""<Node name="root" dt="0.02" gravity="0 -2 0"><DefaultAnimationLoop/>
+      <Node name="grid"><RegularGridTopology name="cells" min="0 0 0" max="3 3 0" n="4 4 1"/></Node>
+      <Node name="sheet"><EulerImplicitSolver/>{CG}
+        <MechanicalObject position="@../grid/cells.position"/>
+        <TriangleSetTopologyContainer name="mesh" position="@../grid/cells.position"
+            triangles="@../grid/cells.triangles"/>
+        <TriangleSetTopologyModifier/><TriangleSetGeometryAlgorithms/>
+        <DiagonalMass massDensity="1"/><FixedProjectiveConstraint indices="12 15"/>
+        {fem("TriangularFEMForceField")}
+        <TopologicalChangeProcessor listening="1" filename="cuts.txt" saveIndicesAtInit="1"/>
+      </Node></Node>"""
+    snap = check_direct(loader(tmp_path, sheet), needs_hooks=True)
+    assert len(snap["/sheet/mesh.triangles"]) > 18
+
+
+def test_a_bounding_tree_that_is_built_after_the_first_step(tmp_path):
+    late = '<TriangleCollisionModel name="skin" active="0"/>'
+    build = loader(tmp_path, block(fem(), surface(late), beside=pipeline("BVHNarrowPhase")))
+
+    def drive(scene, t):
+        scene.set("/block/surface/skin.active", t >= 3)
+
+    snap = check_direct(build, drive, needs_hooks=True)
+    assert snap["/.tree depths"][0] > 1

@@ -8,7 +8,7 @@ for all templates. This holds for SOFA 25.12.
 # Also after elements were added or removed, or after any of their Data was set.
 _ALWAYS = frozenset(
     """
-    Node MechanicalObject VisualModelImpl TrailRenderer
+    Node MechanicalObject VisualModelImpl TrailRenderer CubeCollisionModel
 
     EulerImplicitSolver NewmarkImplicitSolver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
@@ -91,3 +91,8 @@ def covers(name: str, was_cut: bool, was_set: bool) -> bool:
 def is_idle(classname: str, data: str) -> bool:
     """Whether no later step reads what this Data holds now."""
     return classname in _IDLE_DATA.get(data, ())
+
+
+def is_inherited(classname: str, data: str) -> bool:
+    """Whether a slave copies this Data from its master when it is made, as a restore does too."""
+    return (classname, data) == ("CubeCollisionModel", "group")

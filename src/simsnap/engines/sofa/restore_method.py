@@ -81,6 +81,8 @@ def _audit(
             yield f"{path} ({name}) has state outside its Data"
         for data, digest in memory.unsaved_data.items():
             has_changed = digest != old.unsaved_data.get(data)
+            if not was_set and audited_classes.is_inherited(record.classname, data):
+                continue
             if has_changed and not audited_classes.is_idle(record.classname, data):
                 yield f"{path} ({name}.{data}) has a Data that holds pointers"
 

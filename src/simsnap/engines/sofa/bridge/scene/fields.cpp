@@ -68,10 +68,12 @@ void archive_members(Base& object, Archive& archive) {
   archive_momenta(object, archive);
   archive_mapped_masses(object, archive);
   archive_comparisons(object, archive);
+  archive_incisions(object, archive);
   archive_choices(object, archive);
 }
 
 void archive_scene(Archive& archive) {
+  if (archive.graph.layout >= third_layout) archive_tree_depths(archive);
   archive_contacts(archive);
   arena::Random& random = arena::random_state();
   archive.value<int32_t>("rand", random);

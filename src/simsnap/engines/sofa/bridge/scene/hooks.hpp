@@ -8,6 +8,7 @@ namespace simsnap {
 
 // What makes or removes components. It is kept with the root, and loaded before all else.
 void archive_contacts(Archive& archive);
+void archive_tree_depths(Archive& archive);  // From layout 3 on.
 
 void archive_state_vectors(Base& object, Archive& archive);
 void archive_collision(Base& object, Archive& archive);
@@ -27,6 +28,7 @@ void archive_shapes(Base& object, Archive& archive);
 void archive_momenta(Base& object, Archive& archive);
 void archive_mapped_masses(Base& object, Archive& archive);
 void archive_comparisons(Base& object, Archive& archive);
+void archive_incisions(Base& object, Archive& archive);
 void archive_choices(Base& object, Archive& archive);
 // The bytes of Data whose type SOFA does not describe.
 void archive_opaque_data(Base& object, Archive& archive);

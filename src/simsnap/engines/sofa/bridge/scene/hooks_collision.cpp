@@ -93,6 +93,26 @@ void archive_mapped_points(const std::string& name, Points& points, Archive& arc
 
 }  // namespace
 
+// A model gets the levels of its tree once it has elements, which may be after the first step.
+void archive_tree_depths(Archive& archive) {
+  std::vector<CollisionModel*> models = archive.graph.all<CollisionModel>();
+  std::erase_if(models, [](CollisionModel* model) { return model->getMaster(); });
+  std::vector<uint32_t> depths;
+  for (CollisionModel* model : models) {
+    depths.push_back(model->getSlaves().size());
+    archive.cover(model->l_slaves, model->previous);
+  }
+  archive.list("tree depths", depths);
+  if (!archive.loading()) return;
+  Archive::require(depths.size() == models.size(), "tree depths");
+  for (size_t i = 0; i < models.size(); ++i) {
+    Archive::require(depths[i] < most_vectors, "tree depths");
+    CollisionModel* level = models[i];
+    for (uint32_t k = 0; k < depths[i] && models[i]->getSlaves().size() < depths[i]; ++k)
+      level = level->createPrevious<CubeCollisionModel>();
+  }
+}
+
 void archive_collision(Base& object, Archive& archive) {
   when<CollisionModel>(object, [&](auto& model) { archive.value("element count", model.size); });
   when<CubeCollisionModel>(object, [&](auto& level) { archive_tree_level(level, archive); });

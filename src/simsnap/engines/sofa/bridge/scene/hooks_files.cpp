@@ -1,4 +1,5 @@
 // The place in the files that a scene reads, and the schedules and numbering of those it writes.
+#include <sofa/component/io/mesh/MeshVTKLoader.h>
 #include <sofa/component/io/mesh/VTKExporter.h>
 #include <sofa/component/playback/CompareState.h>
 #include <sofa/component/playback/ReadState.h>
@@ -71,6 +72,9 @@ void archive_files(Base& object, Archive& archive) {
     archive.value("files written", exporter.nbFiles);
     archive.cover(exporter.m_outfile);
   });
+  // It deletes its reader and keeps the pointer, which then leads to whatever takes that memory.
+  when<sofa::component::io::mesh::MeshVTKLoader>(
+      object, [&](auto& loader) { archive.cover(loader.reader); });
 }
 
 void archive_comparisons(Base& object, Archive& archive) {

@@ -117,4 +117,39 @@ void archive_topology(Base& object, Archive& archive) {
   when<TopologicalChangeProcessor>(object, [&](auto& script) { archive_script(script, archive); });
 }
 
+// Each cut moves the later ones of a script to the triangles that are then there.
+void archive_incisions(Base& object, Archive& archive) {
+  when<TopologicalChangeProcessor>(object, [&](auto& script) {
+    auto& all = script.triangleIncisionInformation;
+    std::vector<SReal> times;
+    std::vector<sofa::type::vector<Index>> triangles;
+    std::vector<sofa::type::vector<sofa::type::Vec3>> weights, points;
+    for (const auto& each : all) {
+      times.push_back(each.timeToIncise);
+      triangles.push_back(each.triangleIndices);
+      weights.push_back(each.barycentricCoordinates);
+      points.push_back(each.coordinates);
+    }
+    archive.cover(all, script.linesAboutIncision, script.errorTrianglesIndices);
+    if (!archive.wants("incision times", !all.empty())) {
+      if (archive.loading()) all.clear();
+      return;
+    }
+    archive.list("incision times", times);
+    archive.rows("incision triangles", triangles);
+    archive.rows<SReal>("incision weights", weights);
+    archive.rows<SReal>("incision points", points);
+    if (!archive.loading()) return;
+    for (size_t size : {triangles.size(), weights.size(), points.size()})
+      Archive::require(size == times.size(), "incision times");
+    all.resize(times.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+      all[i].timeToIncise = times[i];
+      all[i].triangleIndices = triangles[i];
+      all[i].barycentricCoordinates = weights[i];
+      all[i].coordinates = points[i];
+    }
+  });
+}
+
 }  // namespace simsnap
