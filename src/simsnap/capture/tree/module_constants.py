@@ -120,7 +120,7 @@ class ModuleConstants:
             self._add(f"{_prefix(module_of(cls))}{cls.__qualname__}.{attribute}", value)
 
     def _add(self, variable: str, held: Any) -> None:
-        pending = [(variable, held, 0)]
+        pending, seen = [(variable, held, 0)], 1
         for name, value, depth in pending:
             cls: Any = type(value)
             is_state = _is_nameless(value) if cls is types.FunctionType else _may_change(cls)
@@ -129,8 +129,10 @@ class ModuleConstants:
             self.objects[name] = value
             if depth or not name.startswith(LOOSE):
                 self._names[id(value)] = name
-            if depth < _DEEPEST and len(pending) < _LARGEST_TABLE:
-                pending += ((name + suffix, part, depth + 1) for suffix, part in _parts(value))
+            if depth < _DEEPEST and seen < _LARGEST_TABLE:
+                count, parts = _parts(value)
+                seen += count
+                pending += [(name + suffix, part, depth + 1) for suffix, part in parts]
 
 
 def _of_library(holder: Any, name: str = "") -> ModuleConstants:
@@ -185,12 +187,22 @@ def _prefix(module: str) -> str:
     return f"{module}:"
 
 
-def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+def _parts(value: Any) -> tuple[int, list[tuple[str, Any]]]:
+    """How many parts it has, and those that could have a home, each with the end of its name."""
     cls = type(value)
-    if cls in (list, tuple, dict) and len(value) <= _LARGEST_TABLE:
-        for key, part in list(value.items() if cls is dict else enumerate(value)):
-            if type(key) in (int, str):
-                yield f"[{key!r}]", part
+    if cls in (list, tuple) and len(value) <= _LARGEST_TABLE:
+        # A script's log of rewards is such a list, and may be long.
+        if not any(map(_may_have_home, set(map(type, value)))):
+            return len(value), []
+        parts = [(f"[{index}]", part) for index, part in enumerate(value)]
+    elif cls is dict and len(value) <= _LARGEST_TABLE:
+        parts = [(f"[{key!r}]", v) for key, v in list(value.items()) if type(key) in (int, str)]
     elif issubclass(cls, types.SimpleNamespace | enum.Enum) or dataclasses.is_dataclass(cls):
-        for name, part in list(getattr(value, "__dict__", {}).items()):
-            yield f".{name}", part
+        parts = [(f".{name}", part) for name, part in list(getattr(value, "__dict__", {}).items())]
+    else:
+        parts = []
+    return len(parts), parts
+
+
+def _may_have_home(cls: type) -> bool:
+    return cls is types.FunctionType or _may_change(cls)
