@@ -37,7 +37,7 @@ class Ramp(Sofa.Core.DataEngine):
 
 
 class Surgeon(Sofa.Core.Controller):
-    """Pushes at random, by what it has felt, and changes the solver as it goes."""
+    """Pushes at random, by what it has felt, and changes the solver and the material."""
 
     def __init__(self, root, **options):
         super().__init__(**options)
@@ -52,6 +52,8 @@ class Surgeon(Sofa.Core.Controller):
         force = [self.root.ramp.level.value, -sum(self.felt) / 20, self.watched[0].value[1, 2]]
         self.push.totalForce.value = force
         self.block.solver.rayleighStiffness.value = 0.05 + self.steps / 1000
+        self.block.fem.youngModulus.value = [2000 + self.steps]
+        self.block.fem.reinit()
 
 
 def add_ball(root, name, x):
@@ -83,7 +85,8 @@ def createScene(root):
     block.addObject("TetrahedronSetGeometryAlgorithms")
     block.addObject("Hexa2TetraTopologicalMapping", input="@../grid/cells", output="@mesh")
     block.addObject("DiagonalMass", massDensity=1)
-    block.addObject("TetrahedralCorotationalFEMForceField", youngModulus=2000, poissonRatio=0.3)
+    material = {"youngModulus": 2000, "poissonRatio": 0.3}
+    block.addObject("TetrahedralCorotationalFEMForceField", name="fem", **material)
     block.addObject("FixedProjectiveConstraint", name="fixed", indices=[0, 4, 8, 12])
     block.addObject("ConstantForceField", name="push", indices=[1], totalForce=[0, 0, 0])
     block.addObject(Drag(name="drag"))

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import json
 import subprocess
 import sys
 
@@ -380,16 +381,45 @@ def test_without_the_bridge_data_and_the_graph_come_back(monkeypatch, route):
     assert run(root, 5) == wanted
 
 
-def test_the_command_takes_a_file_with_create_scene():
-    command = [sys.executable, "-m", "simsnap", "verify", scripted_scene.__file__]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_the_command_takes_a_file_with_create_scene(tmp_path):
+    def command(*arguments):
+        line = [sys.executable, "-m", "simsnap", *map(str, arguments), "--json"]
+        done = subprocess.run(line, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    scene = scripted_scene.__file__
+    assert command("verify", scene, "--steps", 40, "--save-at", 25)["exact"]
+    command("run", scene, "--steps", 20, "--dir", tmp_path)
+    assert command("run", scene, "--steps", 30, "--dir", tmp_path, "--resume")["resumed_from"] == 20
+
+
+class Rod(Sofa.Prefab):
+    def init(self):
+        scripted_scene.add_ball(self, "tip", 0)
+        self.addObject("VisualStyle", name="style")
+
+
+@ROUTES
+def test_a_prefab_is_a_node_like_any_other(route):
+    def make():
+        root = python_scene.build(lambda root: root.addChild(Rod(name="rod")))
+        return [root, root.rod.style]
+
+    sim = make()
+    run(sim[0], 5)
+    snap, wanted = simsnap.save(sim), run(sim[0], 5)
+    root, style = restored(sim, snap, route, make)
+    assert run(root, 5) == wanted
+    assert style.getPathName() == "/rod/style"
 
 
 def test_a_component_that_outlived_its_node_is_saved_alone():
     root = build()
-    sim = [root, scripted_scene.add_ball(root, "second", 2.4).dofs]
-    root.removeChild("second")
+    # What is left of a node depends on whether its neighbours in the heap were freed too.
+    sim = [root, *(scripted_scene.add_ball(root, f"{x}", x).dofs for x in range(30))]
+    for x in range(30):
+        root.removeChild(root.getChild(f"{x}"))
     gc.collect()
     snap = simsnap.save(sim)
     sim[1].showObjectScale.value = 5

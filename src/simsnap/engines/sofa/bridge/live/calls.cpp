@@ -66,20 +66,28 @@ void list_buffers(Node& root, Reply& reply) {
   }
 }
 
-// A component may outlive its node, and then still points to it. A destroyed node has lost its
-// virtual table, and a new one in its place does not list the component.
+// Of an object that may be gone. Each pointer is followed only if it leads into a library.
+std::string_view class_at(const void* object) {
+  for (int index : {0, -1, 1}) {  // The virtual table, its type, and the type's name.
+    Dl_info library;
+    object = static_cast<const void* const*>(object)[index];
+    if (!dladdr(object, &library) || object == library.dli_fbase) return "";
+  }
+  return static_cast<const char*>(object);
+}
+
+// A component may outlive its node, and then still points to it. A new node in that place does not
+// list the component.
 void forget_destroyed_node(BaseObject& component) {
   auto* context = component.l_context.get();
   if (component.getMaster() || context == sofa::core::objectmodel::BaseContext::getDefault())
     return;
-  Dl_info table{};
-  dladdr(*reinterpret_cast<void**>(context), &table);
-  std::string_view name = table.dli_sname ? table.dli_sname : "";
-  auto* node = name.starts_with("_ZTV") ? dynamic_cast<Node*>(context) : nullptr;
-  bool is_listed = node && std::ranges::count(node->object, &component, &BaseObject::SPtr::get);
-  // SofaPython3 does not export the tables of its own kinds of node.
-  bool is_prefab = name.empty() && table.dli_fname && std::strstr(table.dli_fname, "Sofa");
-  if (!is_listed && !is_prefab) component.l_context.reset();
+  std::string_view kind = class_at(context);
+  auto* node = static_cast<Node*>(context);
+  bool is_node = kind == typeid(ConcreteNode).name() || kind.find("Prefab") != kind.npos;
+  bool is_listed = is_node && dynamic_cast<Node*>(context) == node && node->ref_counter > 0 &&
+                   std::ranges::count(node->object, &component, &BaseObject::SPtr::get);
+  if (!is_listed) component.l_context.reset();
 }
 
 void apply_mappings(Node& root) {
