@@ -1,7 +1,7 @@
 """SOFA's own classes whose state a restore into a live scene holds.
 
 A live scene's heap cannot be audited as a worker's is. So a class counts only if it is here, by
-the members in its header, or in `audited_classes`. This holds for SOFA 25.12.
+the members in its header, or in `audited_classes`. This holds for SOFA 25.12 and 25.06.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
-// What force fields compute from their material and rest shape.
+// What force fields compute from their material and rest shape, besides what
+// ../scene/hooks_elements.cpp holds.
 #include <sofa/component/solidmechanics/fem/elastic/FastTetrahedralCorotationalForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/HexahedralFEMForceField.h>
-#include <sofa/component/solidmechanics/fem/elastic/HexahedronFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TetrahedralCorotationalFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TetrahedronFEMForceField.h>
 #include <sofa/component/solidmechanics/fem/elastic/TriangleFEMForceField.h>
@@ -27,41 +27,21 @@ using namespace sofa::component::solidmechanics::tensormass;
 using sofa::defaulttype::Rigid3Types;
 using sofa::defaulttype::Vec3Types;
 
-void archive_tetrahedra(TetrahedronFEMForceField<Vec3Types>& fem, Archive& archive) {
-  archive.list<SReal>("materials", fem.materialsStiffnesses);
-  archive.list<SReal>("strain displacements", fem.strainDisplacements);
-  archive.list<SReal>("rest elements", fem._rotatedInitialElements);
-  archive.list<SReal>("rest rotations", fem._initialRotations);
-  archive.list<SReal>("rest transformations", fem._initialTransformation);
-  archive.list("element of point", fem._rotationIdx);
-  archive.list("lambdas", fem.elemLambda);
-  archive.list("mus", fem.elemMu);
-  archive.list<SReal>("shape functions", fem.elemShapeFun);
-  archive.value("stress is outdated", fem.updateVonMisesStress);
-  if (archive.loading()) point_at_tetrahedra(fem._indexedElements, fem.l_topology);
-}
-
 }  // namespace
 
 void archive_force_tables(Base& object, Archive& archive) {
-  when<TetrahedronFEMForceField<Vec3Types>, TetrahedralCorotationalFEMForceField<Vec3Types>,
-       HexahedronFEMForceField<Vec3Types>, HexahedralFEMForceField<Vec3Types>,
+  when<TetrahedralCorotationalFEMForceField<Vec3Types>, HexahedralFEMForceField<Vec3Types>,
        TriangleFEMForceField<Vec3Types>, TriangularFEMForceField<Vec3Types>>(
       object, [&](auto& fem) { archive.value("method in use", fem.method); });
   when<FastTetrahedralCorotationalForceField<Vec3Types>>(object, [&](auto& fem) {
     archive.template value<int32_t>("method in use", fem.m_decompositionMethod);
     archive.template list<SReal>("rest points", fem._initialPoints);
   });
-  when<TetrahedronFEMForceField<Vec3Types>>(object,
-                                            [&](auto& fem) { archive_tetrahedra(fem, archive); });
-  when<HexahedronFEMForceField<Vec3Types>, TriangleFEMForceField<Vec3Types>>(
-      object, [&](auto& fem) {
-        archive.template list<SReal>("materials", fem._materialsStiffnesses);
-        archive.template list<SReal>("rest elements", fem._rotatedInitialElements);
-      });
-  when<HexahedronFEMForceField<Vec3Types>>(
-      object, [&](auto& fem) { archive.list<SReal>("rest rotations", fem._initialrotations); });
+  when<TetrahedronFEMForceField<Vec3Types>>(
+      object, [&](auto& fem) { archive.value("stress is outdated", fem.updateVonMisesStress); });
   when<TriangleFEMForceField<Vec3Types>>(object, [&](auto& fem) {
+    archive.list<SReal>("materials", fem._materialsStiffnesses);
+    archive.list<SReal>("rest elements", fem._rotatedInitialElements);
     archive.list<SReal>("strain displacements", fem._strainDisplacements);
   });
   when<TetrahedronHyperelasticityFEMForceField<Vec3Types>,

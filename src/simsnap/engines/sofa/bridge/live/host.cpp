@@ -44,6 +44,8 @@ size_t size_of_value(const BaseData& data, const void* value) {
   return size <= arena::size_of(value) ? size : 0;
 }
 
+bool loads_scene_again() { return false; }
+
 bool is_stray(sofa::core::objectmodel::DDGNode& listener, const Graph& graph) {
   Base* owner = dynamic_cast<Base*>(&listener);
   if (auto* callback = dynamic_cast<sofa::core::DataTrackerCallback*>(&listener))

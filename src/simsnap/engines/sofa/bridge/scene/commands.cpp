@@ -131,6 +131,7 @@ void set(BaseData& data, const Value& value) {
 
 size_t size_of_value(const BaseData&, const void* value) { return arena::size_of(value); }
 bool is_stray(sofa::core::objectmodel::DDGNode&, const Graph&) { return false; }
+bool loads_scene_again() { return true; }
 void archive_first_step(Base&, Archive&) {}
 
 }  // namespace simsnap

@@ -9,6 +9,7 @@
 #include <sofa/component/solidmechanics/fem/hyperelastic/TetrahedronHyperelasticityFEMForceField.h>
 
 #include "hooks.hpp"
+#include "host.hpp"
 
 namespace simsnap {
 namespace {
@@ -25,7 +26,7 @@ bool archive_method(Fem& fem, bool may_differ, Archive& archive) {
   archive.cover(fem.m_potentialEnergy, fem._stiffnesses);
   may_differ |= fem.d_initialPoints.getCounter() > 1;  // Each `reinit` writes it.
   may_differ |= typeid(fem) != typeid(Fem);            // A subclass may write them at any time.
-  if (!archive.wants("element method", may_differ)) return false;
+  if (!archive.wants("element method", may_differ || !loads_scene_again())) return false;
   archive.value("element method", fem.method);
   archive.list<SReal>("element rest shapes", fem._rotatedInitialElements);
   return true;

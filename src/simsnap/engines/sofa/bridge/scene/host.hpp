@@ -9,6 +9,8 @@ namespace simsnap {
 size_t size_of_value(const BaseData& data, const void* value);
 // Whether a listener's component was taken out of the scene.
 bool is_stray(sofa::core::objectmodel::DDGNode& listener, const Graph& graph);
+// Whether a restore starts from a scene that has just been loaded.
+bool loads_scene_again();
 // What the worker gets back by taking the first step again.
 void archive_first_step(Base& object, Archive& archive);
 
