@@ -4,6 +4,7 @@ The program gets its directory of checkpoints as its first argument. Each of its
 of a process that has only imported the libraries, which takes longer than these small runs do.
 """
 
+import contextlib
 import json
 import os
 import random
@@ -48,12 +49,16 @@ def _live(program, directory, arguments, seconds):
     if (pid := os.fork()) == 0:
         _run(program, [directory, *arguments], log, seconds)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    # Stable-Baselines3's forked workers outlive a killed parent, and hold its pipes open.
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
     assert status in (0, -signal.SIGPROF), f"{arguments} ended with {status}"
     return log.read_text().splitlines()
 
 
 def _run(program, arguments, log, seconds):
     try:
+        os.setpgid(0, 0)
         sys.stdout, sys.argv = log.open("w"), [program, *arguments]
         _kill_after_next_checkpoint(seconds)
         runpy.run_path(program, run_name="__main__")

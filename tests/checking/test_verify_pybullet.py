@@ -1,11 +1,12 @@
 import subprocess
 import sys
 
-SCRIPT = """
-import pybullet as p
 import pytest
 
 pytestmark = pytest.mark.slow
+
+SCRIPT = """
+import pybullet as p
 
 def build():
     p.connect(p.DIRECT)

@@ -11,10 +11,10 @@ from simsnap.targets import resolve
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 import random
-
-pytestmark = pytest.mark.slow
 
 def build():
     print("chatter")

@@ -10,6 +10,7 @@ from simsnap.engines.pybullet.decode import read_history
 from simsnap.engines.pybullet.encode import describe_history
 from simsnap.engines.pybullet.journal_records import function_numbers
 from simsnap.engines.pybullet.model import Model
+from simsnap.formats import dumps, loads
 
 import msgpack
 import numpy as np
@@ -200,7 +201,7 @@ def test_a_changed_texture_is_named_and_a_moved_one_is_found(tmp_path):
     shutil.copy(f"{pybullet_data.getDataPath()}/colors16.png", texture)
     sim = scenes.pile(1)
     sim["client"].loadTexture(str(texture))
-    snap = simsnap.save(sim)
+    snap = loads(dumps(simsnap.save(sim)))
     (tmp_path / "moved").mkdir()
     texture.rename(tmp_path / "moved" / "paint.png")
     texture.write_bytes(b"other")
