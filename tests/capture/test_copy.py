@@ -181,3 +181,56 @@ def test_a_chain_far_deeper_than_the_recursion_limit():
     while chain:
         assert twin is not chain and twin[0] == chain[0]
         twin, chain = twin[1], chain[1]
+
+
+def counter_with_its_own_class():
+    cells = [0]
+
+    class Base:
+        def step(self):
+            cells[0] += 1
+
+    class Counter(Base):
+        __slots__ = ()
+
+        def step(self):
+            super().step()
+
+        @property
+        def count(self):
+            return cells[0]
+
+    return {"cells": cells, "counter": Counter()}
+
+
+def test_a_class_that_holds_parts_of_the_simulation_is_made_anew():
+    sim = counter_with_its_own_class()
+    twin = simsnap.copy(sim)
+    twin["counter"].step()
+    assert (sim["counter"].count, twin["counter"].count, twin["cells"][0]) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("make", [simsnap.copy, lambda sim: counter_with_its_own_class()])
+def test_another_instance_keeps_its_own_such_class(make):
+    sim = counter_with_its_own_class()
+    other = make(sim)
+    sim["counter"].step()
+    simsnap.restore(other, simsnap.save(sim))
+    other["counter"].step()
+    assert (sim["cells"][0], other["cells"][0], other["counter"].count) == (1, 2, 2)
+
+
+def test_such_a_class_is_refused_where_the_copy_would_make_more_of_it():
+    sim = counter_with_its_own_class()
+    sim["make"] = type(sim["counter"])
+    with pytest.raises(simsnap.UnsupportedError, match="Counter holds parts of the original"):
+        simsnap.copy(sim)
+
+
+def test_a_local_class_with_only_constants_is_shared():
+    class Walker:
+        SPEEDS = [1, 2]  # noqa: RUF012
+
+    walker = Walker()
+    walker.speeds = Walker.SPEEDS
+    assert type(simsnap.copy(walker)) is Walker

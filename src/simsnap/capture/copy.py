@@ -9,8 +9,10 @@ from typing import Any, TypeVar, cast
 from simsnap.capture import exclusion
 from simsnap.capture._native import Twins
 from simsnap.capture.captured_snapshot import CapturedSnapshot
+from simsnap.capture.live.walk import capture_graph
 from simsnap.capture.save import save
 from simsnap.capture.twin.copy_rules import CopyRules
+from simsnap.capture.twin.own_classes import OwnClasses, made_classes
 from simsnap.capture.twin.tree_copy import copy_through_tree
 
 Simulation = TypeVar("Simulation")
@@ -43,13 +45,23 @@ def copy(sim: Simulation, exclude: Iterable[str | type] = ()) -> Simulation:
     exclude = exclusion.as_tuple(exclude)
     snap = cast(CapturedSnapshot, save(sim, exclude))
     excluded = exclusion.find_again(sim, exclude)
-    capture = snap._capture.expanded()
-    rules = CopyRules(capture, excluded)
+    rules = CopyRules(snap._capture.expanded(), excluded)
+    classes = made_classes(rules.capture)
+    if classes and (own := OwnClasses(classes, rules)).parts:
+        both = [sim, own.parts]
+        snap = CapturedSnapshot(both, capture_graph(both, excluded), ())
+        twin, parts = _copied(snap, CopyRules(snap._capture.expanded(), excluded), excluded)
+        own.give_to(*parts)
+        return cast(Simulation, twin)
+    return cast(Simulation, _copied(snap, rules, excluded))
+
+
+def _copied(snap: CapturedSnapshot, rules: CopyRules, excluded: exclusion.Exclusions) -> Any:
     twin: Any = None
     # The tree knows the cases that are not plain, and can explain a refusal.
     with contextlib.suppress(Exception):
-        twin = Twins(capture, rules).write()
+        twin = Twins(rules.capture, rules).write()
     if twin is None:
-        twin = copy_through_tree(snap, rules := CopyRules(capture, excluded))
+        twin = copy_through_tree(snap, rules := CopyRules(rules.capture, excluded))
     rules.check_complete(twin)
-    return cast(Simulation, twin)
+    return twin

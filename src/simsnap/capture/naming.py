@@ -13,6 +13,7 @@ from typing import Any
 _SCRIPT = ("__main__", "__mp_main__")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_FOLDERS = (os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "lib"))
+_HEAP_TYPE = 1 << 9
 
 
 def module_of(code: Any) -> str:
@@ -113,3 +114,8 @@ def is_library_definition(code: Any) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _library_definition(name: str) -> Any:
     return resolve(name) if is_library_module(split(name)[0]) else None
+
+
+def is_nameless(cls: type) -> bool:
+    """Whether it is a Python class that its name does not lead to, as one made in a function."""
+    return bool(cls.__flags__ & _HEAP_TYPE) and resolve(name_of(cls)) is not cls

@@ -47,6 +47,19 @@ size_t fingerprint_of_rules(const Capture& capture) {
   return sum;
 }
 
+nb::list python_classes(const Capture& capture) {
+  nb::list classes;
+  AddressSet seen(16);
+  for (const Entry& entry : capture.entries) {
+    if (!seen.insert(entry.rule.get())) continue;
+    auto* cls = reinterpret_cast<PyTypeObject*>(entry.rule->cls.ptr());
+    // A metaclass may have taken away the hash.
+    bool has_hash = Py_TYPE(cls)->tp_hash != PyObject_HashNotImplemented;
+    if (has_hash && PyType_HasFeature(cls, Py_TPFLAGS_HEAPTYPE)) classes.append(entry.rule->cls);
+  }
+  return classes;
+}
+
 size_t fingerprint(nb::list namespaces, bool capitals_only) {
   Hasher hasher;
   for (nb::handle variables : namespaces) {

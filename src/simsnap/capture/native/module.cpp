@@ -143,6 +143,7 @@ NB_MODULE(_native, m) {
       .def("outside_references", outside_references)
       .def("root_holds", root_holds)
       .def("fingerprint_of_rules", fingerprint_of_rules)
+      .def("python_classes", python_classes)
       .def("state", state)
       .def("fill_array", fill_array)
       .def_prop_ro("empty", [](const Capture& capture) { return capture.entries.empty(); })

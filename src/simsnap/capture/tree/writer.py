@@ -11,7 +11,7 @@ from simsnap.capture._native import Capture, Kind
 from simsnap.capture.buffers import Buffers
 from simsnap.capture.code_identity import class_digest
 from simsnap.capture.error_paths import located
-from simsnap.capture.naming import name_of, resolve
+from simsnap.capture.naming import is_nameless, name_of
 from simsnap.capture.object_graph import DEEP, MAPPING, Entry, Excluded, Member, ObjectGraph
 from simsnap.capture.tree import members, namespaces, sharing
 from simsnap.capture.tree.members import Item
@@ -28,7 +28,6 @@ import numpy as np
 # Copying a smaller array costs little beside the rest of a tree.
 _LEFT_UNREAD_FROM = 1 << 22
 _EMPTY = Node("", "")
-_HEAP_TYPE = 1 << 9
 _PLAIN_BASES = (object, tuple, list, dict)
 
 
@@ -76,8 +75,7 @@ def _namesake_classes(graph: ObjectGraph) -> Iterator[tuple[str, str]]:
 
     def digest(cls: type) -> str | None:
         if id(cls) not in digests:
-            is_nameless = cls.__flags__ & _HEAP_TYPE and resolve(name_of(cls)) is not cls
-            is_plain = is_nameless and class_layout.native_base(cls) in _PLAIN_BASES
+            is_plain = is_nameless(cls) and class_layout.native_base(cls) in _PLAIN_BASES
             digests[id(cls)] = class_digest(cls) if is_plain else None
         return digests[id(cls)]
 

@@ -11,6 +11,7 @@ from simsnap.capture.adapter import NeedsTree
 from simsnap.capture.class_layout import is_frozen
 from simsnap.capture.error_paths import program_variables
 from simsnap.capture.live.walk import capture_graph
+from simsnap.capture.twin.own_classes import made_classes
 from simsnap.capture.twin.rules import TransferRules
 
 
@@ -30,6 +31,8 @@ class IntoTwin:
             self._twins.match(live := self._backup.expanded())
         except Exception as error:
             raise NeedsTree(str(error)) from error
+        if (classes := made_classes(self._capture)) and not classes <= made_classes(live):
+            raise NeedsTree("each instance has classes of its own")
         if held := self._twins.held_outside(live):
             self._check_holders(held)
 

@@ -24,7 +24,7 @@ class TransferRules:
     """The answers for a restore into another instance. A copy has others for the last three."""
 
     def __init__(self, capture: Capture) -> None:
-        self._capture = capture
+        self.capture = capture
         self._engine_arrays: dict[str, Any] = {}
         #: The ids of what modules and classes hold. It may have some too many.
         self.constant_ids = self._find_constant_ids()
@@ -64,7 +64,7 @@ class TransferRules:
 
     @functools.cached_property
     def graph(self) -> ObjectGraph:
-        return ObjectGraph(self._capture)
+        return ObjectGraph(self.capture)
 
     @functools.cached_property
     def _placements(self) -> dict[str, sharing.Placement]:
@@ -74,14 +74,14 @@ class TransferRules:
         """Searching the modules takes far longer than a transfer, so the answer is kept."""
         script, others = _namespaces(user_modules())
         key = (
-            self._capture.fingerprint_of_rules(),
+            self.capture.fingerprint_of_rules(),
             fingerprint(script, True),
             fingerprint(others, False),
         )
         if key not in _constant_ids:
             if len(_constant_ids) >= _MOST_REMEMBERED:
                 _constant_ids.clear()
-            graph = ObjectGraph(self._capture, complete=False)
+            graph = ObjectGraph(self.capture, complete=False)
             _constant_ids[key] = ModuleConstants(graph).named_ids()
         return _constant_ids[key]
 
