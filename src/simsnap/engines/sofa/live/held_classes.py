@@ -28,7 +28,7 @@ _WHOLE = _names(
     DefaultAnimationLoop FreeMotionAnimationLoop MultiStepAnimationLoop DefaultVisualManagerLoop
 
     EulerImplicitSolver EulerExplicitSolver NewmarkImplicitSolver BDFOdeSolver NewtonRaphsonSolver
-    VariationalSymplecticSolver MultiTagAnimationLoop CompositeLinearSystem
+    VariationalSymplecticSolver
     StaticSolver CentralDifferenceSolver DampVelocitySolver RungeKutta2Solver RungeKutta4Solver
     CGLinearSolver MinResLinearSolver PCGLinearSolver SparseLDLSolver BTDLinearSolver
     CholeskySolver SVDLinearSolver EigenSimplicialLDLT EigenSimplicialLLT EigenSparseLU
@@ -43,7 +43,7 @@ _WHOLE = _names(
     ParallelBruteForceBroadPhase ParallelBVHNarrowPhase
     DiscreteIntersection LocalMinDistance MinProximityIntersection NewProximityIntersection
     CCDTightInclusionIntersection ContactListener
-    BruteForceDetection RayTraceDetection RayTraceNarrowPhase
+    BruteForceDetection RayTraceNarrowPhase
     TetrahedronCollisionModel TriangleOctreeCollisionModel
     CubeCollisionModel PointCollisionModel<Vec3d> LineCollisionModel<Vec3d>
     TriangleCollisionModel<Vec3d> SphereCollisionModel CylinderCollisionModel
@@ -134,7 +134,7 @@ _WITH_TABLES = _names(
     Mesh2PointTopologicalMapping SimpleTesselatedHexaTopologicalMapping
     SimpleTesselatedTetraTopologicalMapping SimpleTesselatedTetraMechanicalMapping
     MergePoints TransformPosition MeshTetraStuffing MeshBarycentricMapperEngine ClusteringEngine
-    VoxelGridLoader TriangleModelInRegularGrid
+    VoxelGridLoader
     """
 )
 
