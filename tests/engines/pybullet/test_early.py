@@ -8,10 +8,12 @@ pytestmark = pytest.mark.slow
 
 NOTEBOOK = "import sys; from tests.engines.pybullet.notebook import *\n"
 RESTORE = "import simsnap; simsnap.restore(p, simsnap.read(sys.argv[1]))\n"
+# PyBullet's MJCF loader reads memory that it has not set, so two programs agree only if it is zero.
+ZEROED = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
 
 
 def in_notebook(program, *arguments):
-    return run_program(NOTEBOOK + program, *arguments)
+    return run_program(NOTEBOOK + program, *arguments, GLIBC_TUNABLES=ZEROED)
 
 
 def without_simsnap(kind):
