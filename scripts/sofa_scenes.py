@@ -119,7 +119,7 @@ def check(scene_target, options, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("list", type=Path)
+    parser.add_argument("list", type=lambda text: Path(text).resolve())
     parser.add_argument("--examples", type=Path, help="default: examples/ beside the list, or .")
     parser.add_argument("--search-path", type=Path, action="append", default=[])
     parser.add_argument("--save-at", type=int, default=20)
@@ -128,7 +128,7 @@ def main():
     parser.add_argument("--trees", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--time-limit", type=int, default=0, help="in seconds, for each scene")
     options = parser.parse_args()
-    beside = options.list.resolve().parent
+    beside = options.list.parent
     folders = [options.list, beside / "examples", beside]
     examples = options.examples or next(filter(Path.is_dir, folders))
     examples = examples.resolve()
