@@ -34,7 +34,9 @@ def test_a_scene_goes_on_exactly(name):
     assert root.run(10) == wanted[:2]
 
 
-@pytest.mark.parametrize(("name", "hook"), [("friction", "previous forces"), ("fem", "element materials")])
+@pytest.mark.parametrize(
+    ("name", "hook"), [("friction", "previous forces"), ("fem", "element materials")]
+)
 def test_a_hook_matters(name, hook):
     root = Root(name)
     root.run(25)
