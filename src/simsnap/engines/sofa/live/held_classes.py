@@ -55,8 +55,6 @@ _WHOLE = _names(
     FixedPlaneProjectiveConstraint PointProjectiveConstraint OscillatorProjectiveConstraint
     HermiteSplineProjectiveConstraint PositionBasedDynamicsProjectiveConstraint
     LinearMovementProjectiveConstraint<Vec3d> LinearMovementProjectiveConstraint<Rigid3d>
-    PartialLinearMovementProjectiveConstraint<Vec3d>
-    PartialLinearMovementProjectiveConstraint<Rigid3d>
     LinearVelocityProjectiveConstraint<Vec3d> LinearVelocityProjectiveConstraint<Rigid3d>
     AttachProjectiveConstraint<Vec3d> AttachProjectiveConstraint<Rigid3d>
     FixedRotationProjectiveConstraint LineProjectiveConstraint<Vec3d>
@@ -67,7 +65,7 @@ _WHOLE = _names(
     ConicalForceField EllipsoidForceField SphereForceField InteractionEllipsoidForceField
     DiagonalVelocityDampingForceField UniformVelocityDampingForceField
     TrianglePressureForceField QuadPressureForceField EdgePressureForceField
-    SurfacePressureForceField TaitSurfacePressureForceField FrameSpringForceField
+    SurfacePressureForceField TaitSurfacePressureForceField
     GearSpringForceField TriangularAnisotropicFEMForceField HexahedralFEMForceFieldAndMass
     SpringForceField MeshSpringForceField QuadBendingSprings TriangleBendingSprings
     RepulsiveSpringForceField TriangularBendingSprings QuadularBendingSprings
@@ -110,7 +108,7 @@ _WHOLE = _names(
     VolumeFromTriangles DifferenceEngine DilateEngine IndexValueMapper Indices2ValuesMapper
     MapIndices MathOp ProjectiveTransformEngine QuatToRigidEngine RigidToQuatEngine ROIValueMapper
     ExtrudeEdgesAndGenerateQuads ExtrudeQuadsAndGenerateHexas ExtrudeSurface ShapeMatching<Vec3d>
-    GroupFilterYoungModulus NullForceFeedback NullForceFeedbackT PauseAnimationOnEvent
+    GroupFilterYoungModulus NullForceFeedback NullForceFeedbackT
     TransformEngine SmoothMeshEngine Vertex2Frame InvertTransformMatrixEngine
     TranslateTransformMatrixEngine RotateTransformMatrixEngine ScaleTransformMatrixEngine
     """
@@ -126,11 +124,11 @@ _WITH_TABLES = _names(
     SubsetMapping SubsetMultiMapping IdentityMultiMapping CenterOfMassMapping
     TorsionForceField BilateralLagrangianConstraint<Rigid3d> PrecomputedConstraintCorrection
     DirectionProjectiveConstraint LineProjectiveConstraint PlaneProjectiveConstraint
-    ParabolicProjectiveConstraint OscillatingTorsionPressureForceField JointSpringForceField
-    VectorSpringForceField PolynomialSpringsForceField PolynomialRestShapeSpringsForceField
+    ParabolicProjectiveConstraint JointSpringForceField
+    PolynomialSpringsForceField PolynomialRestShapeSpringsForceField
     QuadBendingFEMForceField TetrahedronDiffusionFEMForceField SparseGridMultipleTopology
     NonUniformHexahedronFEMForceFieldAndMass HexahedronCompositeFEMForceFieldAndMass
-    CenterOfMassMultiMapping CenterOfMassMulti2Mapping DistanceToPlaneMapping
+    DistanceToPlaneMapping
     Mesh2PointTopologicalMapping SimpleTesselatedHexaTopologicalMapping
     SimpleTesselatedTetraTopologicalMapping SimpleTesselatedTetraMechanicalMapping
     MergePoints TransformPosition MeshTetraStuffing MeshBarycentricMapperEngine ClusteringEngine
@@ -170,7 +168,7 @@ _NOT_MADE = _names(
     ContactListener PrecomputedConstraintCorrection BarycentricMapping<Vec3d,Rigid3d>
     BilateralLagrangianConstraint<Rigid3d> DeformableOnRigidFrameMapping
     HexahedronCompositeFEMMapping Mesh2PointTopologicalMapping
-    SimpleTesselatedHexaTopologicalMapping SimpleTesselatedTetraTopologicalMapping
+    SimpleTesselatedTetraTopologicalMapping
     """
 )
 # A snapshot is not to choose which files the process writes or searches.
