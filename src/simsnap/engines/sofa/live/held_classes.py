@@ -167,7 +167,7 @@ _NOT_MADE = _names(
     """
     ContactListener PrecomputedConstraintCorrection BarycentricMapping<Vec3d,Rigid3d>
     BilateralLagrangianConstraint<Rigid3d> DeformableOnRigidFrameMapping
-    HexahedronCompositeFEMMapping Mesh2PointTopologicalMapping
+    HexahedronCompositeFEMMapping Mesh2PointTopologicalMapping TriangleOctreeCollisionModel
     SimpleTesselatedTetraTopologicalMapping
     """
 )
