@@ -17,6 +17,7 @@ FILES = {
     "sofa-1-replayed": ("assembled_contacts", 1, "replay"),
     "sofa-2": ("stale_preconditioner", 2, "fields"),
     "sofa-2-resumed": ("fem", 2, "replay"),
+    "sofa-3": ("removal", 3, "fields"),
 }
 
 

@@ -10,6 +10,7 @@ from simsnap.model.tree import Datum
 import numpy as np
 import pytest
 
+from tests.conformance import ROOT
 from tests.engines.sofa.cases import with_zeros
 from tests.engines.sofa.live.hosted import Root, by
 
@@ -308,3 +309,12 @@ def test_an_edited_file_is_refused():
     edited = simsnap.Snapshot(dataclasses.replace(snap.root, data=tuple(data)), snap.origin)
     with pytest.raises(simsnap.FormatError, match="changed after they were saved"):
         simsnap.restore(root, edited)
+
+
+@pytest.mark.filterwarnings("ignore::simsnap.InexactWarning")
+def test_a_stored_file_of_the_first_layout_goes_on_exactly():
+    """Never write the file again. It may be from another Python or NumPy, which warns."""
+    wanted, root = Root("friction").run(35)[5:], Root("friction")
+    assert root.run(10) != wanted
+    simsnap.restore(root, simsnap.read(ROOT / "tests/stored/sofa-live-1.simsnap"))
+    assert root.run(10) == wanted
