@@ -5,6 +5,7 @@ microseconds. The run moves on by a step in each round, so no snapshot is used t
 """
 
 import copy
+import gc
 import statistics
 import tempfile
 import time
@@ -76,11 +77,16 @@ def copies(row, seconds, with_deepcopy):
 def deepcopy_is_exact(row):
     """Raises, or even crashes, where `deepcopy` does not work at all."""
     runner = Runner(row, None, None)
-    sims = runner.sim, copy.deepcopy(runner.sim)
-    for t in range(runner.t, runner.t + _COMPARED_STEPS):
-        if differences(*(observe(runner.step(sim, t)) for sim in sims)):
-            return False
-    return True
+    twin, steps = copy.deepcopy(runner.sim), range(runner.t, runner.t + _COMPARED_STEPS)
+    is_exact = not any(
+        differences(observe(runner.step(runner.sim, t)), observe(runner.step(twin, t)))
+        for t in steps
+    )
+    # A copy of PyBullet's client closes the original's connection when it goes.
+    twin = None
+    gc.collect()
+    runner.advance()
+    return is_exact
 
 
 def one_file(row, seconds):

@@ -39,9 +39,7 @@ def controlled(scene, t):
 
 
 def retuned(scene, t):
-    """A solver that was set after the first step is no longer vouched for, so this replays."""
-    if t == 1:
-        scene.set("/solver.iterations", 4)
+    scene.set("/solver.iterations", 4 + t % 2)
 
 
 def processor_seconds():

@@ -141,7 +141,9 @@ class Seeds(Standard):
         return (obj.entropy, obj.spawn_key, obj.pool_size, obj.n_children_spawned), None
 
     def restore(self, obj: Any, state: Any) -> None:
-        if obj.entropy is not state[0] or self.save(obj)[0][1:] != state[1:]:
+        entropy, key, size, children = state
+        is_same = obj.entropy is entropy and obj.spawn_key == key and obj.pool_size == size
+        if not (is_same and obj.n_children_spawned == children):
             np.random.SeedSequence.__init__(obj, **dict(zip(_SEED_FIELDS, state, strict=True)))
 
     def values(self, obj: Any, state: Any) -> dict[str, Any]:
