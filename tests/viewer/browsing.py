@@ -46,6 +46,19 @@ class Tab:
         self.page.click(selector, **options)
         self.settle()
 
+    def pick(self, number, **options):
+        """Clicks a marker of the timeline."""
+        marker = f"#timeline .point >> nth={number}"
+        # Plotly clicks what it last saw under the pointer, and looks only every 50 ms.
+        self.page.hover(marker, force=True)
+        self.page.wait_for_function(
+            "(n) => document.getElementById('timeline')._hoverdata?.[0].pointNumber === n",
+            arg=number,
+        )
+        # It must also forget the last click, or it takes the two for a double click.
+        self.page.evaluate("document.getElementById('timeline')._mouseDownTime = 0")
+        self.click(marker, force=True, **options)
+
     def compare_with(self, position):
         self.page.select_option("#compared", str(position))
         self.settle()

@@ -32,13 +32,10 @@ def test_timeline_tree_search_and_plot(tab, tmp_path):
     assert (points["x"], points["y"]) == ([0, 10, 20, 15], [0, 0, 0, 1])
     assert lines["x"] == [0, 10, 20, None, 10, 15, None]
 
-    markers = "#timeline .point"
-    tab.click(f"{markers} >> nth=1", force=True)
+    tab.pick(1)
     assert tab.text("#caption") == "step 10, fork · reward = 2.5"
     assert "position [0, 8]" in tab.text("#tree")
-    # Plotly must forget that click, or it takes the two for a double click.
-    tab.page.evaluate("document.getElementById('timeline')._mouseDownTime = 0")
-    tab.click(f"{markers} >> nth=3", force=True, modifiers=["Shift"])
+    tab.pick(3, modifiers=["Shift"])
     assert tab.texts("#differences .name") == ["/ball.position", "/.late"]
 
     tab.fill("#search", "BALL si")

@@ -120,7 +120,7 @@ class Noisy(gym.RewardWrapper):
         return reward + np.random.rand() + random.random()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::simsnap.InexactWarning")
 def test_the_global_generators_of_workers_are_captured():
     env, other = (started(AsyncVectorEnv([lambda: Noisy(gym.make("CartPole-v1"))])) for _ in "ab")
     snap, expected = simsnap.save(env), run(env, 5)

@@ -1,11 +1,13 @@
 """Consecutive snapshots share what did not change, and each still restores its own state."""
 
+import functools
 import gc
 import threading
 import weakref
 
 import simsnap
 from simsnap.model.errors import UnsupportedError
+from simsnap.platform.worker_process import call_in_new_process
 
 import pymunk
 import pytest
@@ -143,26 +145,29 @@ def test_each_of_many_kept_snapshots_goes_on_exactly(build):
             assert scenes.step_sleepers(space, t).tobytes() == seen[t]
 
 
+def bytes_per_snapshot(asleep, moving):
+    def drop(x, y):
+        body = scenes.drop(space, (x, y), 0)
+        vars(body).pop("_kept", None)  # Each snapshot would copy that list.
+
+    space = scenes.walled_space(9000)
+    space.sleep_time_threshold, space.idle_speed_threshold = 0.2, 8
+    for index in range(asleep):
+        drop(50 * (index // 2) - 8900, 12 + 17 * (index % 2))
+    for _ in range(150):
+        space.step(scenes.DT)
+    for index in range(moving):
+        drop(50 * index, 5000)
+    snaps = [space.step(scenes.DT) or simsnap.save(space) for _ in range(30)]
+    before = allocated_bytes()
+    snaps += [space.step(scenes.DT) or simsnap.save(space) for _ in range(100)]
+    return (allocated_bytes() - before) / 100
+
+
 @pytest.mark.slow
 def test_memory_grows_with_what_moves_and_not_with_what_sleeps():
-    def per_snapshot(asleep, moving):
-        def drop(x, y):
-            body = scenes.drop(space, (x, y), 0)
-            vars(body).pop("_kept", None)  # Each snapshot would copy that list.
-
-        space = scenes.walled_space(9000)
-        space.sleep_time_threshold, space.idle_speed_threshold = 0.2, 8
-        for index in range(asleep):
-            drop(50 * (index // 2) - 8900, 12 + 17 * (index % 2))
-        for _ in range(150):
-            space.step(scenes.DT)
-        for index in range(moving):
-            drop(50 * index, 5000)
-        snaps = [space.step(scenes.DT) or simsnap.save(space) for _ in range(30)]
-        before = allocated_bytes()
-        snaps += [space.step(scenes.DT) or simsnap.save(space) for _ in range(100)]
-        return (allocated_bytes() - before) / 100
-
+    # In new processes, since buffers that earlier tests dropped would be used again.
+    per_snapshot = functools.partial(call_in_new_process, bytes_per_snapshot)
     few_moving = per_snapshot(300, 5)
     assert few_moving < 2 * per_snapshot(20, 5)
     assert few_moving < per_snapshot(20, 100) / 3
