@@ -6,6 +6,7 @@ import threading
 import weakref
 
 import simsnap
+from simsnap.engines.pymunk.variant import CLOSURES
 from simsnap.model.errors import UnsupportedError
 from simsnap.platform.worker_process import call_in_new_process
 
@@ -165,6 +166,7 @@ def bytes_per_snapshot(asleep, moving):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(CLOSURES, reason="up to Pymunk 6.2, each body saves its own C callbacks")
 def test_memory_grows_with_what_moves_and_not_with_what_sleeps():
     # In new processes, since buffers that earlier tests dropped would be used again.
     per_snapshot = functools.partial(call_in_new_process, bytes_per_snapshot)
