@@ -12,6 +12,8 @@ from packaging.requirements import Requirement
 
 from tests.conformance import ROOT
 
+pytestmark = pytest.mark.slow
+
 UV = ROOT / "scripts/uv"
 PYTHON = "{}.{}".format(*sys.version_info)
 

@@ -56,6 +56,7 @@ def test_the_same_workers_serve_after_errors(pool, tmp_path):
     assert len(before) == 2
 
 
+@pytest.mark.slow
 def test_a_rollout_that_hangs_is_stopped_and_named(pool, tmp_path):
     def rollout(sim, n):
         if n == 3:

@@ -67,6 +67,7 @@ def library(request, tmp_path, monkeypatch):
     del sys.modules[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", PAIRS)
 @pytest.mark.parametrize("built_with_one", [True, False])
 def test_the_saved_function_comes_back_and_the_other_is_unharmed(library, pair, built_with_one):
@@ -80,6 +81,7 @@ def test_the_saved_function_comes_back_and_the_other_is_unharmed(library, pair, 
     assert "(" in pair or (sim.reward is saved and built(5) == expected[1])
 
 
+@pytest.mark.slow
 def test_an_edited_lambda_is_refused_where_there_are_several(library):
     snap = loads(dumps(simsnap.save(library.Task(library.SPARSE))))
     edited = LIBRARY.replace("float(x < 1)", "float(x < 2)")

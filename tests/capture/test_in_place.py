@@ -89,6 +89,7 @@ def test_a_container_written_out_again_restores_into_the_same_objects():
     assert box.parts is parts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "value",
     [
@@ -130,6 +131,7 @@ def test_callables_are_bound_to_the_restored_objects(save):
     assert sim["calls"][2](sim["box"]) == 1 and sim["log"] == [7] and sim["filter"](0.0) == 2.0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("taken", [0, 2, 5])
 @pytest.mark.parametrize("replaced", [False, True])
 @pytest.mark.parametrize(

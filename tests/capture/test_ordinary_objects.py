@@ -121,6 +121,7 @@ def test_a_struct_sequence_keeps_the_fields_that_are_not_items(save):
     assert (sim["time"].tm_zone, sim["stat"].st_mtime_ns) == expected
 
 
+@pytest.mark.slow
 @REPLACED
 @pytest.mark.parametrize("format_", [(0, 32), (pygame.SRCALPHA, 32), (0, 24), (0, 8)])
 def test_surfaces_and_masks(format_, replaced, save):
@@ -189,6 +190,7 @@ class CachedTerrain(Terrain):
         return self.rng.random()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", [Terrain, CachedTerrain])
 @pytest.mark.parametrize("options", [{"maxsize": None}, {"maxsize": 4, "typed": True}])
 @pytest.mark.parametrize("target", ["same", "fresh", "none"])

@@ -93,6 +93,7 @@ def test_a_failure_leaves_the_instance_as_it_was():
     assert not simsnap.diff(before, simsnap.save(other))
 
 
+@pytest.mark.slow
 def test_a_repeated_restore_is_exact_and_lets_go_with_its_snapshot(save):
     sim, other = {"walker": walked(5), "rng": random.Random(1)}, {"walker": Walker()}
     snap = save(sim)

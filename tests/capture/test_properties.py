@@ -65,6 +65,7 @@ def shape(value, seen):
     return type(value), [shape(item, seen) for item in value]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_any_graph_comes_back_in_itself_and_in_any_other(seed):
     pool, other = graph(seed), graph(seed + 1000)[0]

@@ -60,6 +60,7 @@ class NoConstants:
         return copy.deepcopy(CONSTANTS[index])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_copy_equals_a_replay_and_leaves_the_original_alone(seed, monkeypatch):
     monkeypatch.setattr("tests.capture.random_programs.CONSTANTS", NoConstants())
@@ -72,6 +73,7 @@ def test_a_copy_equals_a_replay_and_leaves_the_original_alone(seed, monkeypatch)
     assert describe(twin) == describe(program)
 
 
+@pytest.mark.slow
 def test_plain_programs_cross_to_another_instance_without_the_tree():
     without_tree = 0
     for seed in range(SEEDS):

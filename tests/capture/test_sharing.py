@@ -175,6 +175,7 @@ def test_what_the_user_passes_in_is_filled():
     assert agent.weights[0] == agent.history[0] == table[0][0] == own[0] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [np.array, list])
 def test_where_a_log_cannot_be_told_from_a_live_part_a_warning_names_the_path(make):
     sim = {"state": make([0.0])}

@@ -29,6 +29,7 @@ def finding(report):
     return report.checks[-1].detour.name, [cause.where for cause in report.causes]
 
 
+@pytest.mark.slow
 def test_a_reset_of_an_object_in_the_simulation():
     report = verify(lambda: {"worlds": [astray.Field()]}, lambda sim, t: sim["worlds"][0].step(t))
     assert finding(report) == ("a reset", ["tests.checking.astray.wind"])
@@ -42,12 +43,14 @@ def test_a_reset_that_needs_a_seed_and_writes_to_what_is_excluded():
     assert finding(report) == ("a reset", ["paint"])
 
 
+@pytest.mark.slow
 def test_a_reset_that_sets_a_global_for_good(monkeypatch):
     monkeypatch.setattr(astray, "worn", False)
     report = verify(astray.Worn, astray.Worn.step, new_process=True)
     assert finding(report) == ("a reset", ["tests.checking.astray.worn"])
 
 
+@pytest.mark.slow
 def test_what_is_left_alone_is_named_and_unused_entropy_is_not():
     class Logged:
         def __init__(self):
@@ -70,11 +73,13 @@ def test_what_is_excluded_is_not_reset():
     assert report.exact and report.detours == ["other inputs"]
 
 
+@pytest.mark.slow
 def test_other_inputs_come_before_the_true_future():
     report = verify(astray.build_memo, astray.step_memo)
     assert finding(report) == ("other inputs", ["tests.checking.astray.answers"])
 
 
+@pytest.mark.slow
 def test_random_actions_where_the_step_takes_none_from_t():
     report = verify(astray.Lever, lambda env, t: env.step(0))
     assert finding(report) == ("random actions", ["Lever.pulls"])
@@ -86,6 +91,7 @@ def test_a_gym_target_is_reset(capsys):
     assert "incomplete after a reset" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_users_own_detours():
     def build():
         return {"step": astray.Field().step(0)}

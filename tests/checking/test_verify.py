@@ -14,6 +14,7 @@ def causes(report):
     return [(cause.kind, cause.where) for cause in report.causes]
 
 
+@pytest.mark.slow
 def test_an_exact_simulation_passes_every_check():
     report = simsnap.verify(Swarm, Swarm.step, STEPS, every_step=True)
     assert report.exact and report.first_divergence is None
@@ -33,6 +34,7 @@ def test_a_module_global_is_named_and_a_harmless_one_is_not():
     assert "restore is incomplete" in report.verdict
 
 
+@pytest.mark.slow
 def test_a_global_that_build_does_not_reset_is_not_deterministic():
     report = simsnap.verify(faulty.build, faulty.step_with_global, STEPS)
     assert causes(report) == [("module global", "tests.checking.faulty.ticks")]
@@ -85,6 +87,7 @@ def test_an_unseeded_generator(build):
     assert not report.deterministic and report.first_divergence == 0
 
 
+@pytest.mark.slow
 def test_the_wall_clock():
     report = simsnap.verify(faulty.build, faulty.step_with_clock, STEPS)
     assert [kind for kind, _ in causes(report)] == ["wall clock"]

@@ -107,6 +107,7 @@ def test_converting_loses_no_snapshots(arguments, cause, capsys):
     assert_refused(f"convert {arguments}", cause, capsys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [*PAGES, CONVERT, f"{CONVERT}.JSON", "convert run {}.json"])
 def test_an_earlier_output_is_replaced_unless_it_is_write_protected(command, capsys):
     command = command.format("out")

@@ -136,6 +136,7 @@ def test_random_use_agrees_with_a_plain_family_tree(managed, sim, seed):
         assert {member.id for member in manager.members()} == states.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["all.simsnap", "all.json"])
 def test_a_group_carries_all_to_another_simulation(managed, sim, tmp_path, name):
     manager = managed(compress=True)

@@ -13,6 +13,7 @@ from tests.manager.walk import run
 SCORES = [3, 9, float("nan"), 8, 1, 5, 4, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keep", "steps"),
     [
@@ -33,6 +34,7 @@ def test_keep(managed, keep, steps):
     assert manager.steps() == steps
 
 
+@pytest.mark.slow
 def test_a_budget_caps_the_other_policies(managed, sim):
     size = len(dumps(SnapshotManager(sim).save(0).snapshot))
     manager = managed(keep=[KeepEvery(2), KeepBytes(3.5 * size)])

@@ -62,6 +62,7 @@ def cut(path):
     os.truncate(path, 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"compress": True}, {"background": True}])
 def test_every_snapshot_restores(directory, options):
     saved(directory, 3, **options)
@@ -107,6 +108,7 @@ def test_a_budget_counts_the_packs_once(tmp_path):
     assert len(read_members(tmp_path)) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [flip, cut, os.unlink])
 def test_no_one_file_takes_both_snapshots_with_it(tmp_path, damage):
     saved(tmp_path / "whole", 2)

@@ -66,6 +66,7 @@ def test_another_game_is_refused():
             simsnap.restore(other, snap)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "value"),
     [

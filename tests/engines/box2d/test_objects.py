@@ -48,6 +48,7 @@ def settable(layout):
             yield name, 2 if name == "type" else count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [*PLAIN, *DEFINITIONS], ids=lambda layout: layout.classname)
 def test_values_and_definitions(layout):
     cls = getattr(Box2D, layout.classname)

@@ -79,6 +79,7 @@ def test_a_file_keeps_the_elements_that_the_build_has_too():
     assert other.to_xml_string() == model.to_xml_string()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [copy_directly, copy_by_tree])
 def test_a_copy_goes_on_alone(make):
     room = played(10)

@@ -70,6 +70,7 @@ def run(env):
     return as_bytes([native_vector_step(env, t) for t in range(25)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "message"),
     [

@@ -49,6 +49,7 @@ def test_a_pending_reset_comes_back(vector, context):
     assert run(env, 6) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared_memory", [True, False])
 @pytest.mark.parametrize("saved_at", [2, 3])
 def test_a_restore_between_any_two_points_of_an_episode(vector, shared_memory, saved_at):
@@ -82,6 +83,7 @@ def test_a_snapshot_outlives_its_workers(vector):
     assert run(other, 6) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*out of date")
 def test_if_one_worker_refuses_none_changes(vector):
     source = vector("CartPole-v1", "CartPole-v1")
@@ -92,6 +94,7 @@ def test_if_one_worker_refuses_none_changes(vector):
     assert run(env, 6) == run(untouched, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [AsyncVectorEnv, SyncVectorEnv])
 @pytest.mark.parametrize(
     ("option", "refused"),
@@ -131,6 +134,7 @@ def test_the_global_generators_of_workers_are_captured():
         restored.close()
 
 
+@pytest.mark.slow
 def test_a_warning_in_a_worker_is_given_by_the_parent():
     source, env = (
         started(gym.make_vec("LunarLander-v3", 2, "async", render_mode=mode))

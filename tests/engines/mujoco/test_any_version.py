@@ -61,6 +61,7 @@ def readable(data):
     return as_bytes([data.time, data.ncon, *contacts, *(getattr(data, name) for name in fields)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [target.step, split_step], ids=["whole", "split"])
 @pytest.mark.parametrize("options", SOLVERS, ids=str)
 def test_each_solver_crosses_a_file(step, options):

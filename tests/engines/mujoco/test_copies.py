@@ -66,6 +66,7 @@ def assert_leads_into_itself(sim):
     assert (model.opt.timestep, model.vis.map.zfar) == (0.5, 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [copy_directly, copy_by_tree])
 def test_a_copy_has_its_own_model_and_outlives_the_original(make):
     sim, reference = holding(stepped(split_step, {})), stepped(split_step, {})

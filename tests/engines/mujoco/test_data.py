@@ -136,6 +136,7 @@ def test_what_only_drawing_reads_comes_back():
         assert settings(each) == (0, "label 2", 2, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [

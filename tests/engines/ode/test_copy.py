@@ -28,6 +28,7 @@ def started(build, step=step):
     return sim
 
 
+@pytest.mark.slow
 @BINDINGS
 def test_copies_and_their_original_do_not_draw_on_each_others_seed(build, step):
     expected = future_of(started(build, step), step)
@@ -49,6 +50,7 @@ def test_a_copy_goes_by_a_seed_that_its_code_sets():
     assert future_of(sim, seeded_step) == future_of(twin, seeded_step) != future_of(plain)
 
 
+@pytest.mark.slow
 @BINDINGS
 def test_a_seed_gives_another_future_and_the_same_seed_the_same(build, step):
     sim = started(build, step)
@@ -104,6 +106,7 @@ def test_a_dropped_copy_is_destroyed_unless_new_handles_name_it():
     assert future_of(renamed) == future_of(twin)
 
 
+@pytest.mark.slow
 def test_a_dropped_pyode_copy_is_freed_with_the_bodies_that_it_did_not_hold():
     class World(pyode_scenes.ode.World):
         pass
@@ -116,6 +119,7 @@ def test_a_dropped_pyode_copy_is_freed_with_the_bodies_that_it_did_not_hold():
     assert twin() is None and outside.isEnabled()
 
 
+@pytest.mark.slow
 def test_pyode_worlds_in_one_space_are_copied_between_the_collision_and_the_step():
     def build():
         first = pyode_scenes.touching()

@@ -23,6 +23,7 @@ def saved(name):
     return simsnap.Snapshot(snap.root, snap.origin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "path", "index", "value", "message"),
     [

@@ -72,6 +72,7 @@ def test_objects_that_a_restore_undid_can_be_used_and_collected():
     assert future_of(sim) == expected
 
 
+@pytest.mark.slow
 def test_the_world_alone_is_a_simulation():
     saved, other = scenes.pile(), scenes.pile()
     saved["things"].append(Thing(saved, (0, 0, 2)))
@@ -107,6 +108,7 @@ def test_a_space_without_a_world_is_refused():
         simsnap.save({"space": ode.HashSpace()})
 
 
+@pytest.mark.slow
 def test_a_snapshot_outlives_its_simulation(tmp_path):
     sim = scenes.arm()
     future_of(sim, scenes.step_arm)

@@ -38,6 +38,7 @@ def pendulum():
     return sim
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [False, True])
 @pytest.mark.parametrize(("saved", "live"), [(scenes.pile, pendulum), (pendulum, scenes.pile)])
 def test_another_scene_is_refused(saved, live, steps):
@@ -51,6 +52,7 @@ def test_another_scene_is_refused(saved, live, steps):
     assert not simsnap.diff(before, simsnap.save(live))
 
 
+@pytest.mark.slow
 def test_force_takes_another_scene_whole():
     saved, live = scenes.pile(), pendulum()
     snap = as_file(saved)
@@ -65,6 +67,7 @@ def test_another_kind_of_space_is_refused():
         simsnap.restore(scenes.pile(ode.SimpleSpace), as_file(scenes.pile()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps_first", [False, True])
 def test_a_run_that_has_replaced_every_body_fits_a_new_build(steps_first):
     saved, live = scenes.pile(), scenes.pile()
@@ -107,6 +110,7 @@ def test_unknown_kinds_are_refused():
 
 
 # The machine's ODE may be another of the confirmed versions.
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::simsnap.InexactWarning")
 @pytest.mark.parametrize("name", ["pyode-1", "pyode-2"])
 def test_a_stored_file_restores_whole(name):
@@ -181,6 +185,7 @@ class Clock:
         return conformance.as_bytes(scenes.observe(GLOBAL))
 
 
+@pytest.mark.slow
 def test_a_global_world_that_the_code_steps_is_captured():
     clock = Clock()
     snap, expected = simsnap.save(clock), clock.step()

@@ -51,6 +51,7 @@ def tables():
     }
 
 
+@pytest.mark.slow
 @routes
 @pytest.mark.parametrize("build", [tables, lambda: {"frame": pd.DataFrame({"other": [1]})}])
 def test_frames_and_series_of_every_dtype(route, build):

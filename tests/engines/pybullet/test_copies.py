@@ -48,6 +48,7 @@ def no_tree(monkeypatch):
     monkeypatch.setattr("simsnap.engines.pybullet.world_adapter.read_history", refuse)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_copy_has_its_own_connection_until_it_is_dropped(kind, way):
     sim = way(kind())

@@ -45,6 +45,7 @@ def test_random_worlds_go_on_exactly_in_a_new_process():
     assert random_worlds.check(range(3, 6)) == ({"": 3}, "[]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "change"),
     [

@@ -149,6 +149,7 @@ say(*heights, env.step())
     assert expected == restored == run_program(build + loading, tmp_path / "file") != unrestored
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [ByNumber, ById, ByClient])
 def test_a_restore_into_a_deep_copy_is_refused(kind, tmp_path):
     sim, reference = kind(), kind()

@@ -133,6 +133,7 @@ def test_random_damage_gives_an_error_or_the_same_bodies(snap):
     assert refused > 6
 
 
+@pytest.mark.slow
 def test_arguments_as_people_pass_them():
     sim = scenes.arm_and_cubes(1)
     client, arm = sim["client"], np.int64(sim["arm"])

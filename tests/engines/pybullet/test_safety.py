@@ -69,6 +69,7 @@ def test_the_id_of_an_undone_body_is_an_error():
     assert scenes.add_cube(sim["client"], 9) == undone
 
 
+@pytest.mark.slow
 def test_a_snapshot_outlives_its_connection():
     sim = started(PILE)
     snap = simsnap.save(sim)

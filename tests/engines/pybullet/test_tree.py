@@ -67,6 +67,7 @@ def test_equal_runs_have_equal_trees_also_after_a_replay():
     assert simsnap.diff(snap, simsnap.save(second))
 
 
+@pytest.mark.slow
 def test_models_from_the_build_are_assets_and_later_ones_are_not(tmp_path):
     def load(sim, name, radius):
         (tmp_path / name).write_text(scenes.ball_urdf(radius) + "<!-- -->\n" * 200)

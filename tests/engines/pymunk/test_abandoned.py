@@ -4,6 +4,8 @@ import gc
 
 import simsnap
 
+import pytest
+
 from tests.engines.pymunk import scenes
 from tests.engines.pymunk.helpers import both_ways
 
@@ -21,6 +23,7 @@ def test_a_space_that_a_reset_dropped_calls_back_when_it_is_collected():
     assert game.score["separate"]
 
 
+@pytest.mark.slow
 @both_ways
 def test_the_spaces_of_an_abandoned_future_do_not(save):
     game = played(scenes.Game())

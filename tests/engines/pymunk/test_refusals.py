@@ -28,6 +28,7 @@ def twice(table):
     return np.concatenate([table, table[:1]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "edit", "cause"),
     [

@@ -75,6 +75,7 @@ def test_a_body_is_taken_back_from_a_space_outside_the_snapshot():
     assert future(home) == future(settled())
 
 
+@pytest.mark.slow
 @both_ways
 def test_undone_objects_can_be_used_added_again_and_collected(save):
     space = settled()
@@ -103,6 +104,7 @@ def test_undone_objects_can_be_used_added_again_and_collected(save):
     assert [each() for each in gone] == [None, None]
 
 
+@pytest.mark.slow
 @both_ways
 def test_a_space_that_is_reset_by_its_own_constructor(save):
     space = settled()
@@ -114,6 +116,7 @@ def test_a_space_that_is_reset_by_its_own_constructor(save):
     assert future(space) == future(settled())
 
 
+@pytest.mark.slow
 def test_a_snapshot_outlives_its_space_and_then_frees_it():
     space = settled()
     snap = space.kept = simsnap.save(space)  # A cycle, through the native state.

@@ -60,6 +60,7 @@ def decorated():
     return space, body, next(iter(body.shapes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_between_two_saves(edit):
     sim, plain, edited = decorated(), decorated(), decorated()

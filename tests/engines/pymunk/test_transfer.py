@@ -38,6 +38,7 @@ SCENES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCENES)
 def test_a_copy_and_a_changed_instance_go_on_like_the_original(name):
     build, step, disturb = SCENES[name]

@@ -52,6 +52,7 @@ def test_set_takes_numbers_and_text():
     assert scene.time == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [

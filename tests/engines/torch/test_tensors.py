@@ -383,6 +383,7 @@ def test_the_global_generator_is_restored_but_cannot_be_copied(held):
         simsnap.copy([held])
 
 
+@pytest.mark.slow
 def test_a_module_is_copied_and_handed_over_without_the_tree():
     def build():
         net = nn.Linear(2, 2)
