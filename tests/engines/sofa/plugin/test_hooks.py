@@ -1,18 +1,15 @@
 """A plugin's components, with hooks, with faulty hooks, and with none."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import simsnap
 from simsnap.engines.sofa import records
-from simsnap.engines.sofa.build import bridge
 
 import numpy as np
 import pytest
 
 from tests.engines.sofa.cases import method, through_a_file
+from tests.engines.sofa.live.preloaded import assert_tests_pass
 from tests.engines.sofa.plugin.building import scene_file
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("on_the_path")]
@@ -134,9 +131,4 @@ def test_a_faulty_save_hook_is_named(fault, cause, tmp_path, monkeypatch):
 
 
 def test_in_pythons_own_process():
-    """In another, since this one has loaded the system's older C++ library."""
-    preloaded = map(str, bridge().install.prefix.glob("lib/libstdc++.so.6"))
-    command = [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("in_process.py")]
-    environment = os.environ | {"LD_PRELOAD": " ".join(preloaded)}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert_tests_pass(Path(__file__).with_name("in_process.py"))

@@ -3,6 +3,7 @@
 
 #include "hooks.hpp"
 #include "structure.hpp"
+#include "fields.hpp"
 
 namespace simsnap {
 namespace {
@@ -21,15 +22,6 @@ BaseObject::SPtr make_component(Node& node, const std::string& cpp_class) {
     }
   }
   throw Refusal("SOFA has not loaded the class " + cpp_class);
-}
-
-Fields take_fields(Request request) {
-  Fields fields;
-  while (!request.done()) {
-    std::string name = request.text();
-    fields.emplace_back(name, Value::take(request));
-  }
-  return fields;
 }
 
 }  // namespace

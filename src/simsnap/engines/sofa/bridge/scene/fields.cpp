@@ -37,15 +37,6 @@ void put_links(Base& object, bool shown, Reply& reply) {
   reply.add(links.bytes());
 }
 
-Fields take_fields(Request request) {
-  Fields fields;
-  while (!request.done()) {
-    std::string name = request.text();
-    fields.emplace_back(name, Value::take(request));
-  }
-  return fields;
-}
-
 void archive_members(Base& object, Archive& archive) {
   archive_collision(object, archive);
   archive_topology(object, archive);
@@ -129,6 +120,15 @@ class Loader {
 };
 
 }  // namespace
+
+Fields take_fields(Request request) {
+  Fields fields;
+  while (!request.done()) {
+    std::string name = request.text();
+    fields.emplace_back(name, Value::take(request));
+  }
+  return fields;
+}
 
 void archive_internal_state(Base& object, Archive& archive) {
   if (&object == archive.graph.entries().front().object) archive_scene(archive);

@@ -22,4 +22,7 @@ void list_solvers_open_to_contact_forces(Node& root, Reply& reply);
 // For each object, a digest of its class and values that does not depend on the process.
 void digest_values(Node& root, Reply& reply);
 
+// Reads names and values in turn, to the end of the request.
+Fields take_fields(Request request);
+
 }  // namespace simsnap
